@@ -1,0 +1,158 @@
+package labels
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"strconv"
+	"time"
+)
+
+// The caps on attributes, in bytes. A longer key or text is cut; attributes
+// that would take a span past MaxAttrBytes are left out. The span is then
+// flagged [Clipped].
+const (
+	MaxAttrKey   = 255
+	MaxAttrText  = 4096
+	MaxAttrBytes = 8192
+)
+
+// Kind is the type of an attribute's value.
+type Kind uint8
+
+// The kinds of attribute. Their values are part of the trace.bin format.
+const (
+	KindString Kind = iota
+	KindInt
+	KindFloat
+	KindBool
+	KindDuration
+)
+
+// An Attr is a typed key and value on a span or a mark. Making one allocates
+// nothing. Attributes are not part of a span's path.
+type Attr struct {
+	Key  string
+	text string
+	num  int64
+	kind Kind
+}
+
+// String returns a text attribute.
+func String(key, value string) Attr { return Attr{Key: key, text: value} }
+
+// Int returns an integer attribute.
+func Int(key string, value int) Attr { return Int64(key, int64(value)) }
+
+// Int64 returns an integer attribute.
+func Int64(key string, value int64) Attr { return Attr{Key: key, num: value, kind: KindInt} }
+
+// Float returns a floating-point attribute.
+func Float(key string, value float64) Attr {
+	return Attr{Key: key, num: int64(math.Float64bits(value)), kind: KindFloat}
+}
+
+// Bool returns a boolean attribute.
+func Bool(key string, value bool) Attr {
+	a := Attr{Key: key, kind: KindBool}
+	if value {
+		a.num = 1
+	}
+	return a
+}
+
+// Duration returns a duration attribute.
+func Duration(key string, value time.Duration) Attr {
+	return Attr{Key: key, num: int64(value), kind: KindDuration}
+}
+
+// Kind returns the type of a's value.
+func (a Attr) Kind() Kind { return a.kind }
+
+// Int returns the value of an integer, the nanoseconds of a duration, or 0 or
+// 1 for a boolean.
+func (a Attr) Int() int64 { return a.num }
+
+// Float returns the value of a floating-point attribute.
+func (a Attr) Float() float64 { return math.Float64frombits(uint64(a.num)) }
+
+// Text returns the value of any attribute as text.
+func (a Attr) Text() string {
+	switch a.kind {
+	case KindInt:
+		return strconv.FormatInt(a.num, 10)
+	case KindFloat:
+		return strconv.FormatFloat(a.Float(), 'g', -1, 64)
+	case KindBool:
+		return strconv.FormatBool(a.num != 0)
+	case KindDuration:
+		return time.Duration(a.num).String()
+	}
+	return a.text
+}
+
+// Attrs is a list of attributes, packed as in trace.bin so that a sink that
+// ignores them pays nothing to decode them. The zero value is empty.
+type Attrs []byte
+
+// Append returns the list with attrs added, and whether they fit whole.
+func (l Attrs) Append(attrs ...Attr) (_ Attrs, whole bool) {
+	whole = true
+	for i := range attrs {
+		a := &attrs[i]
+		key, text := a.Key, a.text
+		if len(key) > MaxAttrKey || len(text) > MaxAttrText {
+			key, text, whole = clip(key, MaxAttrKey), clip(text, MaxAttrText), false
+		}
+		if len(l)+len(key)+len(text)+2+binary.MaxVarintLen64 > MaxAttrBytes {
+			whole = false
+			continue
+		}
+		l = append(append(l, byte(a.kind), byte(len(key))), key...)
+		if a.kind == KindString {
+			l = append(binary.AppendVarint(l, int64(len(text))), text...)
+		} else {
+			l = binary.AppendVarint(l, a.num)
+		}
+	}
+	return l, whole
+}
+
+// All yields the attributes in order. It stops at bytes that are no attribute.
+func (l Attrs) All() iter.Seq[Attr] {
+	return func(yield func(Attr) bool) {
+		for rest := string(l); len(rest) >= 2; {
+			value := 2 + int(rest[1])
+			if len(rest) < value || Kind(rest[0]) > KindDuration {
+				return
+			}
+			a := Attr{Key: rest[2:value], kind: Kind(rest[0])}
+			num, n := binary.Varint(l[len(l)-len(rest)+value:])
+			if n <= 0 {
+				return
+			}
+			rest = rest[value+n:]
+			switch {
+			case a.kind != KindString:
+				a.num = num
+			case num < 0 || num > int64(len(rest)):
+				return
+			default:
+				a.text, rest = rest[:num], rest[num:]
+			}
+			if !yield(a) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns the last attribute with the given key.
+func (l Attrs) Get(key string) (found Attr, ok bool) {
+	for a := range l.All() {
+		if a.Key == key {
+			found, ok = a, true
+		}
+	}
+	return found, ok
+}
