@@ -1,0 +1,168 @@
+package tree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// ErrNoPair says that no mark of one name was followed by one of another.
+var ErrNoPair = errors.New("no such pair of marks")
+
+// Marks holds a tree's checkpoints. The zero value is empty.
+type Marks struct{ runs []markRun }
+
+// A markRun is the marks of one recording. Pairs never cross runs.
+type markRun struct {
+	markLog
+	labels map[string]labels.PathID
+}
+
+func (m *Marks) merge(o *Marks) { m.runs = append(m.runs, o.runs...) }
+
+// Names returns the names of the marks, in order of first appearance.
+func (m *Marks) Names() []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, run := range m.runs {
+		byLabel := func(a, b string) int { return cmp.Compare(run.labels[a], run.labels[b]) }
+		for _, name := range slices.SortedFunc(maps.Keys(run.labels), byLabel) {
+			if !seen[name] {
+				seen[name] = true
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// Count returns how often a mark was made.
+func (m *Marks) Count(name string) (n int64) {
+	for _, run := range m.runs {
+		if label, ok := run.labels[name]; ok {
+			n += run.sums[label].count
+		}
+	}
+	return n
+}
+
+// At returns when a mark was last made, from the start of its recording, and
+// whether it was made at all.
+func (m *Marks) At(name string) (time.Duration, bool) {
+	for _, run := range slices.Backward(m.runs) {
+		if label, ok := run.labels[name]; ok {
+			return time.Duration(run.sums[label].last), true
+		}
+	}
+	return 0, false
+}
+
+// Between sums the time from marks named from to marks named to, and counts the
+// pairs. Each to pairs with the latest unpaired from. A track that has both
+// names pairs its own; the marks of other tracks pair with each other.
+//
+// It fails with [ErrNoPair] if there is no pair, and with another error if
+// marks of either name were past [MaxMarks].
+func (m *Marks) Between(from, to string) (sum time.Duration, pairs int64, err error) {
+	for _, run := range m.runs {
+		a, hasFrom := run.labels[from]
+		b, hasTo := run.labels[to]
+		if !hasFrom || !hasTo {
+			continue
+		}
+		if run.sums[a].dropped+run.sums[b].dropped > 0 {
+			return 0, 0, fmt.Errorf("from %q to %q: over %d marks: reset a view more often, "+
+				"or record to a file and read that", from, to, MaxMarks)
+		}
+		for _, marks := range run.sequences(a, b) {
+			var unpaired []int64
+			for _, mk := range marks {
+				if last := len(unpaired) - 1; mk.label == b && last >= 0 {
+					sum += time.Duration(mk.time - unpaired[last])
+					unpaired = unpaired[:last]
+					pairs++
+				}
+				if mk.label == a {
+					unpaired = append(unpaired, mk.time)
+				}
+			}
+		}
+	}
+	if pairs == 0 {
+		return 0, 0, fmt.Errorf("from %q to %q: %w", from, to, ErrNoPair)
+	}
+	return sum, pairs, nil
+}
+
+// sequences returns the lists of marks within which a and b pair.
+func (r *markRun) sequences(a, b labels.PathID) [][]mark {
+	byTrack := map[uint32][]mark{}
+	for _, block := range r.blocks {
+		for _, m := range block {
+			if m.label == a || m.label == b {
+				byTrack[m.track] = append(byTrack[m.track], m)
+			}
+		}
+	}
+	var own [][]mark
+	var shared []mark
+	for _, marks := range byTrack {
+		other := func(m mark) bool { return m.label != marks[0].label }
+		if a == b || slices.ContainsFunc(marks, other) {
+			own = append(own, marks)
+		} else {
+			shared = append(shared, marks...)
+		}
+	}
+	rank := func(m mark) int {
+		if m.label == a {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(shared, func(x, y mark) int {
+		return cmp.Or(cmp.Compare(x.time, y.time), rank(x)-rank(y))
+	})
+	return append(own, shared)
+}
+
+// An Interval names the time between two marks.
+type Interval struct{ Label, From, To string }
+
+// A Lap is one row of a checkpoint report.
+type Lap struct {
+	Label string
+	Wall  time.Duration
+	Pairs int64 // 0 for the overhead row
+}
+
+// Report measures each interval, and skips those whose marks are missing. If
+// total has marks, two rows follow: "overhead", the total less the rows, which
+// is negative if they overlap; and the total, by default labelled "total".
+func (m *Marks) Report(rows []Interval, total Interval) ([]Lap, error) {
+	var laps []Lap
+	var accounted time.Duration
+	for _, row := range rows {
+		wall, pairs, err := m.Between(row.From, row.To)
+		if errors.Is(err, ErrNoPair) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		laps = append(laps, Lap{row.Label, wall, pairs})
+		accounted += wall
+	}
+	wall, pairs, err := m.Between(total.From, total.To)
+	if total == (Interval{}) || errors.Is(err, ErrNoPair) {
+		return laps, nil
+	} else if err != nil {
+		return nil, err
+	}
+	overhead := Lap{Label: "overhead", Wall: wall - accounted}
+	return append(laps, overhead, Lap{cmp.Or(total.Label, "total"), wall, pairs}), nil
+}
