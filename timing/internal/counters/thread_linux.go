@@ -1,0 +1,70 @@
+package counters
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/timingview/timingview/labels"
+)
+
+type thread struct {
+	events []*event
+	usage  labels.Metrics
+}
+
+func (t *thread) open(m labels.Metric) error {
+	switch m {
+	case labels.Cycles:
+		return t.openEvent(m, unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CPU_CYCLES)
+	case labels.Instructions:
+		return t.openEvent(m, unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS)
+	}
+	t.usage |= 1 << m
+	return os.NewSyscallError("getrusage", unix.Getrusage(unix.RUSAGE_THREAD, new(unix.Rusage)))
+}
+
+func (t *thread) openEvent(m labels.Metric, kind uint32, config uint64) error {
+	e, err := openEvent(m, kind, config)
+	if err == nil {
+		t.events = append(t.events, e)
+	}
+	return err
+}
+
+func (t *thread) read(dst *[labels.NumMetrics]int64) bool {
+	for _, e := range t.events {
+		count, ok := e.read()
+		if !ok {
+			return false
+		}
+		dst[e.metric] = count
+	}
+	if t.usage == 0 {
+		return true
+	}
+	var u unix.Rusage
+	if unix.Getrusage(unix.RUSAGE_THREAD, &u) != nil {
+		return false
+	}
+	if t.usage.Has(labels.PageFaults) {
+		dst[labels.PageFaults] = wide(u.Minflt) + wide(u.Majflt)
+	}
+	if t.usage.Has(labels.VoluntarySwitches) {
+		dst[labels.VoluntarySwitches] = wide(u.Nvcsw)
+	}
+	if t.usage.Has(labels.InvoluntarySwitches) {
+		dst[labels.InvoluntarySwitches] = wide(u.Nivcsw)
+	}
+	return true
+}
+
+// wide converts a C long, whose size depends on the architecture.
+func wide[T int32 | int64](v T) int64 { return int64(v) }
+
+func (t *thread) close() {
+	for _, e := range t.events {
+		e.close()
+	}
+	t.events = nil
+}

@@ -1,0 +1,21 @@
+//go:build !linux
+
+package counters
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/timingview/timingview/labels"
+)
+
+type thread struct{}
+
+func (*thread) open(labels.Metric) error {
+	return fmt.Errorf("a thread's counters need Linux, not %s: %w", runtime.GOOS, errors.ErrUnsupported)
+}
+
+func (*thread) read(*[labels.NumMetrics]int64) bool { return true }
+
+func (*thread) close() {}
