@@ -1,0 +1,207 @@
+// Package sums is the input of the exports that hold only sums by path. Without
+// a tree's histograms, it takes a tenth of the memory for each path.
+package sums
+
+import (
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// Past maxSplits rows for a path's second and later track names, new ones are
+// summed under otherTracks, so that memory follows paths and not spans.
+const (
+	maxSplits   = 1 << 17
+	otherTracks = "(other tracks)"
+)
+
+// A Row sums the spans of one path, on the tracks of one name.
+type Row struct {
+	Path  labels.PathID
+	Track string // empty if unknown, or if the table is not split by track
+
+	Count, Wall, Self int64
+
+	// CPU and SelfCPU sum the spans that have them, and NoCPU and NoSelfCPU
+	// count the others. OffCPU is Self less SelfCPU where both are known.
+	CPU, SelfCPU, OffCPU int64
+	NoCPU, NoSelfCPU     int64
+
+	// Iterations counts those of finished spans, and IterationWall is their time.
+	Iterations, IterationWall int64
+
+	Metrics *[labels.NumMetrics]Metric // nil until a span has one
+}
+
+// A Metric sums one metric over the Count spans that have it.
+type Metric struct{ Count, Total, Self int64 }
+
+// A Table holds rows in order of first appearance.
+type Table struct {
+	Info labels.Info
+	Rows []*Row
+	End  int64 // when the last span ended; 0 if unknown
+
+	// Rest has no nodes: it holds the notes and gauges.
+	Rest *tree.Tree
+
+	recent []*Row // by path: the row last used
+	splits map[split]*Row
+}
+
+type split struct {
+	path  labels.PathID
+	track string
+}
+
+// Read sums a source, with a row for each path, or for each path and track name.
+func Read(src labels.Source, byTrack bool) (*Table, error) {
+	r := &reader{byTrack: byTrack}
+	if err := src.Replay(r); err != nil {
+		return nil, err
+	}
+	r.table.Info = src.Info()
+	r.table.Rest = r.rest.Finish(src.Info())
+	return &r.table, nil
+}
+
+// Between sums what later holds and earlier, which may be nil, does not.
+func Between(earlier, later *tree.Tree) *Table {
+	t := &Table{Info: later.Info, Rest: later}
+	t.Info.Paths = labels.NewPaths()
+	t.addNodes(labels.Root, later.Roots, 1)
+	if earlier != nil {
+		t.addNodes(labels.Root, earlier.Roots, -1)
+	}
+	return t
+}
+
+func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, sign int64) {
+	for _, n := range nodes {
+		path := t.Info.Paths.Child(parent, n.Name)
+		if n.Count > 0 {
+			t.row(path, "").addStats(&n.Stats, sign)
+		}
+		t.addNodes(path, n.Children, sign)
+	}
+}
+
+// Stack appends a path's ancestors to buf, innermost first, starting with itself.
+func (t *Table) Stack(buf []labels.PathID, path labels.PathID) []labels.PathID {
+	for ; path != labels.Root; path = t.Info.Paths.Parent(path) {
+		buf = append(buf, path)
+	}
+	return buf
+}
+
+// AppendPath appends a path's names to buf, outermost first. names is by path.
+func (t *Table) AppendPath(buf []byte, path labels.PathID, names []string, sep byte) []byte {
+	if parent := t.Info.Paths.Parent(path); parent != labels.Root {
+		buf = append(t.AppendPath(buf, parent, names, sep), sep)
+	}
+	return append(buf, names[path]...)
+}
+
+func (t *Table) row(path labels.PathID, track string) *Row {
+	if missing := int(path) + 1 - len(t.recent); missing > 0 {
+		t.recent = append(t.recent, make([]*Row, missing)...)
+	}
+	r := t.recent[path]
+	if r != nil && r.Track == track {
+		return r
+	}
+	if r != nil {
+		if t.splits == nil {
+			t.splits = map[split]*Row{}
+		}
+		t.splits[split{path, r.Track}] = r
+		if r = t.splits[split{path, track}]; r == nil && len(t.splits) >= maxSplits {
+			track = otherTracks
+			r = t.splits[split{path, track}]
+		}
+	}
+	if r == nil {
+		r = &Row{Path: path, Track: track}
+		t.Rows = append(t.Rows, r)
+	}
+	t.recent[path] = r
+	return r
+}
+
+func (r *Row) addSpan(s *labels.Span) {
+	r.Count++
+	r.Wall += s.Wall
+	r.Self += s.Self
+	if s.CPU >= 0 {
+		r.CPU += s.CPU
+	} else {
+		r.NoCPU++
+	}
+	if s.SelfCPU >= 0 {
+		r.SelfCPU += s.SelfCPU
+		r.OffCPU += s.Self - s.SelfCPU
+	} else {
+		r.NoSelfCPU++
+	}
+	if s.Flags&labels.Open == 0 && s.Iterations > 0 {
+		r.Iterations += s.Iterations
+		r.IterationWall += s.Wall
+	}
+	if v := s.Values; v != nil {
+		for m := range v.Known.All() {
+			r.addMetric(m, 1, v.Total[m], v.Self[m])
+		}
+	}
+}
+
+func (r *Row) addStats(s *labels.Stats, sign int64) {
+	r.Count += sign * s.Count
+	r.Wall += sign * s.Wall
+	r.Self += sign * s.Self
+	r.CPU += sign * s.CPU
+	r.SelfCPU += sign * s.SelfCPU
+	r.NoCPU += sign * s.NoCPU
+	r.NoSelfCPU += sign * s.NoSelfCPU
+	if s.HasSelfCPU() {
+		r.OffCPU += sign * (s.Self - s.SelfCPU)
+	}
+	r.Iterations += sign * s.PerIteration.Iterations
+	r.IterationWall += sign * s.PerIteration.Sum
+	for m := range labels.NumMetrics {
+		if ms, ok := s.Metric(m); ok {
+			r.addMetric(m, sign*ms.Count, sign*ms.Total, sign*ms.Self)
+		}
+	}
+}
+
+func (r *Row) addMetric(m labels.Metric, count, total, self int64) {
+	if r.Metrics == nil {
+		r.Metrics = new([labels.NumMetrics]Metric)
+	}
+	r.Metrics[m].Count += count
+	r.Metrics[m].Total += total
+	r.Metrics[m].Self += self
+}
+
+type reader struct {
+	labels.Discard
+	table   Table
+	rest    tree.Fold
+	byTrack bool
+}
+
+func (r *reader) End(s *labels.Span) {
+	track := ""
+	if r.byTrack {
+		track = s.Track.Name
+	}
+	r.table.row(s.Path, track).addSpan(s)
+	r.table.End = max(r.table.End, s.Start+s.Wall)
+}
+
+func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
+	r.table.row(path, "").addStats(s, 1)
+}
+
+func (r *reader) Gauge(g labels.Gauge) { r.rest.Gauge(g) }
+
+func (r *reader) Note(n labels.Note) { r.rest.Note(n) }

@@ -1,0 +1,94 @@
+// Package pprof writes profiles for go tool pprof and continuous profilers.
+//
+// A sample is a path, and holds its self values. The sample types are calls,
+// cpu, wall (the default), off_cpu, and one for each [labels.Metric]. A type
+// that was measured for no span is left out, and a comment in the profile counts
+// the spans that lack one of the others.
+package pprof
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/timingview/timingview/export/internal/sums"
+	"github.com/timingview/timingview/export/internal/text"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// Write writes a tree as a gzipped profile.
+func Write(w io.Writer, t *tree.Tree) error { return write(w, sums.Between(nil, t)) }
+
+// WriteSince writes what was recorded between two snapshots of one recorder. A
+// span that was open in the earlier one adds the time it has run since, and no call.
+func WriteSince(w io.Writer, earlier, later *tree.Tree) error {
+	return write(w, sums.Between(earlier, later))
+}
+
+// WriteSource is like [Write] without building the tree. Its samples also have
+// the label "track", for pprof's -tagroot and -tagfocus.
+func WriteSource(w io.Writer, src labels.Source) error {
+	table, err := sums.Read(src, true)
+	if err != nil {
+		return err
+	}
+	return write(w, table)
+}
+
+func write(w io.Writer, table *sums.Table) error {
+	columns := table.Columns()
+	var head bytes.Buffer
+	if err := header(table, columns).WriteUncompressed(&head); err != nil {
+		return err
+	}
+	// The level is a valid one, so there is no error.
+	zw, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err := writeSamples(zw, head.Bytes(), table, columns); err != nil {
+		return err
+	}
+	return zw.Close()
+}
+
+// header returns the profile without its samples.
+func header(table *sums.Table, columns []sums.Column) *profile.Profile {
+	program := text.Name(filepath.Base(cmp.Or(table.Info.Program, "trace")), "")
+	p := &profile.Profile{
+		DefaultSampleType: "wall",
+		// -diff_base refuses profiles whose period types differ.
+		PeriodType: &profile.ValueType{Type: "wall", Unit: "nanoseconds"},
+		Period:     1,
+		// Without HasFunctions, pprof looks for a binary to symbolize.
+		Mapping:       []*profile.Mapping{{ID: mappingID, File: program, HasFunctions: true}},
+		DurationNanos: table.End,
+	}
+	if !table.Info.Start.IsZero() {
+		p.TimeNanos = table.Info.Start.UnixNano()
+	}
+	comment := func(format string, args ...any) {
+		p.Comments = append(p.Comments, text.Name(fmt.Sprintf(format, args...), ""))
+	}
+	for _, c := range columns {
+		unit := "count"
+		if c.IsTime {
+			unit = "nanoseconds"
+		}
+		p.SampleType = append(p.SampleType, &profile.ValueType{Type: c.Name, Unit: unit})
+		if c.Unknown > 0 {
+			comment("%s leaves out %d spans for which it was not measured", c.Name, c.Unknown)
+		}
+	}
+	// pprof prints the comments that start with # only for -comments.
+	for _, n := range table.Rest.Notes() {
+		comment("# %s (name %q, count %d)", n.Text, n.Name, n.Count)
+	}
+	for _, g := range table.Rest.Gauges {
+		comment("# %s, process-wide: last %d, max %d", g.Name, g.Last, g.Max)
+	}
+	return p
+}

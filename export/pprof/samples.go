@@ -1,0 +1,130 @@
+package pprof
+
+import (
+	"bufio"
+	"io"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/timingview/timingview/export/internal/sums"
+	"github.com/timingview/timingview/export/internal/text"
+	"github.com/timingview/timingview/labels"
+)
+
+// Field numbers in profile.proto, by message.
+const (
+	profileSample, profileLocation, profileFunction, profileString = 2, 4, 5, 6
+
+	sampleLocations, sampleValues, sampleLabel = 1, 2, 3
+	labelKey, labelText                        = 1, 2
+	locationID, locationMapping, locationLine  = 1, 2, 4
+	lineFunction                               = 1
+	functionID, functionName                   = 1, 2
+)
+
+const mappingID = 1
+
+// A stream appends samples, and the strings and locations that they name, to an
+// encoded profile. A profile.Profile would hold every stack at once, which takes
+// hundreds of megabytes for one chain of 5,000 spans.
+type stream struct {
+	out     *bufio.Writer
+	paths   *labels.Paths
+	strings uint64            // the length of the string table
+	tracks  map[string]uint64 // indexes into it
+	names   map[string]uint64 // location ids, which are also function ids
+	byPath  []uint64          // the same; 0 if not looked up yet
+}
+
+func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Column) error {
+	s := &stream{
+		out:    bufio.NewWriter(w),
+		paths:  table.Info.Paths,
+		tracks: map[string]uint64{},
+		names:  map[string]uint64{},
+		byPath: make([]uint64, table.Info.Paths.Len()),
+	}
+	s.out.Write(head)
+	for len(head) > 0 {
+		number, _, size := protowire.ConsumeField(head)
+		if number == profileString {
+			s.strings++
+		}
+		head = head[size:]
+	}
+	trackKey := s.addString("track")
+
+	var stack []labels.PathID
+	var sample, list []byte
+	for _, r := range table.Rows {
+		var sum int64
+		list = list[:0]
+		for i := range columns {
+			value := columns[i].Of(r)
+			sum |= value
+			list = protowire.AppendVarint(list, uint64(value))
+		}
+		if sum == 0 {
+			continue
+		}
+		sample = appendBytes(sample[:0], sampleValues, list)
+
+		list = list[:0]
+		stack = table.Stack(stack[:0], r.Path)
+		for _, path := range stack {
+			list = protowire.AppendVarint(list, s.location(path))
+		}
+		sample = appendBytes(sample, sampleLocations, list)
+
+		if r.Track != "" {
+			list = appendInt(appendInt(list[:0], labelKey, trackKey), labelText, s.track(r.Track))
+			sample = appendBytes(sample, sampleLabel, list)
+		}
+		s.field(profileSample, sample)
+	}
+	return s.out.Flush()
+}
+
+func (s *stream) location(path labels.PathID) uint64 {
+	if id := s.byPath[path]; id != 0 {
+		return id
+	}
+	name := text.Name(s.paths.Name(path), "")
+	id := s.names[name]
+	if id == 0 {
+		id = uint64(len(s.names) + 1)
+		s.names[name] = id
+		// With a system name, pprof would demangle "load <a>" and "load <b>" into one.
+		s.field(profileFunction, appendInt(appendInt(nil, functionID, id), functionName, s.addString(name)))
+		location := appendInt(appendInt(nil, locationID, id), locationMapping, mappingID)
+		s.field(profileLocation, appendBytes(location, locationLine, appendInt(nil, lineFunction, id)))
+	}
+	s.byPath[path] = id
+	return id
+}
+
+func (s *stream) track(name string) uint64 {
+	if s.tracks[name] == 0 {
+		s.tracks[name] = s.addString(text.Name(name, ""))
+	}
+	return s.tracks[name]
+}
+
+func (s *stream) addString(str string) uint64 {
+	s.field(profileString, []byte(str))
+	s.strings++
+	return s.strings - 1
+}
+
+// field writes a field of the profile. Flush reports any error.
+func (s *stream) field(number protowire.Number, value []byte) {
+	s.out.Write(appendBytes(s.out.AvailableBuffer(), number, value))
+}
+
+func appendInt(b []byte, number protowire.Number, value uint64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(b, number, protowire.VarintType), value)
+}
+
+func appendBytes(b []byte, number protowire.Number, value []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(b, number, protowire.BytesType), value)
+}
