@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// An app is the world as a command sees it. Results go to stdout; notes,
+// progress and errors to stderr.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	terminal bool // stdout is one
+	color    bool
+	bar      *progressBar // nil unless stderr is a terminal
+}
+
+func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, terminal: isTerminal(stdout)}
+	capable := os.Getenv("TERM") != "dumb"
+	a.color = a.terminal && capable && os.Getenv("NO_COLOR") == ""
+	if capable && isTerminal(stderr) {
+		a.bar = newProgressBar(stderr)
+		a.stderr = a.bar.erasing(stderr)
+		if a.terminal {
+			a.stdout = a.bar.erasing(stdout)
+		}
+	}
+	return a
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// style returns opts, and the options that suit stdout.
+func (a *app) style(opts ...pretty.Option) []pretty.Option {
+	if a.terminal {
+		opts = append(opts, pretty.WithLegend())
+	}
+	if a.color {
+		opts = append(opts, pretty.WithColor())
+	}
+	return opts
+}
+
+// notef prints one note.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "note:", pretty.Text(fmt.Sprintf(format, args...)))
+}
+
+// notes prints what the reader of a result made from t should know.
+func (a *app) notes(t *tree.Tree) {
+	if len(t.Roots) == 0 {
+		a.notef("no spans")
+	}
+	_ = pretty.Notes(a.stderr, t) // there is nowhere to report that stderr failed
+}

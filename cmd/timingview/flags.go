@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// usageError points from a mistake on the command line to the help.
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w (see %q)", err, cmd.CommandPath()+" --help")
+}
+
+// needFiles is the Args of a command that takes FILE....
+func needFiles(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return usageError(cmd, errors.New(`name a trace file, or "-" for standard input`))
+	}
+	return nil
+}
+
+// addFormat gives cmd the flag --format text|csv|json. A value other than
+// "text" converts to a table.Format.
+func addFormat(cmd *cobra.Command) *string {
+	c := &choice{value: "text", choices: []string{"text", "csv", "json"}}
+	cmd.Flags().Var(c, "format", "how to print the result")
+	complete(cmd, "format", c.choices...)
+	return &c.value
+}
+
+// complete tells the shell the values of a flag that cmd has.
+func complete(cmd *cobra.Command, flag string, values ...string) {
+	list := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	if err := cmd.RegisterFlagCompletionFunc(flag, list); err != nil {
+		panic(err) // a misspelt flag in this program
+	}
+}
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	choices []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.choices, "|") }
+
+func (c *choice) Set(value string) error {
+	if !slices.Contains(c.choices, value) {
+		return fmt.Errorf("want %s", strings.Join(c.choices, ", "))
+	}
+	c.value = value
+	return nil
+}

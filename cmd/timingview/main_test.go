@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected files in testdata/*.txtar")
+
+// scriptCommands are what scripts may call besides testscript's own commands
+// and timingview. Other test files add theirs in an init function.
+var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
+	"status": statusCommand,
+}
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"timingview": main})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:           "testdata",
+		Cmds:          scriptCommands,
+		UpdateScripts: *update,
+		Setup: func(env *testscript.Env) error {
+			// Under -race each process would otherwise sleep a second as it exits.
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+	})
+}
+
+// statusCommand is "status CODE PROGRAM ARG...": exec, demanding an exit code.
+func statusCommand(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) < 2 {
+		ts.Fatalf("usage: status CODE PROGRAM ARG...")
+	}
+	code := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}

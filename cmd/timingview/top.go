@@ -1,0 +1,58 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/pretty"
+)
+
+func init() { commands = append(commands, newTopCommand) }
+
+func newTopCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "top [flags] FILE...",
+		Short: "List labels by the time they took",
+		Long: `List labels by the time they took, wherever they are in the tree. Recursion
+counts once. Self time is a span less its children on the same track. Minimum,
+mean, maximum and percentiles are of wall time per iteration.`,
+		Example: `  timingview top trace.bin
+  timingview top --sort p99 -n 10 trace.bin
+  timingview top --per-iteration bench.bin`,
+		Args: needFiles,
+	}
+	format, filter, flags := addFormat(cmd), addFilters(cmd), cmd.Flags()
+	by := flags.String("sort", "self", "the CSV `column` to sort by; its _ns or _wall_ns may be left out")
+	complete(cmd, "sort", "name", "count", "wall", "self", "cpu", "self_cpu", "iterations",
+		"min", "avg", "max", "p50", "p90", "p99", "running", "runnable", "blocked", "syscall")
+	limit := flags.UintP("limit", "n", 0, "print only the first `N` labels")
+	perIteration := flags.Bool("per-iteration", false, "print sum, min, avg and max of wall time and each counter")
+	raw := flags.Bool("ns", false, "print times as raw nanoseconds")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		t, err := a.fold(args, filter)
+		if err != nil {
+			return err
+		}
+		rows := t.Flat()
+		if err := table.Sort(rows, *by); err != nil {
+			return err
+		}
+		shown := len(rows)
+		if *limit > 0 {
+			shown = int(min(*limit, uint(shown)))
+		}
+		style := a.style(pretty.WithLimit(shown))
+		if *raw {
+			style = append(style, pretty.WithNanoseconds())
+		}
+		defer a.notes(t)
+		switch {
+		case *format != "text":
+			return table.Top(a.stdout, rows[:shown], table.Format(*format))
+		case *perIteration:
+			return pretty.Iterations(a.stdout, rows, style...)
+		}
+		return pretty.Top(a.stdout, rows, style...)
+	}
+	return cmd
+}
