@@ -1,0 +1,158 @@
+package gotrace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/timingview/timingview/labels"
+)
+
+const cycleName = "GC cycle"
+
+type phaseKind uint8
+
+const (
+	markPhase phaseKind = iota
+	pausePhase
+	assistPhase
+	sweepPhase
+)
+
+var phaseTracks = [...]string{"GC", "GC pauses", "GC assists", "GC sweeps"}
+
+// A phaseEvent is one end of something that the runtime did.
+type phaseEvent struct {
+	name  string
+	time  int64
+	scope int64 // the goroutine or processor
+	kind  phaseKind
+	begin bool
+}
+
+type phaseKey struct {
+	scope int64
+	kind  phaseKind
+}
+
+// An emitter is where spans go, with the ids given out so far.
+type emitter struct {
+	sink      labels.Sink
+	paths     *labels.Paths
+	lastSpan  labels.SpanID
+	lastTrack uint64
+}
+
+func (e *emitter) newTrack(name string, loose bool) *labels.Track {
+	e.lastTrack++
+	return &labels.Track{ID: e.lastTrack, Name: name, Loose: loose}
+}
+
+// push opens a span. The caller announces it.
+func (e *emitter) push(s *labels.Stack, parent labels.PathID, name string, now int64) *labels.Span {
+	e.lastSpan++
+	return s.Push(e.lastSpan, e.paths.Child(parent, name), now)
+}
+
+// pop closes a span. The caller announces it.
+func pop(s *labels.Stack, now int64, flags labels.Flags) *labels.Span {
+	sp := s.Pop(now, labels.Unknown)
+	sp.Flags |= flags
+	return sp
+}
+
+// unpaired counts an end whose beginning is not in the trace.
+func (e *emitter) unpaired(name string) {
+	e.sink.Note(labels.Note{Text: "spans began before the execution trace, and were left out", Name: name, Count: 1})
+}
+
+// A collector turns the runtime's phases into spans. A cycle lasts from the
+// start of marking to the end of the pause that finishes it. Pauses, assists
+// and the sweeps that follow are its concurrent children.
+type collector struct {
+	*emitter
+	tracks [len(phaseTracks)]*labels.Track
+	cycles labels.Stack
+	cycle  labels.SpanID // the latest
+	paused bool
+	open   map[phaseKey]*labels.Stack
+	spare  []*labels.Stack
+}
+
+func newCollector(e *emitter) *collector {
+	c := &collector{emitter: e, open: map[phaseKey]*labels.Stack{}}
+	for kind, name := range phaseTracks {
+		c.tracks[kind] = e.newTrack(name, phaseKind(kind) != markPhase)
+	}
+	c.cycles.Track = c.tracks[markPhase]
+	return c
+}
+
+func (c *collector) phase(e phaseEvent) {
+	key := phaseKey{e.scope, e.kind}
+	switch {
+	case e.kind == markPhase && e.begin:
+		c.endCycle(e.time, 0)
+		cycle := c.push(&c.cycles, labels.Root, cycleName, e.time)
+		c.cycle = cycle.ID
+		c.sink.Begin(cycle)
+		c.sink.Begin(c.push(&c.cycles, cycle.Path, e.name, e.time))
+	case e.kind == markPhase && len(c.cycles.Spans) == 2:
+		c.sink.End(pop(&c.cycles, e.time, 0))
+	case e.begin:
+		c.end(key, e.time, labels.Forced)
+		c.begin(key, e)
+	case !c.end(key, e.time, 0):
+		c.unpaired(e.name)
+	}
+	if e.kind == pausePhase {
+		c.paused = e.begin
+	}
+	if len(c.cycles.Spans) == 1 && !c.paused {
+		c.endCycle(e.time, 0)
+	}
+}
+
+func (c *collector) endCycle(now int64, flags labels.Flags) {
+	for len(c.cycles.Spans) > 0 {
+		c.sink.End(pop(&c.cycles, now, flags))
+	}
+}
+
+func (c *collector) begin(key phaseKey, e phaseEvent) {
+	if len(c.spare) == 0 {
+		c.spare = append(c.spare, new(labels.Stack))
+	}
+	s := c.spare[len(c.spare)-1]
+	c.spare = c.spare[:len(c.spare)-1]
+	c.open[key] = s
+
+	s.Track, s.Parent, s.Root = c.tracks[e.kind], 0, 0
+	parent := labels.Root
+	// The world also stops for other reasons, such as runtime.ReadMemStats.
+	if strings.Contains(e.name, "GC") {
+		s.Parent, s.Root = c.cycle, c.cycle
+		parent = c.paths.Child(labels.Root, cycleName)
+	}
+	c.sink.Begin(c.push(s, parent, e.name, e.time))
+}
+
+func (c *collector) end(key phaseKey, now int64, flags labels.Flags) bool {
+	s, ok := c.open[key]
+	if ok {
+		c.sink.End(pop(s, now, flags))
+		delete(c.open, key)
+		c.spare = append(c.spare, s)
+	}
+	return ok
+}
+
+// finish ends what is still open where the trace ends.
+func (c *collector) finish(now int64) {
+	byID := func(a, b phaseKey) int { return cmp.Compare(c.open[a].Top().ID, c.open[b].Top().ID) }
+	for _, key := range slices.SortedFunc(maps.Keys(c.open), byID) {
+		c.end(key, now, labels.Open)
+	}
+	c.endCycle(now, labels.Open)
+}
