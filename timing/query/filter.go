@@ -1,0 +1,139 @@
+package query
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// Options say what [Filter] does. The steps apply in the order of the fields.
+// The zero value changes nothing.
+type Options struct {
+	// From and To keep a window of time, counted from the start of the trace. A
+	// To of 0 is its end. A span that crosses an edge is cut there; its CPU time
+	// and metrics are then unknown, and it is left out of min, max and percentiles.
+	From, To time.Duration
+
+	// Ignore drops the spans of these names and all that is under them. Each entry
+	// is a name, or a regular expression that must match a whole name.
+	Ignore []string
+	// Deduct takes ignored time off the totals of the spans around it, which suits
+	// sums. Without it they keep their real length, as a timeline needs, and the
+	// gap is their self time.
+	Deduct bool
+
+	// Focus keeps only the spans of these names and all that is under them. The
+	// outermost become roots. Entries are as in Ignore.
+	Focus []string
+
+	// Split maps a label to the key of an attribute. Spans that have the attribute
+	// are renamed "label [key=value]", and take their descendants along. The label
+	// "" stands for all others.
+	Split map[string]string
+
+	// ByTrack puts each span's path under a root that is named after its track.
+	// Tracks of one name share a root, which has no spans of its own.
+	ByTrack bool
+
+	// Invert makes each name a root that holds its self time, with its callers
+	// below it. The result has totals only, and no single spans.
+	Invert bool
+
+	// Depth keeps this many levels, not counting the root that ByTrack adds.
+	// MinShare keeps the paths that have this share, from 0 to 1, of the roots'
+	// wall time. With both, what is dropped becomes its parent's self time.
+	Depth    int
+	MinShare float64
+}
+
+// Check reports options that make no sense.
+func (o Options) Check() error {
+	switch {
+	case o.From < 0 || o.To < 0:
+		return errors.New("a time window cannot be negative")
+	case o.To != 0 && o.To <= o.From:
+		return fmt.Errorf("the time window from %v to %v is empty", o.From, o.To)
+	case o.Depth < 0:
+		return fmt.Errorf("a depth of %d is negative", o.Depth)
+	case !(o.MinShare >= 0 && o.MinShare <= 1):
+		return fmt.Errorf("a minimum share of %g%% is not between 0%% and 100%%", 100*o.MinShare)
+	}
+	return nil
+}
+
+// Filter returns a view of src, or src itself if the options change nothing.
+// Marks survive every step but the window; one whose span is dropped moves to
+// the nearest span that is left. If the options fail [Options.Check], so does
+// Replay.
+func Filter(src labels.Source, o Options) labels.Source {
+	if err := o.Check(); err != nil {
+		return &stage{src: src, replay: func(labels.Sink) error { return err }}
+	}
+	var last *stage
+	then := func(next *stage) { src, last = next, next }
+	if o.From != 0 || o.To != 0 {
+		then(window(src, o.From, o.To))
+	}
+	if len(o.Ignore) > 0 {
+		then(ignore(src, o.Ignore, o.Deduct))
+	}
+	if len(o.Focus) > 0 {
+		then(focus(src, o.Focus))
+	}
+	if len(o.Split) > 0 {
+		then(split(src, o.Split))
+	}
+	depth := min(o.Depth, labels.MaxDepth+1)
+	if o.ByTrack {
+		then(byTrack(src))
+		if depth > 0 {
+			depth++
+		}
+	}
+	if o.Invert {
+		then(invert(src, o.ByTrack, depth))
+	} else if depth > 0 {
+		then(limitDepth(src, depth))
+	}
+	if o.MinShare > 0 {
+		then(minShare(src, o.MinShare))
+	}
+	if last != nil {
+		last.view = fmt.Sprintf("%#v", o)
+	}
+	return src
+}
+
+// A stage is a source that changes another's events.
+type stage struct {
+	src    labels.Source
+	paths  *labels.Paths // nil if they are src's
+	replay func(labels.Sink) error
+	// view gives the stage an id of its own, so that two views of one recording
+	// do not merge where both are exported.
+	view string
+}
+
+func (s *stage) Replay(sink labels.Sink) error { return s.replay(sink) }
+
+func (s *stage) Info() labels.Info {
+	info := s.src.Info()
+	if s.paths != nil {
+		info.Paths = s.paths
+	}
+	if s.view != "" {
+		sum := sha256.Sum256(append(info.ID[:], s.view...))
+		info.ID = [16]byte(sum[:])
+	}
+	return info
+}
+
+// note sends a note if it counts anything.
+func note(sink labels.Sink, text string, count int64) {
+	if count > 0 {
+		sink.Note(labels.Note{Text: text, Count: count})
+	}
+}

@@ -1,0 +1,91 @@
+package query
+
+import "github.com/timingview/timingview/labels"
+
+// openSpans keeps a value for each open span that was pushed. The zero value is
+// empty. Pointers into it are valid until the next push.
+type openSpans[T any] struct {
+	track  *labels.Track // the last one used, whose stack is not in others
+	stack  []openSpan[T]
+	others map[*labels.Track][]openSpan[T]
+	loose  map[labels.SpanID]*T
+}
+
+type openSpan[T any] struct {
+	id    labels.SpanID
+	value T
+}
+
+func (o *openSpans[T]) use(t *labels.Track) {
+	if t == o.track {
+		return
+	}
+	spare := o.stack
+	if len(o.stack) > 0 {
+		if o.others == nil {
+			o.others = map[*labels.Track][]openSpan[T]{}
+		}
+		o.others[o.track], spare = o.stack, nil
+	}
+	o.track, o.stack = t, spare
+	if stack, ok := o.others[t]; ok {
+		o.stack = stack
+		delete(o.others, t)
+	}
+}
+
+func (o *openSpans[T]) push(s *labels.Span, value T) {
+	if s.Track.Loose {
+		if o.loose == nil {
+			o.loose = map[labels.SpanID]*T{}
+		}
+		o.loose[s.ID] = new(value)
+		return
+	}
+	o.use(s.Track)
+	o.stack = append(o.stack, openSpan[T]{s.ID, value})
+}
+
+// pop forgets s, and returns its value, or nil if it was not pushed.
+func (o *openSpans[T]) pop(s *labels.Span) *T {
+	value := o.find(s.Track, s.ID)
+	if s.Track.Loose {
+		delete(o.loose, s.ID)
+	} else if id, top := o.top(s.Track); top != nil && id == s.ID {
+		o.stack = o.stack[:len(o.stack)-1]
+	}
+	return value
+}
+
+// top returns the innermost span of a track that is not loose, or 0 and nil.
+func (o *openSpans[T]) top(t *labels.Track) (labels.SpanID, *T) {
+	if t.Loose {
+		return 0, nil
+	}
+	o.use(t)
+	if len(o.stack) == 0 {
+		return 0, nil
+	}
+	top := &o.stack[len(o.stack)-1]
+	return top.id, &top.value
+}
+
+// find returns the value of a span that is innermost on t, or is open on any
+// loose track. It returns nil for others.
+func (o *openSpans[T]) find(t *labels.Track, id labels.SpanID) *T {
+	if top, value := o.top(t); value != nil && top == id {
+		return value
+	}
+	return o.loose[id]
+}
+
+// place returns m, or if its span was not pushed, a copy in the innermost span
+// that was.
+func (o *openSpans[T]) place(m *labels.Mark) *labels.Mark {
+	if m.Span == 0 || o.find(m.Track, m.Span) != nil {
+		return m
+	}
+	out := *m
+	out.Span, _ = o.top(m.Track)
+	return &out
+}
