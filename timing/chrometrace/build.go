@@ -1,0 +1,264 @@
+package chrometrace
+
+import (
+	"bytes"
+	"hash/fnv"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// maxEvents keeps an eventID from wrapping.
+const maxEvents = 1<<31 - 1
+
+// A builder fills a Trace from records. It holds what only reading needs.
+type builder struct {
+	*Trace
+	options Options
+
+	labelIDs  map[string]uint32 // by the JSON text of name and category
+	threadIDs map[string]*thread
+	noteIDs   map[[2]string]int
+	processes map[string]string // names by pid
+	ownPaths  map[int64]labels.PathID
+	groups    column[uint64] // of async events: a hash of the id
+
+	// first is the earliest time of any event. last is the latest of any B, E or
+	// X, and lastAsync of any b or e.
+	first, last, lastAsync int64
+	// epoch is the Unix time of ts 0, if the file gives it.
+	epoch int64
+	// exported says that timingview wrote the file.
+	exported bool
+
+	key           []byte
+	list          labels.Attrs
+	lastThread    *thread
+	pairer        pairer
+	enclosingEnds []int64
+}
+
+func newBuilder(o Options) *builder {
+	return &builder{
+		Trace:     &Trace{info: labels.Info{Paths: labels.NewPaths(), Format: "Chrome Trace Event JSON"}},
+		options:   o,
+		labelIDs:  map[string]uint32{},
+		threadIDs: map[string]*thread{},
+		noteIDs:   map[[2]string]int{},
+		processes: map[string]string{},
+		ownPaths:  map[int64]labels.PathID{},
+		first:     maxTime,
+		last:      -maxTime,
+		lastAsync: -maxTime,
+	}
+}
+
+func (b *builder) note(text, name string, count int64) {
+	i, ok := b.noteIDs[[2]string{text, name}]
+	if !ok {
+		i = len(b.notes)
+		b.noteIDs[[2]string{text, name}] = i
+		b.notes = append(b.notes, labels.Note{Text: text, Name: name})
+	}
+	b.notes[i].Count += count
+}
+
+func (b *builder) add(r *record) {
+	switch r.phase {
+	case 'X':
+		b.addComplete(r)
+	case 'B', 'b':
+		b.addEvent(r, begin, 0, r.tts)
+	case 'E', 'e':
+		b.addEvent(r, finish, 0, r.tts)
+	case 'i', 'I', 'R', 'n':
+		b.addEvent(r, mark, 0, optional{})
+	case 'M':
+		b.addMetadata(r)
+	default:
+		if !b.addOwnGauge(r) {
+			b.note("events of other kinds than spans and instants were left out", phaseName(r.phase), 1)
+		}
+	}
+}
+
+func phaseName(phase byte) string {
+	switch phase {
+	case 'C':
+		return "counter"
+	case 's', 't', 'f':
+		return "flow"
+	case 'S', 'T', 'p', 'F':
+		return "legacy async"
+	case 'P':
+		return "sample"
+	case 'N', 'O', 'D':
+		return "object"
+	case 'V', 'v':
+		return "memory dump"
+	}
+	return "phase " + string(rune(phase))
+}
+
+func (b *builder) addComplete(r *record) {
+	dur, ok := r.dur.get()
+	switch {
+	case !ok:
+		b.drop(r, "X events without a usable dur were left out")
+	case dur < 0:
+		b.drop(r, "X events with a negative dur were left out")
+	case isClangTotal(r):
+		b.note(`clang's "Total" summaries were left out, since they repeat other spans' time`, "", 1)
+	default:
+		b.addEvent(r, complete, dur, r.tdur)
+	}
+}
+
+func isClangTotal(r *record) bool {
+	return r.ts == some(0) && bytes.HasPrefix(r.name, []byte(`"Total `)) && field(r.args, "avg ms") != nil
+}
+
+func (b *builder) drop(r *record, why string) {
+	l := b.label(r)
+	b.note(why, b.labels[l].name, 1)
+}
+
+func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
+	ts, ok := r.ts.get()
+	if !ok || ts+dur > maxTime {
+		b.drop(r, "events without a usable ts were left out")
+		return
+	}
+	id := b.events.add(event{start: ts, end: ts + dur, label: b.label(r), kind: k})
+	b.first = min(b.first, ts)
+	var th *thread
+	if r.phase == 'b' || r.phase == 'e' {
+		th = b.asyncThread(r)
+		b.groups.set(id, group(r))
+		b.lastAsync = max(b.lastAsync, ts)
+		cpu = optional{} // the two ends may be on different threads
+		if len(r.own) > 0 {
+			cpu = r.tdur
+		}
+	} else {
+		th = b.thread(r)
+		if k != mark {
+			b.last = max(b.last, ts+dur)
+		}
+	}
+	th.events = append(th.events, id)
+	b.cpu.set(id, cpu)
+	if k == mark {
+		return
+	}
+	if len(r.own) > 0 {
+		b.addOwnFields(id, r.own)
+	}
+	if len(r.args) > len(`{}`) && !b.options.SkipAttrs {
+		var whole bool
+		b.list, whole = appendArgs(b.list[:0], r.args, "", 1)
+		b.setArgs(id, b.list, whole)
+	}
+}
+
+func (b *builder) setArgs(id eventID, list labels.Attrs, whole bool) {
+	b.args.set(id, b.attrs.add(list))
+	if !whole {
+		b.events.at(id).flags |= labels.Clipped
+	}
+}
+
+func (b *builder) label(r *record) uint32 {
+	b.key = append(append(append(b.key[:0], r.name...), ','), r.category...)
+	id, ok := b.labelIDs[string(b.key)]
+	if !ok {
+		id = uint32(len(b.labels))
+		key := string(b.key)
+		b.labelIDs[key] = id
+		b.labels = append(b.labels, label{textIn(key[:len(r.name)], r.name), unquote(r.category)})
+	}
+	return id
+}
+
+// textIn is unquote for a value that is also at hand as a string, whose memory
+// it shares if it can.
+func textIn(same string, value []byte) string {
+	text := unquote(value)
+	if len(same) == len(text)+2 && same[1:len(same)-1] == text {
+		return same[1 : len(same)-1]
+	}
+	return text
+}
+
+// identity returns a pid or tid in one spelling. Ids stay text, since they may
+// be strings, or numbers of any size.
+func identity(text, absent []byte) []byte {
+	switch n := len(text); {
+	case n == 0 || text[0] == 'n':
+		return absent
+	case n > 2 && text[n-2] == '.' && text[n-1] == '0':
+		return text[:n-2]
+	}
+	return text
+}
+
+var noPID = []byte("0")
+
+func (b *builder) thread(r *record) *thread {
+	pid := identity(r.pid, noPID)
+	tid := identity(r.tid, pid)
+	if th := b.lastThread; th == nil || th.tid != string(tid) || th.pid != string(pid) {
+		b.lastThread = b.findThread(pid, ',', tid)
+	}
+	return b.lastThread
+}
+
+// asyncThread returns the thread for r's process and category. An id that is
+// global, and so may end in another process, belongs to none.
+func (b *builder) asyncThread(r *record) *thread {
+	pid := identity(r.pid, noPID)
+	if field(r.id2, "global") != nil {
+		pid = nil
+	}
+	th := b.findThread(pid, ':', r.category)
+	th.async = true
+	return th
+}
+
+func (b *builder) findThread(pid []byte, separator byte, tid []byte) *thread {
+	b.key = append(append(append(b.key[:0], pid...), separator), tid...)
+	th := b.threadIDs[string(b.key)]
+	if th == nil {
+		key := string(b.key)
+		th = &thread{pid: key[:len(pid)], tid: key[len(pid)+1:]}
+		b.threadIDs[key] = th
+		b.threads = append(b.threads, th)
+	}
+	return th
+}
+
+// group identifies the async events that pair and nest with each other.
+func group(r *record) uint64 {
+	h := fnv.New64a()
+	h.Write(r.id)
+	h.Write(field(r.id2, "local"))
+	h.Write(field(r.id2, "global"))
+	h.Write(r.scope)
+	return h.Sum64()
+}
+
+func (b *builder) addMetadata(r *record) {
+	name := unquote(field(r.args, "name"))
+	switch unquote(r.name) {
+	case "thread_name":
+		b.thread(r).name = name
+	case "process_name":
+		b.processes[string(identity(r.pid, noPID))] = name
+	case "timingview_path":
+		b.addOwnPath(r.own, name)
+	case "timingview_start":
+		b.exported = true
+		if ns, ok := integer(field(r.args, "unix_ns")); ok && 0 < ns && ns <= maxTime {
+			b.epoch = ns
+		}
+	}
+}

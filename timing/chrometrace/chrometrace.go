@@ -1,0 +1,108 @@
+// Package chrometrace reads Chrome Trace Event JSON, as written by V8, clang,
+// tsc, CMake, Bazel, PyTorch and go build, into the common stream of events.
+//
+// A file may list its events in any order, so reading has three steps:
+//
+//  1. One pass over the text keeps each event's times in a few bytes. The text
+//     itself is never held.
+//  2. Each thread's B and E events are paired by name, and its spans are sorted
+//     so that each follows those that contain it.
+//  3. Replay walks the sorted spans through a [labels.Stack].
+//
+// Whatever is repaired or left out on the way becomes a note with a count.
+package chrometrace
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// MaxDepth is the deepest nesting of spans that [Read] accepts.
+const MaxDepth = 50_000
+
+// Options adjust [Read].
+type Options struct {
+	// SkipAttrs leaves spans without attributes, which saves the time and memory
+	// that args would take.
+	SkipAttrs bool
+}
+
+// A Trace is a file that has been read. It implements [labels.Source].
+type Trace struct {
+	info    labels.Info
+	origin  int64 // the ts that Info.Start stands for
+	threads []*thread
+	labels  []label
+	gauges  []labels.Gauge
+	notes   []labels.Note
+
+	events events
+	cpu    column[optional] // until pairing, the tts of a B or E
+	own    column[ownFields]
+	args   column[attrRef]
+	attrs  attrStore
+	// withCategory says whether spans get their category as an attribute.
+	withCategory bool
+}
+
+// Is reports whether a file that starts with prefix may be JSON with an array
+// or object at the top. Only [Read] can tell whether it is a trace.
+func Is(prefix []byte) bool {
+	text, _, _ := transform.Bytes(toUTF8(), prefix)
+	text = bytes.TrimLeft(text, " \t\r\n")
+	return len(prefix) > 0 && (len(text) == 0 || text[0] == '[' || text[0] == '{')
+}
+
+func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+// Read reads a whole trace: an array of events, or an object that has one under
+// "traceEvents". Of a trace that is cut short it gives all that is whole.
+func Read(r io.Reader, o Options) (*Trace, error) {
+	var sum checksum
+	text := transform.NewReader(bufio.NewReaderSize(r, windowSize), toUTF8())
+	b := newBuilder(o)
+	p := parser{builder: b}
+	p.src, p.buf = io.TeeReader(text, &sum), make([]byte, 0, windowSize)
+	if err := p.document(); err != nil {
+		return nil, err
+	}
+	for _, th := range b.threads {
+		if err := b.arrange(th); err != nil {
+			return nil, err
+		}
+	}
+	b.describe()
+	b.info.ID = sum.id()
+	return b.Trace, nil
+}
+
+// Info implements labels.Source.
+func (t *Trace) Info() labels.Info { return t.info }
+
+// A checksum tells one trace's text from another's. Two CRCs give 64 bits at
+// several times the speed of a cryptographic hash.
+type checksum struct {
+	ieee, castagnoli uint32
+	size             int64
+}
+
+func (c *checksum) Write(p []byte) (int, error) {
+	c.ieee = crc32.Update(c.ieee, crc32.IEEETable, p)
+	c.castagnoli = crc32.Update(c.castagnoli, crc32.MakeTable(crc32.Castagnoli), p)
+	c.size += int64(len(p))
+	return len(p), nil
+}
+
+func (c *checksum) id() [16]byte {
+	spread := sha256.Sum256(fmt.Append(nil, *c))
+	return [16]byte(spread[:16])
+}

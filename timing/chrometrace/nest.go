@@ -1,0 +1,134 @@
+package chrometrace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// arrange leaves a thread's list with whole spans and marks only, each after
+// the spans that enclose it, and gives each its depth.
+func (b *builder) arrange(th *thread) error {
+	slices.SortStableFunc(th.events, func(x, y eventID) int {
+		return cmp.Compare(b.events.at(x).start, b.events.at(y).start)
+	})
+	last := b.last
+	if th.async {
+		last = max(last, b.lastAsync)
+		b.sortByGroup(th.events)
+	}
+	rest := th.events
+	th.events = th.events[:0]
+	for len(rest) > 0 {
+		n := len(rest)
+		if th.async {
+			n = b.groupLen(rest)
+		}
+		ids, nested := b.pair(rest[:n], last)
+		if !nested {
+			if err := b.nest(ids); err != nil {
+				return err
+			}
+		}
+		for _, id := range ids {
+			if b.cpu.get(id).or(0) < 0 {
+				b.cpu.set(id, optional{})
+				b.note("negative CPU times were taken as unknown", b.labelOf(id).String(), 1)
+			}
+		}
+		th.events, rest = append(th.events, ids...), rest[n:]
+	}
+	return nil
+}
+
+func (t *Trace) labelOf(id eventID) label { return t.labels[t.events.at(id).label] }
+
+// sortByGroup brings the events of each async id together, and keeps the ids in
+// order of first appearance.
+func (b *builder) sortByGroup(ids []eventID) {
+	ranks := map[uint64]uint64{}
+	for _, id := range ids {
+		hash := b.groups.get(id)
+		if ranks[hash] == 0 {
+			ranks[hash] = uint64(len(ranks) + 1)
+		}
+		b.groups.set(id, ranks[hash])
+	}
+	slices.SortStableFunc(ids, func(x, y eventID) int { return cmp.Compare(b.groups.get(x), b.groups.get(y)) })
+}
+
+func (b *builder) groupLen(ids []eventID) int {
+	n := 1
+	for n < len(ids) && b.groups.get(ids[n]) == b.groups.get(ids[0]) {
+		n++
+	}
+	return n
+}
+
+// nest works out depths from containment, for ids in order of start. A span
+// that starts inside another and outlasts it keeps its whole length, and
+// becomes an overlap under the innermost span that does contain it.
+func (b *builder) nest(ids []eventID) error {
+	b.sortTies(ids)
+	ends := b.enclosingEnds[:0]
+	for _, id := range ids {
+		e := b.events.at(id)
+		if b.own.get(id).loose() {
+			e.kind, e.depth = overlap, 0
+			continue
+		}
+		for len(ends) > 0 && ends[len(ends)-1] <= e.start {
+			ends = ends[:len(ends)-1]
+		}
+		e.depth = uint16(len(ends))
+		if len(ends) > 0 && e.end > ends[len(ends)-1] {
+			if e.kind != unclosed {
+				e.kind = overlap
+				e.depth = uint16(sort.Search(len(ends), func(i int) bool { return ends[i] < e.end }))
+				b.note("spans overlapped another on their thread, and count beside it", b.labelOf(id).String(), 1)
+				continue
+			}
+			e.end, e.flags = ends[len(ends)-1], e.flags&^labels.Open|labels.Forced
+		}
+		if e.kind != mark {
+			if len(ends) == MaxDepth {
+				return fmt.Errorf("spans are nested more than %d deep, at %.80q", MaxDepth, b.labelOf(id))
+			}
+			ends = append(ends, e.end)
+		}
+	}
+	b.enclosingEnds = ends
+	return nil
+}
+
+// sortTies puts the outer first among events that start together. It is stable,
+// so the file's order has the last word.
+func (b *builder) sortTies(ids []eventID) {
+	outerFirst := func(x, y eventID) int {
+		ex, ey := b.events.at(x), b.events.at(y)
+		if ex.end != ey.end {
+			return cmp.Compare(ey.end, ex.end)
+		}
+		return cmp.Or(cmp.Compare(ex.kind.rank(), ey.kind.rank()), cmp.Compare(b.own.get(x).under, b.own.get(y).under))
+	}
+	for len(ids) > 0 {
+		n, start := 1, b.events.at(ids[0]).start
+		for n < len(ids) && b.events.at(ids[n]).start == start {
+			n++
+		}
+		if n > 1 {
+			slices.SortStableFunc(ids[:n], outerFirst)
+		}
+		ids = ids[n:]
+	}
+}
+
+func (k kind) rank() kind {
+	if k == unclosed {
+		return begin
+	}
+	return k
+}

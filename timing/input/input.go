@@ -1,0 +1,160 @@
+// Package input opens a trace of any kind that timingview reads: a trace.bin, a
+// Go execution trace or Chrome Trace Event JSON, gzipped or not. It knows the
+// kind by content, never by name.
+package input
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/timing/gotrace"
+)
+
+// Options adjust [Open]. The zero value is ready to use.
+type Options struct {
+	// Stdin is read for the name "-". Nil means os.Stdin.
+	Stdin io.Reader
+
+	// Progress, if set, is told how many bytes have been read, during Open and
+	// again from 0 during each Replay that reads. total is 0 if it is not known.
+	// Calls never overlap.
+	Progress func(done, total int64)
+
+	// SkipAttrs says that nothing will look at attributes, so that a format in
+	// which they cost time and memory may leave them out.
+	SkipAttrs bool
+}
+
+// A File is an open trace. It implements [labels.Source].
+type File struct {
+	name   string
+	source labels.Source
+	file   *os.File // what source reads at each replay; nil if it reads nothing
+	meter  meter
+	notes  []labels.Note
+}
+
+var errUnknown = errors.New("not a trace: expected a trace.bin, a Go execution trace or Chrome Trace Event JSON")
+
+// Open opens the trace at name: a path, which may be a pipe; "-" for standard
+// input; or an http or https URL, of a trace or of a live handler. Its errors,
+// and those of [File.Replay], are one line that begins with the name.
+func Open(name string, o Options) (*File, error) {
+	f := &File{name: name, meter: meter{report: o.Progress}}
+	var err error
+	switch {
+	case name == "-":
+		f.name = "standard input"
+		if o.Stdin == nil {
+			o.Stdin = os.Stdin
+		}
+		err = f.read(o.Stdin, nil, 0, o)
+	case isURL(name):
+		err = f.fetch(name, o)
+	default:
+		err = f.openPath(name, o)
+	}
+	if err != nil {
+		f.Close()
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == name {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	return f, nil
+}
+
+func (f *File) openPath(path string, o Options) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if f.file != file {
+			file.Close()
+		}
+	}()
+	stat, err := file.Stat()
+	switch {
+	case err != nil:
+		return err
+	case stat.IsDir():
+		return errors.New("this is a folder: name the traces in it")
+	case stat.Mode().IsRegular():
+		return f.read(file, file, stat.Size(), o)
+	}
+	return f.read(file, nil, 0, o)
+}
+
+// prefixSize is enough to tell the formats apart.
+const prefixSize = 64
+
+// read reads the trace in r, whose size is 0 if unknown. If seekable is not nil
+// it has the same bytes, and f may keep it.
+func (f *File) read(r io.Reader, seekable *os.File, size int64, o Options) error {
+	f.meter.restart(size)
+	in := bufio.NewReader(meteredReader{r, &f.meter})
+	prefix, err := in.Peek(prefixSize)
+	if isGzip(prefix) && (err == nil || errors.Is(err, io.EOF)) {
+		unpacked := newUnpacker(in)
+		defer func() { f.notes = unpacked.notes }()
+		in, seekable = bufio.NewReader(unpacked), nil
+		prefix, err = in.Peek(prefixSize)
+		if len(prefix) == 0 && len(unpacked.notes) > 0 {
+			return errors.New("the gzip data is cut short before any of the trace")
+		}
+	}
+	var open func(io.ReaderAt, int64) (labels.Source, error)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(prefix) == 0:
+		return errors.New("it is empty")
+	case gotrace.Is(prefix):
+		open = gotrace.Open
+	case chrometrace.Is(prefix):
+		f.source, err = chrometrace.Read(in, chrometrace.Options{SkipAttrs: o.SkipAttrs})
+		return err
+	default:
+		return errUnknown
+	}
+
+	if f.file = seekable; seekable == nil {
+		if f.file, size, err = spool(in); err != nil {
+			return err
+		}
+	}
+	f.meter.restart(size)
+	f.source, err = open(meteredFile{f.file, &f.meter}, size)
+	return err
+}
+
+// Info implements labels.Source.
+func (f *File) Info() labels.Info { return f.source.Info() }
+
+// Replay implements labels.Source.
+func (f *File) Replay(sink labels.Sink) error {
+	f.meter.restart(f.meter.total)
+	for _, n := range f.notes {
+		sink.Note(n)
+	}
+	if err := f.source.Replay(sink); err != nil {
+		return fmt.Errorf("%s: %w", f.name, err)
+	}
+	return nil
+}
+
+// Close releases the file and any temporary copy. A second call does nothing.
+func (f *File) Close() error {
+	file := f.file
+	if f.file = nil; file == nil {
+		return nil
+	}
+	return file.Close()
+}
