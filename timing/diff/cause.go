@@ -1,0 +1,83 @@
+package diff
+
+import (
+	"math"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// A Cause is what explains most of a change in self time.
+type Cause string
+
+// The causes. Waiting is wall time less CPU time. SlowerCalls and FasterCalls
+// are for a change in the time of each call when CPU time is unknown.
+const (
+	MoreCPU     Cause = "more CPU"
+	LessCPU     Cause = "less CPU"
+	MoreWaiting Cause = "more waiting"
+	LessWaiting Cause = "less waiting"
+	MoreCalls   Cause = "more calls"
+	FewerCalls  Cause = "fewer calls"
+	SlowerCalls Cause = "slower calls"
+	FasterCalls Cause = "faster calls"
+)
+
+// explain splits a change into three parts, and names the largest in the
+// direction of sign: that of the calls added, at the old time each, and those of
+// CPU time and waiting beyond what the added calls explain.
+func (c *Change) explain(sign float64, tested bool) {
+	name := func(more, less Cause) {
+		if c.Cause = more; sign < 0 {
+			c.Cause = less
+		}
+	}
+	growth := 0.0
+	if before := c.median(0, calls); before > 0 {
+		growth = c.delta(calls) / before
+	} else if c.delta(calls) > 0 {
+		name(MoreCalls, FewerCalls)
+		return
+	}
+	beyondCalls := func(q quantity) float64 { return sign * (c.delta(q) - growth*c.median(0, q)) }
+	byCalls := sign * growth * c.Old.Self
+	cpu, waiting := beyondCalls(c.selfCPU), beyondCalls(c.selfWaiting)
+	// On a busy machine waiting swings widely, and must not outvote a sure change.
+	if tested && c.p[selfCPU] <= alpha && cpu > 0 && c.pValue(c.selfWaiting, 1) > alpha {
+		waiting = 0
+	}
+	switch {
+	case math.IsNaN(cpu) && beyondCalls(self) > byCalls:
+		name(SlowerCalls, FasterCalls)
+	case math.IsNaN(cpu) || byCalls >= max(cpu, waiting):
+		name(MoreCalls, FewerCalls)
+	case cpu >= waiting:
+		name(MoreCPU, LessCPU)
+		c.detail(cpu, beyondCalls, labels.GCAssist)
+	default:
+		name(MoreWaiting, LessWaiting)
+		c.detail(waiting, beyondCalls, labels.GCPause)
+		c.detail(waiting, beyondCalls, labels.Runnable, labels.Syscall, labels.BlockedChannel,
+			labels.BlockedSelect, labels.BlockedMutex, labels.BlockedNetwork, labels.BlockedSleep,
+			labels.BlockedGC, labels.BlockedOther)
+		c.detail(waiting, beyondCalls, labels.Blocked)
+	}
+}
+
+// detail names the metric that grew most, if it is at least half of a part of
+// the change and Detail is not yet set.
+func (c *Change) detail(part float64, grew func(quantity) float64, metrics ...labels.Metric) {
+	if c.Detail != "" {
+		return
+	}
+	most := part / 2
+	for _, m := range metrics {
+		growth := grew(func(s *labels.Stats) float64 {
+			_, scheduled := s.Metric(labels.Running)
+			sums, _ := s.Metric(m)
+			return known(sums.Self, scheduled)
+		})
+		if growth >= most {
+			most, c.Detail = growth, m.String()
+		}
+	}
+}
