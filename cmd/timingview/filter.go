@@ -1,9 +1,48 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"strings"
 
-// filters holds the flags that narrow or reshape a trace.
-type filters struct{}
+	"github.com/spf13/cobra"
 
-// addFilters gives cmd the flags that all reports and exports share.
-func addFilters(*cobra.Command) *filters { return &filters{} }
+	"github.com/timingview/timingview/timing/query"
+)
+
+// addFilters gives cmd the flags that narrow or reshape a trace, which all
+// reports and exports share.
+func addFilters(cmd *cobra.Command) *query.Options {
+	o, flags := new(query.Options), cmd.Flags()
+	flags.StringArrayVar(&o.Focus, "focus", nil, "keep only what is under this `label`, a name or a regular expression")
+	flags.StringArrayVar(&o.Ignore, "ignore", nil, "drop this `label`, a name or a regular expression, and what is under it")
+	flags.IntVar(&o.Depth, "depth", 0, "keep only `N` levels")
+	flags.Var((*percent)(&o.MinShare), "min-share", "keep only paths with this share of the wall time, such as 1%")
+	flags.DurationVar(&o.From, "from", 0, "start this long into the trace, such as 1.5s")
+	flags.DurationVar(&o.To, "to", 0, "stop this long into the trace")
+	flags.Var((*splits)(&o.Split), "split", "split a label, or all labels, by the values of an attribute")
+	flags.BoolVar(&o.ByTrack, "by-track", false, "keep tracks of different names apart")
+	flags.BoolVar(&o.Invert, "invert", false, "put each label's self time at the top, and its callers under it")
+	return o
+}
+
+// splits is the flag for query.Options.Split.
+type splits map[string]string
+
+func (*splits) String() string { return "" }
+func (*splits) Type() string   { return "[LABEL=]KEY" }
+
+func (s *splits) Set(text string) error {
+	i := strings.LastIndexByte(text, '=')
+	label, key := text[:max(i, 0)], text[i+1:]
+	if key == "" {
+		return errors.New("want an attribute's key, or LABEL=KEY")
+	}
+	if *s == nil {
+		*s = splits{}
+	}
+	if earlier, ok := (*s)[label]; ok && earlier != key {
+		return errors.New("a label can be split by only one attribute")
+	}
+	(*s)[label] = key
+	return nil
+}

@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,5 +55,26 @@ func (c *choice) Set(value string) error {
 		return fmt.Errorf("want %s", strings.Join(c.choices, ", "))
 	}
 	c.value = value
+	return nil
+}
+
+// A percent is a flag written as 5% or 5, and held as 0.05.
+type percent float64
+
+func (p *percent) Type() string { return "percent" }
+
+func (p *percent) String() string {
+	if *p == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%.6g%%", 100*float64(*p))
+}
+
+func (p *percent) Set(text string) error {
+	v, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	if err != nil || v < 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+		return errors.New("want a percentage, such as 5%")
+	}
+	*p = percent(v / 100)
 	return nil
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
-	"fmt"
+	"errors"
+	"slices"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/input"
+	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -16,16 +19,78 @@ const (
 	withoutAttrs attrNeed = false
 )
 
-// read opens the named traces as one source, filters it, and closes the traces
-// when use returns. f may be nil.
-func (a *app) read(names []string, f *filters, attrs attrNeed, use func(labels.Source) error) error {
-	return fmt.Errorf("%s: no reader is linked in", names[0])
+func checkNames(names []string) error {
+	if i := slices.Index(names, "-"); i >= 0 && slices.Contains(names[i+1:], "-") {
+		return errors.New("standard input can be read only once")
+	}
+	return nil
 }
 
-// fold returns the merged tree of the named traces. f may be nil.
-func (a *app) fold(names []string, f *filters) (t *tree.Tree, err error) {
-	err = a.read(names, f, withoutAttrs, func(src labels.Source) error {
-		t, err = tree.Of(src)
+// read opens the named traces as one source, filters it, and closes the traces
+// when use returns. filter may be nil.
+func (a *app) read(names []string, filter *query.Options, attrs attrNeed, use func(labels.Source) error) error {
+	if filter == nil {
+		filter = new(query.Options)
+	}
+	if err := errors.Join(checkNames(names), filter.Check()); err != nil {
+		return err
+	}
+	o := input.Options{Stdin: a.stdin, SkipAttrs: attrs == withoutAttrs && len(filter.Split) == 0}
+	if a.bar != nil {
+		o.Progress = a.bar.update
+	}
+	sources := make([]labels.Source, len(names))
+	for i, name := range names {
+		f, err := input.Open(name, o)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		sources[i] = f
+	}
+	return use(query.Filter(query.Concat(sources...), *filter))
+}
+
+type folder func(labels.Source) (*tree.Tree, error)
+
+// foldEach makes a tree of each named trace and merges the trees. Only one trace
+// is open at a time, and no pair of marks spans two of them.
+func (a *app) foldEach(names []string, filter *query.Options, fold folder) (t *tree.Tree, err error) {
+	if len(names) == 1 {
+		return a.foldTogether(names, filter, fold)
+	}
+	if err := checkNames(names); err != nil {
+		return nil, err
+	}
+	// Halving keeps hundreds of small trees from each being merged into a huge one.
+	if t, err = a.foldEach(names[:len(names)/2], filter, fold); err != nil {
+		return nil, err
+	}
+	rest, err := a.foldEach(names[len(names)/2:], filter, fold)
+	if err != nil {
+		return nil, err
+	}
+	t.Merge(rest)
+	return t, nil
+}
+
+// fold returns the merged tree of the named traces. filter may be nil.
+func (a *app) fold(names []string, filter *query.Options) (*tree.Tree, error) {
+	var o query.Options
+	if filter != nil {
+		o = *filter
+	}
+	o.Deduct = true
+	if o.MinShare == 0 && o.From == 0 && o.To == 0 {
+		return a.foldEach(names, &o, tree.Of)
+	}
+	// A share and a window are of all the traces together.
+	return a.foldTogether(names, &o, tree.Of)
+}
+
+func (a *app) foldTogether(names []string, filter *query.Options, fold folder) (t *tree.Tree, err error) {
+	err = a.read(names, filter, withoutAttrs, func(src labels.Source) error {
+		t, err = fold(src)
 		return err
 	})
 	return t, err

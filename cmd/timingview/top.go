@@ -1,10 +1,13 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
 	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/tree"
 )
 
 func init() { commands = append(commands, newTopCommand) }
@@ -22,18 +25,22 @@ mean, maximum and percentiles are of wall time per iteration.`,
 		Args: needFiles,
 	}
 	format, filter, flags := addFormat(cmd), addFilters(cmd), cmd.Flags()
+	flags.Lookup("invert").Hidden = true
 	by := flags.String("sort", "self", "the CSV `column` to sort by; its _ns or _wall_ns may be left out")
 	complete(cmd, "sort", "name", "count", "wall", "self", "cpu", "self_cpu", "iterations",
 		"min", "avg", "max", "p50", "p90", "p99", "running", "runnable", "blocked", "syscall")
 	limit := flags.UintP("limit", "n", 0, "print only the first `N` labels")
 	perIteration := flags.Bool("per-iteration", false, "print sum, min, avg and max of wall time and each counter")
 	raw := flags.Bool("ns", false, "print times as raw nanoseconds")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if filter.Invert {
+			return usageError(cmd, errors.New("--invert is for tree: top already ranks labels by self time"))
+		}
 		t, err := a.fold(args, filter)
 		if err != nil {
 			return err
 		}
-		rows := t.Flat()
+		rows := flat(t, filter.ByTrack)
 		if err := table.Sort(rows, *by); err != nil {
 			return err
 		}
@@ -55,4 +62,20 @@ mean, maximum and percentiles are of wall time per iteration.`,
 		return pretty.Top(a.stdout, rows, style...)
 	}
 	return cmd
+}
+
+// flat returns a row for each label or, where the roots are tracks, for each
+// label on each track.
+func flat(t *tree.Tree, byTrack bool) []tree.Row {
+	if !byTrack {
+		return t.Flat()
+	}
+	var rows []tree.Row
+	for _, track := range t.Roots {
+		for _, row := range (&tree.Tree{Roots: track.Children}).Flat() {
+			row.Name += " [track=" + track.Name + "]"
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }

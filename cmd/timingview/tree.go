@@ -32,6 +32,9 @@ path are summed on one line that ends in xCOUNT. Unknown CPU time is "-", and
 		if *format != "text" && (*each || *unaccounted) {
 			return usageError(cmd, errors.New("--each and --unaccounted are for --format text"))
 		}
+		if *each && filter.Invert {
+			return usageError(cmd, errors.New("--invert leaves no single spans for --each"))
+		}
 		style := a.style()
 		if *unaccounted {
 			style = append(style, pretty.WithUnaccounted())
