@@ -3,7 +3,6 @@ package gotrace
 import (
 	"bufio"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 )
@@ -17,6 +16,7 @@ import (
 const (
 	headerSize     = len("go 1.26 trace\x00\x00\x00")
 	firstBatched   = "go 1.22"
+	firstWithEnd   = "go 1.26"
 	kindBatch      = 1
 	kindExperiment = 49
 	kindEnd        = 52 // one byte that closes a generation
@@ -40,7 +40,8 @@ type guard struct {
 	r      *bufio.Reader
 	failed error // why the trace ended, if not at its end
 
-	started    bool
+	header     string
+	unfinished bool  // a generation lacks its end so far
 	left       int64 // bytes to pass on before the next batch
 	generation uint64
 	small      int
@@ -70,18 +71,21 @@ func (g *guard) Read(p []byte) (n int, err error) {
 // frame looks at what comes next, and sets g.left to its length.
 func (g *guard) frame() error {
 	head, err := g.r.Peek(maxBatchHeader)
+	if len(head) == 0 && err == io.EOF && g.unfinished {
+		return errCut
+	}
 	if len(head) == 0 || err != nil && err != io.EOF {
 		return err
 	}
 	switch {
-	case !g.started:
-		g.started, g.left = true, int64(headerSize)
-		if string(head) < firstBatched {
+	case g.header == "":
+		g.header, g.left = string(head), int64(headerSize)
+		if g.header < firstBatched {
 			g.left = 1<<63 - 1
 		}
 		return nil
 	case head[0] == kindEnd:
-		g.left = 1
+		g.left, g.unfinished = 1, false
 		return nil
 	case head[0] != kindBatch && head[0] != kindExperiment:
 		return damage{"it holds bytes that are no batch of events"}
@@ -99,8 +103,8 @@ func (g *guard) frame() error {
 	if g.small > maxSmallBatches {
 		return damage{fmt.Sprintf("a generation has more than %d small batches", maxSmallBatches)}
 	}
-	g.left = int64(size)
-	if _, err = g.r.Peek(size); errors.Is(err, io.EOF) {
+	g.left, g.unfinished = int64(size), g.header >= firstWithEnd
+	if _, err = g.r.Peek(size); err == io.EOF {
 		return errCut
 	}
 	return err

@@ -83,3 +83,39 @@ func (c *checker) addsUp(wall int64, v [labels.NumMetrics]int64) {
 	require.Equal(c.t, v[labels.Blocked], reasons)
 	require.Equal(c.t, wall, v[labels.Running]+v[labels.Runnable]+reasons+v[labels.Syscall])
 }
+
+// split maps metrics to nanoseconds, leaving out zeros.
+type split map[labels.Metric]int64
+
+func splitOf(n *tree.Node) (total, self split) {
+	total, self = split{}, split{}
+	for m := range labels.NumMetrics {
+		stats, _ := n.Metric(m)
+		if stats.Total != 0 {
+			total[m] = stats.Total
+		}
+		if stats.Self != 0 {
+			self[m] = stats.Self
+		}
+	}
+	return total, self
+}
+
+func find(t testing.TB, tr *tree.Tree, path ...string) *tree.Node {
+	t.Helper()
+	n := tr.Find(path...)
+	require.NotNil(t, n, "no node %q", path)
+	return n
+}
+
+func totalOf(t testing.TB, tr *tree.Tree, path ...string) split {
+	t.Helper()
+	total, _ := splitOf(find(t, tr, path...))
+	return total
+}
+
+func selfOf(t testing.TB, tr *tree.Tree, path ...string) split {
+	t.Helper()
+	_, self := splitOf(find(t, tr, path...))
+	return self
+}

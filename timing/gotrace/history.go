@@ -54,10 +54,7 @@ func (h *history) read(in io.Reader) error {
 	events, err := newReader(in)
 	if err == nil {
 		s := newScheduler(h)
-		err = events.each(func(ev *trace.Event) bool {
-			s.event(ev, events.now)
-			return true
-		})
+		err = events.each(s.event)
 		h.pauses, h.start, h.end = s.pauses, events.start, events.now
 	}
 	for _, l := range h.lives {

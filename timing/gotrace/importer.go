@@ -63,24 +63,24 @@ func newImporter(e *emitter) *importer {
 	return im
 }
 
-func (im *importer) event(ev *trace.Event, now int64) {
-	switch ev.Kind() {
+func (im *importer) event(ev *event) {
+	switch now := ev.time; ev.kind {
 	case trace.EventRegionBegin:
-		im.beginRegion(im.goroutine(ev.Goroutine(), now), ev.Region(), now)
+		im.beginRegion(im.goroutine(ev.goroutine, now), ev.region, now)
 	case trace.EventRegionEnd:
-		if g := im.goroutine(ev.Goroutine(), now); len(g.regions) > 0 {
+		if g := im.goroutine(ev.goroutine, now); len(g.regions) > 0 {
 			im.endRegion(g, now, 0)
 		} else {
-			im.unpaired(ev.Region().Type)
+			im.unpaired(ev.region.Type)
 		}
 	case trace.EventTaskBegin:
-		im.beginTask(ev.Task(), now)
+		im.beginTask(ev.task, now)
 	case trace.EventTaskEnd:
-		im.endTask(ev.Task().ID, now, 0)
+		im.endTask(ev.task.ID, now, 0)
 	case trace.EventLog:
-		im.log(im.goroutine(ev.Goroutine(), now), ev.Log(), now)
+		im.log(im.goroutine(ev.goroutine, now), ev.log, now)
 	default:
-		im.scheduler.event(ev, now)
+		im.scheduler.event(ev)
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"io"
 	"regexp"
 
-	"golang.org/x/exp/trace"
-
 	"github.com/timingview/timingview/labels"
 )
 
@@ -38,14 +36,10 @@ func Open(r io.ReaderAt, size int64) (labels.Source, error) {
 		return nil, errors.New("not a Go execution trace")
 	}
 	events, err := newReader(io.NewSectionReader(r, 0, size))
-	found := false
 	if err == nil {
-		err = events.each(func(ev *trace.Event) bool {
-			found = ev.Kind() != trace.EventSync
-			return !found
-		})
+		err = events.next(new(event))
 	}
-	if err == io.EOF || err == nil && !found {
+	if err == io.EOF {
 		err = errCut
 	}
 	if err != nil {
@@ -74,10 +68,7 @@ func (f *file) Replay(sink labels.Sink) error {
 	events, err := newReader(io.NewSectionReader(f.r, 0, f.size))
 	if err == nil {
 		im := newImporter(&emitter{sink: sink, paths: f.info.Paths})
-		err = events.each(func(ev *trace.Event) bool {
-			im.event(ev, events.now)
-			return true
-		})
+		err = events.each(im.event)
 		im.finish(events.now)
 	}
 	if isDamage(err) {

@@ -58,33 +58,71 @@ func sameClock(snap *trace.ClockSnapshot) bool {
 	return snap.Trace.Sub(trace.Time(snap.Mono)).Abs() < time.Second
 }
 
-// each calls visit for every event until it returns false, with r.now set.
-func (r *reader) each(visit func(*trace.Event) bool) (err error) {
-	var ev trace.Event
+// An event holds what we use of a trace.Event. Only the field for its kind is
+// current.
+type event struct {
+	kind       trace.EventKind
+	time       int64
+	goroutine  trace.GoID
+	region     trace.Region
+	task       trace.Task
+	log        trace.Log
+	phase      trace.Range
+	transition trace.StateTransition
+	waitsIn    string // the function that blocked, if the reason is "sync"
+}
+
+// each calls visit for every event.
+func (r *reader) each(visit func(*event)) error {
+	var ev event
 	for {
-		if err := r.next(&ev); err != nil {
-			if err == io.EOF {
-				return nil
-			}
-			return err
-		}
-		r.now = min(max(int64(ev.Time()-r.origin), r.now), maxTime-1)
-		if !visit(&ev) {
+		switch err := r.next(&ev); err {
+		case nil:
+			visit(&ev)
+		case io.EOF:
 			return nil
+		default:
+			return err
 		}
 	}
 }
 
-func (r *reader) next(ev *trace.Event) (err error) {
+// next makes every call to the parser that an event needs, since any may panic.
+func (r *reader) next(ev *event) (err error) {
 	defer r.explain(&err)
-	if *ev, err = r.events.ReadEvent(); err != nil || ev.Kind() != trace.EventSync {
+	raw, err := r.events.ReadEvent()
+	if err != nil {
 		return err
 	}
-	// A cycle counter's rate is an estimate, so follow the monotonic clock.
-	if snap := ev.Sync().ClockSnapshot; snap != nil && !sameClock(snap) {
-		r.origin = snap.Trace - trace.Time(snap.Mono-r.mono)
+	switch ev.kind = raw.Kind(); ev.kind {
+	case trace.EventRegionBegin, trace.EventRegionEnd:
+		ev.region = raw.Region()
+	case trace.EventTaskBegin, trace.EventTaskEnd:
+		ev.task = raw.Task()
+	case trace.EventLog:
+		ev.log = raw.Log()
+	case trace.EventRangeBegin, trace.EventRangeEnd:
+		ev.phase = raw.Range()
+	case trace.EventStateTransition:
+		if ev.transition = raw.StateTransition(); ev.transition.Reason == "sync" {
+			ev.waitsIn = innermost(ev.transition.Stack)
+		}
+	case trace.EventSync:
+		// A cycle counter's rate is an estimate, so follow the monotonic clock.
+		if snap := raw.Sync().ClockSnapshot; snap != nil && !sameClock(snap) {
+			r.origin = snap.Trace - trace.Time(snap.Mono-r.mono)
+		}
 	}
+	r.now = min(max(int64(raw.Time()-r.origin), r.now), maxTime-1)
+	ev.time, ev.goroutine = r.now, raw.Goroutine()
 	return nil
+}
+
+func innermost(stack trace.Stack) string {
+	for frame := range stack.Frames() {
+		return frame.Func
+	}
+	return ""
 }
 
 // explain turns the parser's errors into one line, and its panics too: it

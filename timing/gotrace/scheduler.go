@@ -12,7 +12,6 @@ type scheduler struct {
 	observer observer
 	states   map[trace.GoID]state
 	pauses   pauses
-	reasons  map[trace.Stack]state // for the current generation
 }
 
 // An observer is told of changes in the order of their times.
@@ -23,25 +22,23 @@ type observer interface {
 }
 
 func newScheduler(o observer) *scheduler {
-	return &scheduler{observer: o, states: map[trace.GoID]state{}, reasons: map[trace.Stack]state{}}
+	return &scheduler{observer: o, states: map[trace.GoID]state{}}
 }
 
-func (s *scheduler) event(ev *trace.Event, now int64) {
-	switch kind := ev.Kind(); kind {
-	case trace.EventSync:
-		clear(s.reasons)
+func (s *scheduler) event(ev *event) {
+	switch ev.kind {
 	case trace.EventStateTransition:
-		if t := ev.StateTransition(); t.Resource.Kind == trace.ResourceGoroutine {
-			s.transition(&t, now)
+		if ev.transition.Resource.Kind == trace.ResourceGoroutine {
+			s.transition(ev)
 		}
 	case trace.EventRangeBegin, trace.EventRangeEnd:
-		s.rangeEdge(ev.Range(), now, kind == trace.EventRangeBegin)
+		s.rangeEdge(ev.phase, ev.time, ev.kind == trace.EventRangeBegin)
 	}
 }
 
-func (s *scheduler) transition(t *trace.StateTransition, now int64) {
-	id := t.Resource.Goroutine()
-	from, to := t.Goroutine()
+func (s *scheduler) transition(ev *event) {
+	id, now := ev.transition.Resource.Goroutine(), ev.time
+	from, to := ev.transition.Goroutine()
 	if from == to {
 		return // each generation restates every goroutine, without its reason
 	}
@@ -57,7 +54,7 @@ func (s *scheduler) transition(t *trace.StateTransition, now int64) {
 	case trace.GoSyscall:
 		next |= inSyscall
 	case trace.GoWaiting:
-		next |= s.reason(t)
+		next |= blockedBy(ev)
 	default:
 		delete(s.states, id)
 		s.observer.exit(id, now)
@@ -67,9 +64,9 @@ func (s *scheduler) transition(t *trace.StateTransition, now int64) {
 	s.observer.change(id, now, next)
 }
 
-// reason sorts the runtime's reasons for blocking into ours.
-func (s *scheduler) reason(t *trace.StateTransition) state {
-	switch t.Reason {
+// blockedBy sorts the runtime's reasons for blocking into ours.
+func blockedBy(ev *event) state {
+	switch ev.transition.Reason {
 	case "chan receive", "chan send":
 		return blockedChannel
 	case "select":
@@ -79,34 +76,20 @@ func (s *scheduler) reason(t *trace.StateTransition) state {
 	case "sleep":
 		return blockedSleep
 	case "sync":
-		reason, ok := s.reasons[t.Stack]
-		if !ok {
-			reason = semaphoreReason(t.Stack)
-			s.reasons[t.Stack] = reason
+		// The runtime's own semaphores are those that start and end a collection.
+		if strings.HasPrefix(ev.waitsIn, "runtime.") {
+			return blockedGC
 		}
-		return reason
+		if !strings.HasPrefix(ev.waitsIn, "sync.(*WaitGroup)") {
+			return blockedMutex
+		}
 	case "preempted": // suspended, nearly always to have its stack scanned
 		return blockedGC
 	}
-	if strings.Contains(t.Reason, "GC") {
+	if strings.Contains(ev.transition.Reason, "GC") {
 		return blockedGC
 	}
 	return blockedOther
-}
-
-// semaphoreReason tells apart the waits that the runtime all calls "sync". Its
-// own semaphores are those that start and end a collection or a pause.
-func semaphoreReason(stack trace.Stack) state {
-	for frame := range stack.Frames() {
-		switch {
-		case strings.HasPrefix(frame.Func, "runtime."):
-			return blockedGC
-		case strings.HasPrefix(frame.Func, "sync.(*WaitGroup)"):
-			return blockedOther
-		}
-		break
-	}
-	return blockedMutex
 }
 
 func (s *scheduler) rangeEdge(r trace.Range, now int64, begin bool) {
