@@ -39,7 +39,7 @@ func Each(w io.Writer, src labels.Source, opts ...Option) error {
 		}
 	}
 	if o.full {
-		return fmt.Errorf("%d spans and marks are too much to list one by one (at most %d, in %d MB): "+
+		return fmt.Errorf("%d spans and marks are too many to list one by one (at most %d, in %d MB): "+
 			"narrow them with a filter", size.lines, MaxEachLines, MaxEachBytes>>20)
 	}
 	d.printLegend(size.running)

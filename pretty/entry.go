@@ -6,6 +6,9 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
+// reasons are the metrics that add up to labels.Blocked.
+const reasons labels.Metrics = 1<<(labels.BlockedOther+1) - 1<<labels.BlockedChannel
+
 // An entry is what a line of a dump says after the name, whether of one span
 // or of all the spans of a path.
 type entry struct {
@@ -168,7 +171,7 @@ func (e *entry) shows(m labels.Metric) bool {
 		return true
 	case m == labels.Running:
 		return !e.running
-	case m == labels.Blocked && e.known>>labels.BlockedChannel != 0:
+	case m == labels.Blocked && e.known&reasons != 0:
 		return false
 	}
 	return e.totals[m] != 0

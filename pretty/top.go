@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
@@ -12,7 +13,8 @@ import (
 // Top prints the rows of [tree.Tree.Flat] as an aligned table, in the order
 // given. The share is of the self time of all rows. Minimum, mean, maximum and
 // percentiles are of wall time per iteration. A column that no row has a value
-// for is left out.
+// for is left out. The Go scheduler's split, with the main reason for blocking,
+// takes the room of all those statistics but the mean and the 99th percentile.
 func Top(w io.Writer, rows []tree.Row, opts ...Option) error {
 	s := styleOf(opts)
 	fields := s.topFields(rows)
@@ -55,12 +57,7 @@ func (s style) topFields(rows []tree.Row) []field {
 		whole += r.Self
 		cpu = cpu || r.HasCPU()
 		batches = batches || e.iterations >= 0
-		for m := range e.known.All() {
-			// A reason for blocking that never applied is not worth a column.
-			if m < labels.BlockedChannel || e.totals[m] != 0 {
-				metrics |= 1 << m
-			}
-		}
+		metrics |= e.known
 	}
 	fields := []field{
 		{"self", func(r *tree.Row) string { return s.duration(r.Self) }},
@@ -76,13 +73,20 @@ func (s style) topFields(rows []tree.Row) []field {
 			return count(r.PerIteration.Iterations)
 		}})
 	}
-	fields = append(fields,
-		s.spreadField("min", func(p labels.Spread) float64 { return p.Min }),
-		s.spreadField("avg", labels.Spread.Avg),
-		s.spreadField("max", func(p labels.Spread) float64 { return p.Max }),
-		s.quantileField("p50", 0.5), s.quantileField("p90", 0.9), s.quantileField("p99", 0.99))
-	for m := range metrics.All() {
+	if metrics.Has(labels.Running) {
+		fields = append(fields, s.spreadField("avg", labels.Spread.Avg), s.quantileField("p99", 0.99))
+	} else {
+		fields = append(fields,
+			s.spreadField("min", func(p labels.Spread) float64 { return p.Min }),
+			s.spreadField("avg", labels.Spread.Avg),
+			s.spreadField("max", func(p labels.Spread) float64 { return p.Max }),
+			s.quantileField("p50", 0.5), s.quantileField("p90", 0.9), s.quantileField("p99", 0.99))
+	}
+	for m := range (metrics &^ reasons).All() {
 		fields = append(fields, s.metricField(m))
+		if m == labels.Blocked && metrics&reasons != 0 {
+			fields = append(fields, field{"blocked_on", mainReason})
+		}
 	}
 	return append(fields, field{"name", func(r *tree.Row) string { return label(r.Name) }})
 }
@@ -121,6 +125,19 @@ func (s style) metricField(m labels.Metric) field {
 		}
 		return unknown
 	}}
+}
+
+// mainReason says what a row's spans blocked on most, and its share of that time.
+func mainReason(r *tree.Row) string {
+	blocked, _ := r.Metric(labels.Blocked)
+	text, most := unknown, int64(0)
+	for m := range reasons.All() {
+		if ms, _ := r.Metric(m); ms.Total > most {
+			most = ms.Total
+			text = strings.TrimPrefix(m.String(), "blocked_") + " " + percent(most, blocked.Total)
+		}
+	}
+	return text
 }
 
 // Iterations prints benchmark statistics: for each row's wall time and each of
