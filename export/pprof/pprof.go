@@ -57,7 +57,7 @@ func write(w io.Writer, table *sums.Table) error {
 
 // header returns the profile without its samples.
 func header(table *sums.Table, columns []sums.Column) *profile.Profile {
-	program := text.Name(filepath.Base(cmp.Or(table.Info.Program, "trace")), "")
+	program := text.Name(filepath.Base(cmp.Or(table.Info.Program, "trace")))
 	p := &profile.Profile{
 		DefaultSampleType: "wall",
 		// -diff_base refuses profiles whose period types differ.
@@ -71,7 +71,7 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 		p.TimeNanos = table.Info.Start.UnixNano()
 	}
 	comment := func(format string, args ...any) {
-		p.Comments = append(p.Comments, text.Name(fmt.Sprintf(format, args...), ""))
+		p.Comments = append(p.Comments, text.Name(fmt.Sprintf(format, args...)))
 	}
 	for _, c := range columns {
 		unit := "count"

@@ -54,7 +54,6 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 	}
 	trackKey := s.addString("track")
 
-	var stack []labels.PathID
 	var sample, list []byte
 	for _, r := range table.Rows {
 		var sum int64
@@ -70,8 +69,7 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 		sample = appendBytes(sample[:0], sampleValues, list)
 
 		list = list[:0]
-		stack = table.Stack(stack[:0], r.Path)
-		for _, path := range stack {
+		for path := r.Path; path != labels.Root; path = s.paths.Parent(path) {
 			list = protowire.AppendVarint(list, s.location(path))
 		}
 		sample = appendBytes(sample, sampleLocations, list)
@@ -89,7 +87,7 @@ func (s *stream) location(path labels.PathID) uint64 {
 	if id := s.byPath[path]; id != 0 {
 		return id
 	}
-	name := text.Name(s.paths.Name(path), "")
+	name := text.Name(s.paths.Name(path))
 	id := s.names[name]
 	if id == 0 {
 		id = uint64(len(s.names) + 1)
@@ -105,7 +103,7 @@ func (s *stream) location(path labels.PathID) uint64 {
 
 func (s *stream) track(name string) uint64 {
 	if s.tracks[name] == 0 {
-		s.tracks[name] = s.addString(text.Name(name, ""))
+		s.tracks[name] = s.addString(text.Name(name))
 	}
 	return s.tracks[name]
 }

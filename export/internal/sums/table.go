@@ -3,6 +3,9 @@
 package sums
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -85,12 +88,19 @@ func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, sign int64) {
 	}
 }
 
-// Stack appends a path's ancestors to buf, innermost first, starting with itself.
-func (t *Table) Stack(buf []labels.PathID, path labels.PathID) []labels.PathID {
-	for ; path != labels.Root; path = t.Info.Paths.Parent(path) {
-		buf = append(buf, path)
+// Sorted returns the rows with parents before their children.
+func (t *Table) Sorted() []*Row {
+	slices.SortStableFunc(t.Rows, func(a, b *Row) int { return cmp.Compare(a.Path, b.Path) })
+	return t.Rows
+}
+
+// Names returns each path's last name, as spell spells it.
+func (t *Table) Names(spell func(string) string) []string {
+	names := make([]string, t.Info.Paths.Len())
+	for path := range names {
+		names[path] = spell(t.Info.Paths.Name(labels.PathID(path)))
 	}
-	return buf
+	return names
 }
 
 // AppendPath appends a path's names to buf, outermost first. names is by path.

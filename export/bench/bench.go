@@ -1,0 +1,111 @@
+// Package bench writes the Go benchmark format, for benchstat.
+//
+// Each path is one benchmark, with its iterations and its wall time for each.
+// CPU time, self time and every [labels.Metric] follow where they are known.
+// One call writes one run: append several runs to a file for benchstat to tell
+// change from noise.
+package bench
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/timingview/timingview/export/internal/sums"
+	"github.com/timingview/timingview/export/internal/text"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// Write writes a line for each path that has a finished iteration.
+func Write(w io.Writer, t *tree.Tree) error { return write(w, sums.Between(nil, t)) }
+
+// WriteSource is like [Write] without building the tree, in less memory.
+func WriteSource(w io.Writer, src labels.Source) error {
+	table, err := sums.Read(src, false)
+	if err != nil {
+		return err
+	}
+	return write(w, table)
+}
+
+func write(w io.Writer, table *sums.Table) error {
+	names := spell(table)
+	out := bufio.NewWriter(w)
+	var line []byte
+	for _, r := range table.Sorted() {
+		if r.Iterations == 0 {
+			continue
+		}
+		line = table.AppendPath(append(line[:0], "BenchmarkSpan/"...), r.Path, names, '/')
+		line = append(appendValues(line, r), '\n')
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func appendValues(line []byte, r *sums.Row) []byte {
+	line = strconv.AppendInt(append(line, '\t'), r.Iterations, 10)
+	perOp := func(total int64, unit string) {
+		line = strconv.AppendFloat(append(line, '\t'), float64(total)/float64(r.Iterations), 'f', -1, 64)
+		line = append(append(append(line, ' '), unit...), "/op"...)
+	}
+	perOp(r.IterationWall, "ns")
+	if r.Wall != r.IterationWall {
+		return line // the other sums include open spans or empty batches
+	}
+	if r.NoCPU == 0 {
+		perOp(r.CPU, "cpu-ns")
+	}
+	perOp(r.Self, "self-ns")
+	for m := labels.Metric(0); r.Metrics != nil && m < labels.NumMetrics; m++ {
+		switch metric := r.Metrics[m]; {
+		case metric.Count != r.Count:
+		case m.IsTime():
+			perOp(metric.Total, m.String()+"-ns")
+		default:
+			perOp(metric.Total, m.String())
+		}
+	}
+	return line
+}
+
+// spell returns each path's last name as one word. Spaces become underscores, as
+// in go test, unless benchstat would then take two siblings for one.
+func spell(table *sums.Table) []string {
+	names := table.Names(func(name string) string {
+		return strings.ReplaceAll(text.Name(name), "/", `\x2f`)
+	})
+	type sibling struct {
+		parent labels.PathID
+		word   string
+	}
+	taken := map[sibling]bool{}
+	for path, name := range names {
+		if strings.Contains(name, "_") {
+			taken[sibling{table.Info.Paths.Parent(labels.PathID(path)), name}] = true
+		}
+	}
+	for path, name := range names {
+		if !strings.ContainsFunc(name, unicode.IsSpace) {
+			continue
+		}
+		s := sibling{table.Info.Paths.Parent(labels.PathID(path)), strings.Map(underscore, name)}
+		for n, plain := 2, s.word; taken[s]; n++ {
+			s.word = plain + "#" + strconv.Itoa(n)
+		}
+		taken[s], names[path] = true, s.word
+	}
+	return names
+}
+
+func underscore(r rune) rune {
+	if unicode.IsSpace(r) {
+		return '_'
+	}
+	return r
+}

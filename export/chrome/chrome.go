@@ -1,0 +1,213 @@
+// Package chrome writes Chrome Trace Event JSON, for Perfetto and speedscope.
+//
+// Each track is a thread, and each span a pair of B and E events. Complete (X)
+// events would be shorter, but cannot say which of two spans with equal times is
+// the parent, and one of them in a file makes Perfetto reorder every tie.
+//
+// What the format has no place for, such as a parent on another track, is in a
+// "tv" object that viewers ignore and from which timingview reads back the same tree.
+package chrome
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"github.com/timingview/timingview/export/internal/attrs"
+	"github.com/timingview/timingview/labels"
+)
+
+// Write writes every event of src, which it replays twice. Its memory follows
+// the number of tracks and paths, not of spans.
+func Write(w io.Writer, src labels.Source) error {
+	sv := survey{hasCPU: map[*labels.Track]bool{}}
+	if err := src.Replay(&sv); err != nil {
+		return err
+	}
+	info := src.Info()
+	out := &writer{
+		encoder: newEncoder(w, int64(cmp.Or(info.PID, 1)), sv.origin),
+		paths:   info.Paths,
+		hasCPU:  sv.hasCPU,
+		tracks:  map[*labels.Track]*track{},
+		taken:   map[int64]bool{},
+	}
+	var start int64
+	if !info.Start.IsZero() {
+		start = info.Start.Add(time.Duration(sv.origin)).UnixNano()
+	}
+	out.metadata("timingview_start", 0, labels.Int64("unix_ns", start))
+	if info.Program != "" {
+		out.metadata("process_name", 0, labels.String("name", info.Program))
+	}
+	if err := src.Replay(out); err != nil {
+		return err
+	}
+	return out.finish()
+}
+
+// A survey finds what the first events must already know.
+type survey struct {
+	labels.Discard
+	hasCPU map[*labels.Track]bool
+	last   *labels.Track // the latest to be added to hasCPU
+	origin int64         // at most 0 and the earliest time: Perfetto drops negative ones
+}
+
+func (sv *survey) End(s *labels.Span) {
+	sv.origin = min(sv.origin, s.Start)
+	if s.CPU >= 0 && s.Track != sv.last {
+		sv.hasCPU[s.Track], sv.last = true, s.Track
+	}
+}
+
+func (sv *survey) Mark(m *labels.Mark)  { sv.origin = min(sv.origin, m.Time) }
+func (sv *survey) Gauge(g labels.Gauge) { sv.origin = min(sv.origin, g.Time) }
+
+// A writer is the sink that turns events into JSON.
+type writer struct {
+	*encoder
+	paths  *labels.Paths
+	hasCPU map[*labels.Track]bool
+
+	tracks  map[*labels.Track]*track
+	taken   map[int64]bool // the operating system's thread ids that are in use
+	madeUp  int64          // how many thread ids were made up
+	asyncs  int64
+	defined []bool // by path
+	args    attrs.List
+}
+
+func (w *writer) Begin(s *labels.Span) {
+	if t := w.track(s.Track); !s.Track.Loose {
+		w.begin(&t.thread, s, 'B')
+	}
+}
+
+func (w *writer) End(s *labels.Span) {
+	t := w.track(s.Track)
+	if !s.Track.Loose {
+		w.end(&t.thread, s, 'E')
+	} else if lane := w.lane(t, s); lane != nil {
+		w.begin(lane, s, 'B')
+		w.end(lane, s, 'E')
+	} else {
+		w.asyncs++
+		w.begin(&t.thread, s, 'b')
+		w.end(&t.thread, s, 'e')
+	}
+}
+
+func (w *writer) begin(th *thread, s *labels.Span, phase byte) {
+	under, enclosing := w.paths.Parent(s.Path), labels.Root
+	if len(th.open) > 0 {
+		enclosing = th.open[len(th.open)-1].path
+	}
+	if under != enclosing {
+		w.define(under)
+	}
+	th.open = append(th.open, frame{path: s.Path, cpuStart: th.cpu})
+
+	w.event(phase, w.paths.Name(s.Path), th.id, s.Start)
+	if phase == 'b' {
+		w.async(w.asyncs)
+		if s.CPU >= 0 {
+			w.micros("tdur", s.CPU)
+		}
+	} else if th.hasCPU {
+		w.micros("tts", th.cpu)
+	}
+	w.args.Reset()
+	w.args.User(s.Attrs)
+	w.object("args", w.args.All...)
+	w.enter("tv")
+	if under != enclosing {
+		w.int("under", int64(under))
+	}
+	if s.Track.Loose {
+		w.int("loose", 1)
+	}
+	w.leave()
+	w.done()
+}
+
+func (w *writer) end(th *thread, s *labels.Span, phase byte) {
+	f, self, selfCPU := th.pop(s)
+	w.event(phase, w.paths.Name(s.Path), th.id, s.Start+s.Wall)
+	if phase == 'e' {
+		w.async(w.asyncs)
+	} else if s.CPU >= 0 {
+		w.micros("tts", f.cpuStart+s.CPU)
+	}
+	w.args.Reset()
+	w.args.Unusual(s)
+	w.object("args", w.args.All...)
+	w.enter("tv")
+	if s.Flags != 0 {
+		w.int("flags", int64(s.Flags))
+	}
+	if s.Iterations != 1 {
+		w.int("n", s.Iterations)
+	}
+	if s.Self != self {
+		w.micros("self", s.Self)
+	}
+	if s.SelfCPU != selfCPU && s.SelfCPU < 0 {
+		w.int("tself", labels.Unknown)
+	} else if s.SelfCPU != selfCPU {
+		w.micros("tself", s.SelfCPU)
+	}
+	w.leave()
+	w.done()
+}
+
+// define writes the paths down to this one that no event has named yet.
+func (w *writer) define(path labels.PathID) {
+	if missing := int(path) + 1 - len(w.defined); missing > 0 {
+		w.defined = append(w.defined, make([]bool, missing)...)
+	}
+	if path == labels.Root || w.defined[path] {
+		return
+	}
+	w.defined[path] = true
+	under := w.paths.Parent(path)
+	w.define(under)
+	w.event('M', "timingview_path", 0, w.origin)
+	w.object("args", labels.String("name", w.paths.Name(path)))
+	w.object("tv", labels.Int("path", int(path)), labels.Int("under", int(under)))
+	w.done()
+}
+
+func (w *writer) Mark(m *labels.Mark) {
+	w.event('i', w.paths.Name(m.Label), w.track(m.Track).id, m.Time)
+	w.raw(`,"s":"t"`)
+	w.done()
+}
+
+func (w *writer) Gauge(g labels.Gauge) {
+	w.event('C', g.Name, 0, g.Time)
+	w.object("args", labels.Int64("value", g.Value))
+	w.raw(`,"tv":{}`)
+	w.done()
+}
+
+// Totals have no times, so each is an instant at the start, with the sums as arguments.
+func (w *writer) Totals(path labels.PathID, s *labels.Stats) {
+	if s.Count == 0 {
+		return
+	}
+	under := w.paths.Parent(path)
+	w.define(under)
+	w.event('i', w.paths.Name(path), 0, w.origin)
+	w.raw(`,"s":"p"`)
+	w.args.Reset()
+	w.args.Sums(s)
+	w.object("args", w.args.All...)
+	w.object("tv", labels.Int("under", int(under)), labels.Int("totals", 1))
+	w.done()
+}
+
+func (w *writer) Note(n labels.Note) {
+	w.metadata("timingview_note", 0,
+		labels.String("text", n.Text), labels.String("name", n.Name), labels.Int64("count", n.Count))
+}

@@ -1,0 +1,153 @@
+package chrome_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/export/chrome"
+	"github.com/timingview/timingview/export/internal/fixture"
+	"github.com/timingview/timingview/labels"
+)
+
+type event struct {
+	Ph, Name string
+	Tid      int
+	Ts       float64
+	Args     map[string]any
+}
+
+// export returns the file and its events, and checks what a viewer needs: on each
+// thread time never runs back, and each E closes the innermost B.
+func export(t *testing.T, src labels.Source) ([]byte, []event) {
+	var buf bytes.Buffer
+	require.NoError(t, chrome.Write(&buf, src))
+	var file struct{ TraceEvents []event }
+	require.NoError(t, json.Unmarshal(buf.Bytes(), &file))
+	stacks, now := map[int][]string{}, map[int]float64{}
+	for _, e := range file.TraceEvents {
+		if e.Ph != "B" && e.Ph != "E" {
+			continue
+		}
+		require.GreaterOrEqual(t, e.Ts, now[e.Tid])
+		now[e.Tid] = e.Ts
+		if stack := stacks[e.Tid]; e.Ph == "B" {
+			stacks[e.Tid] = append(stack, e.Name)
+		} else {
+			require.Equal(t, stack[len(stack)-1], e.Name)
+			stacks[e.Tid] = stack[:len(stack)-1]
+		}
+	}
+	for _, stack := range stacks {
+		require.Empty(t, stack)
+	}
+	return buf.Bytes(), file.TraceEvents
+}
+
+func TestEveryKindOfEvent(t *testing.T) {
+	trace := fixture.New()
+	k := trace.Track("main").Begin("gc", labels.Int("cycle", 7)).Run(1, 1500).Mark("roots")
+	marker := k.Child("marker")
+	marker.WallOnly = true
+	marker.Begin("drain").Run(0, 2000).Measure(labels.Blocked, 9)
+	marker.End(fixture.Flag(labels.Forced))
+	k.Leaf("sweep", 20, 30).End()
+	trace.Gauge(labels.Gauge{Name: "heap_bytes", Time: 1000, Value: 64})
+	trace.Summed(2, 1, 3, "gc", "old")
+	trace.Note(labels.Note{Text: "spans were dropped", Count: 5})
+	file, _ := export(t, trace)
+	assert.Equal(t, `{"displayTimeUnit":"ns","traceEvents":[
+{"ph":"M","name":"timingview_start","pid":42,"ts":0,"args":{"unix_ns":1700000000000000000}},
+{"ph":"M","name":"process_name","pid":42,"ts":0,"args":{"name":"vm"}},
+{"ph":"M","name":"thread_name","pid":42,"tid":101,"ts":0,"args":{"name":"main"}},
+{"ph":"B","name":"gc","pid":42,"tid":101,"ts":0,"tts":0,"args":{"cycle":7}},
+{"ph":"i","name":"roots","pid":42,"tid":101,"ts":1.500,"s":"t"},
+{"ph":"M","name":"thread_name","pid":42,"tid":102,"ts":0,"args":{"name":"marker"}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"gc"},"tv":{"path":1,"under":0}},
+{"ph":"B","name":"drain","pid":42,"tid":102,"ts":1.500,"tv":{"under":1}},
+{"ph":"E","name":"drain","pid":42,"tid":102,"ts":3.500,"args":{"timingview.forced":true,`+
+		`"timingview.blocked_ns":9,"timingview.self_blocked_ns":9},"tv":{"flags":6}},
+{"ph":"B","name":"sweep","pid":42,"tid":101,"ts":1.500,"tts":0},
+{"ph":"E","name":"sweep","pid":42,"tid":101,"ts":1.530,"tts":0.020},
+{"ph":"E","name":"gc","pid":42,"tid":101,"ts":1.530,"tts":0.021},
+{"ph":"C","name":"heap_bytes","pid":42,"ts":1,"args":{"value":64},"tv":{}},
+{"ph":"i","name":"old","pid":42,"ts":0,"s":"p","args":{"timingview.count":2,"timingview.wall_ns":6,`+
+		`"timingview.self_ns":6,"timingview.cpu_ns":2,"timingview.self_cpu_ns":2,"timingview.iterations":2,`+
+		`"timingview.min_ns":3,"timingview.max_ns":3},"tv":{"under":1,"totals":1}},
+{"ph":"M","name":"timingview_note","pid":42,"ts":0,"args":{"text":"spans were dropped","name":"","count":5}}
+]}
+`, string(file))
+}
+
+func TestAwkwardText(t *testing.T) {
+	trace := fixture.New()
+	trace.Track("\xfe").Leaf("\"\n\xff{", 1, 1, labels.Int("n", 1), labels.Int("n", 2), labels.String("", "\x00\xff"),
+		labels.Float("nan", math.NaN()), labels.Duration("d", time.Microsecond), labels.Bool("timingview.open", true))
+	_, events := export(t, trace)
+	begin := events[len(events)-2]
+	assert.Equal(t, "\"\n\\xff{", begin.Name)
+	assert.Equal(t, map[string]any{
+		"n": 2.0, "(unnamed)": "\x00\\xff", "nan": "NaN", "d": 1000.0, "user.timingview.open": true,
+	}, begin.Args)
+}
+
+// overlapping has n spans on one loose track that began before the recording and
+// all overlap, and then n that do not.
+func overlapping(n int64) *fixture.Trace {
+	trace := fixture.New()
+	k := trace.Track("pool")
+	k.Track.Loose = true
+	for i := range n {
+		k.Now = i - n
+		k.Begin("wait").Run(3, 2*n).End(func(s *labels.Span) { s.Self, s.SelfCPU = i, labels.Unknown })
+	}
+	for range n {
+		k.Leaf("work", 1, 5)
+	}
+	return trace
+}
+
+func TestLooseSpansTakeLanes(t *testing.T) {
+	_, events := export(t, overlapping(300))
+	counts, workThreads := map[string]int{}, map[int]bool{}
+	for _, e := range events {
+		counts[e.Ph+" "+e.Name]++
+		if e.Name == "work" {
+			workThreads[e.Tid] = true
+		}
+	}
+	assert.Equal(t, 256, counts["M thread_name"])
+	assert.Equal(t, 256, counts["B wait"])
+	assert.Equal(t, 44, counts["b wait"])
+	assert.Equal(t, 44, counts["e wait"])
+	assert.Len(t, workThreads, 1)
+}
+
+func TestTracksOnOneThreadStayApart(t *testing.T) {
+	trace := fixture.New()
+	a, b := trace.Track("a"), trace.Track("b")
+	b.Track.Thread = a.Track.Thread
+	a.Begin("first").Run(1, 5)
+	b.Run(0, 2).Begin("second").Run(1, 9)
+	a.End()
+	b.End()
+	file, _ := export(t, trace)
+	assert.Equal(t, 2, strings.Count(string(file), "thread_name"))
+}
+
+type fullDisk struct{}
+
+var errFull = errors.New("no space left")
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
+
+func TestWriteError(t *testing.T) {
+	assert.ErrorIs(t, chrome.Write(fullDisk{}, fixture.Collector()), errFull)
+}

@@ -1,0 +1,48 @@
+package attrs
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/timingview/timingview/export/internal/text"
+	"github.com/timingview/timingview/labels"
+)
+
+// AppendString appends s as a JSON string.
+func AppendString(b []byte, s string) []byte {
+	b, _ = jsontext.AppendQuote(b, text.Valid(s)) // it fails only on invalid UTF-8
+	return b
+}
+
+// AppendValue appends a's value as JSON. A duration is nanoseconds, and a float
+// that JSON has no number for is a string, spelled as protobuf's JSON spells it.
+func AppendValue(b []byte, a labels.Attr) []byte {
+	switch a.Kind() {
+	case labels.KindString:
+		return AppendString(b, a.Text())
+	case labels.KindBool:
+		return append(b, a.Text()...)
+	case labels.KindFloat:
+		return appendFloat(b, a.Float())
+	}
+	return strconv.AppendInt(b, a.Int(), 10)
+}
+
+func appendFloat(b []byte, f float64) []byte {
+	switch {
+	case math.IsNaN(f):
+		return append(b, `"NaN"`...)
+	case math.IsInf(f, 1):
+		return append(b, `"Infinity"`...)
+	case math.IsInf(f, -1):
+		return append(b, `"-Infinity"`...)
+	}
+	start := len(b)
+	if b = strconv.AppendFloat(b, f, 'g', -1, 64); !bytes.ContainsAny(b[start:], ".e") {
+		b = append(b, ".0"...) // so that it reads back as a float
+	}
+	return b
+}
