@@ -1,0 +1,99 @@
+// The view is a set of keys in the address, after the #. Controls change the
+// keys, and views draw what the keys say.
+
+let state = new URLSearchParams(location.hash.slice(1));
+let render = () => {};
+let framePending = false;
+let addressTimer = 0;
+let loads = 0;
+
+/** @param {string} key */
+function stateText(key, otherwise = '') {
+  return state.get(key) ?? otherwise;
+}
+
+/** @param {string} key @param {number} otherwise */
+function stateNumber(key, otherwise) {
+  const value = parseFloat(stateText(key));
+  return Number.isFinite(value) ? value : otherwise;
+}
+
+/**
+ * @param {Record<string, string | number | null>} changes null removes a key
+ * @param {boolean} step whether the Back button should undo the change
+ */
+function update(changes, step = false) {
+  clearTimeout(addressTimer);
+  const save = () => history.replaceState(null, '', `#${state}`);
+  if (step) {
+    save();
+  }
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === null || value === '') {
+      state.delete(key);
+    } else {
+      state.set(key, String(value));
+    }
+  }
+  if (step) {
+    history.pushState(null, '', `#${state}`);
+  } else {
+    // Browsers refuse to change the address as often as a drag would.
+    addressTimer = setTimeout(save, 100);
+  }
+  redraw();
+}
+
+function redraw() {
+  if (framePending) {
+    return;
+  }
+  framePending = true;
+  showBusy();
+  requestAnimationFrame(() => {
+    framePending = false;
+    render();
+    showBusy();
+  });
+}
+
+function followAddress() {
+  clearTimeout(addressTimer);
+  state = new URLSearchParams(location.hash.slice(1));
+  redraw();
+}
+
+/** Marks the page as busy until the work is done, and shows its error. @param {Promise<void>} work */
+function load(work) {
+  loads++;
+  showBusy();
+  work.catch((error) => {
+    byId('error').textContent = error.message;
+    byId('error').hidden = false;
+  }).finally(() => {
+    loads--;
+    redraw();
+  });
+}
+
+function showBusy() {
+  byId('main').ariaBusy = String(framePending || loads > 0);
+}
+
+/**
+ * Remembers the last result of a function.
+ * @template {unknown[]} A
+ * @template R
+ * @param {(...args: A) => R} compute
+ * @returns {(...args: A) => R}
+ */
+function memo(compute) {
+  /** @type {{args: A, result: R} | undefined} */
+  let last;
+  return (...args) => {
+    if (!last || last.args.some((arg, i) => arg !== args[i])) {
+      last = {args, result: compute(...args)};
+    }
+    return last.result;
+  };
+}

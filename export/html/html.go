@@ -1,0 +1,105 @@
+// Package html shows a trace as an interactive page: a tree table, a flame
+// graph, a timeline, each label's histogram and slowest spans, and a diff.
+//
+// [Write] makes one file that works offline, and [NewHandler] serves the same
+// page with more detail. Both keep the number of spans out of their memory and
+// their output by merging short neighbours on the timeline; sums are always
+// exact, and the page says what was merged.
+package html
+
+import (
+	"cmp"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// Options says what a page shows besides its trace. The zero value is valid.
+type Options struct {
+	// Title names the trace. The default is the program that recorded it.
+	Title string
+
+	// Base holds the runs of an older version, a tree each. With any, the page
+	// opens on a diff against them. BaseTitle names them.
+	Base      []*tree.Tree
+	BaseTitle string
+
+	// Runs is the new side of that diff, if the source joins several runs. By
+	// default the whole source is one run.
+	Runs []*tree.Tree
+}
+
+// A page is everything that one replay tells.
+type page struct {
+	paths    *labels.Paths
+	overview overview
+	nodes    []*tree.Node // as in the overview
+	nodeOf   []int32      // by path
+	markOf   []int32      // by path: one more than the index of a mark's name
+	names    []string     // as recorded; the overview has them as shown
+	nameOf   map[string]int32
+	timeline timeline
+	rows     []row
+	origin   int64 // what the page's instants count from
+	slowest  *slowest
+}
+
+// A reader is the sink that feeds a page's parts.
+type reader struct {
+	tree.Fold
+	page   *page
+	depths []int32 // by path; 0 for one not looked up yet
+}
+
+func (r *reader) End(s *labels.Span) {
+	r.Fold.End(s)
+	r.page.slowest.End(s)
+	depth := int(s.Depth)
+	if s.Track.Loose {
+		depth = r.depth(s.Path)
+	}
+	r.page.timeline.span(s, depth)
+}
+
+func (r *reader) Mark(m *labels.Mark) {
+	r.page.nameMark(m.Label)
+	r.page.timeline.mark(m)
+}
+
+// depth places a span of a loose track, where only its path tells its ancestors.
+func (r *reader) depth(path labels.PathID) int {
+	r.depths = reach(r.depths, path)
+	if r.depths[path] == 0 {
+		r.depths[path] = int32(r.page.paths.Depth(path))
+	}
+	return int(r.depths[path]) - 1
+}
+
+// reach returns a slice by path, grown so that it holds the given one.
+func reach[T any](byPath []T, path labels.PathID) []T {
+	if missing := int(path) + 1 - len(byPath); missing > 0 {
+		return append(byPath, make([]T, missing)...)
+	}
+	return byPath
+}
+
+func read(src labels.Source, o Options, b budget) (*page, error) {
+	paths := src.Info().Paths
+	p := &page{paths: paths, timeline: newTimeline(b), slowest: newSlowest(paths), nameOf: map[string]int32{}}
+	r := &reader{page: p}
+	if err := src.Replay(r); err != nil {
+		return nil, err
+	}
+	t := r.Finish(src.Info())
+	p.overview.Title = shown(cmp.Or(o.Title, t.Info.Program, "trace"))
+	p.listNodes(t)
+	p.listTimeline()
+	p.listFacts(t)
+	if len(o.Base) > 0 {
+		if len(o.Runs) == 0 {
+			o.Runs = []*tree.Tree{t}
+		}
+		p.listChanges(cmp.Or(o.BaseTitle, "base"), o.Base, o.Runs)
+	}
+	return p, nil
+}
