@@ -62,9 +62,16 @@ func corpusTop(t *testing.T, file string) (rows corpusRows, notes string) {
 
 // corpusAsync lists the async spans of each file. The expected files leave them out.
 var corpusAsync = map[string]corpusRows{
-	"quirks/async-includes.json":          {"Source": {"count": "2", "wall_ns": "70000", "self_wall_ns": "70000"}},
-	"real/clang19-containers.json":        {"Source": {"count": "105"}},
-	"public/catapult/nestable_async.json": {},
+	"quirks/async-includes.json":   {"Source": {"count": "2", "wall_ns": "70000", "self_wall_ns": "70000"}},
+	"real/clang19-containers.json": {"Source": {"count": "105"}},
+	"public/catapult/nestable_async.json": {
+		"REQUEST_BAR":                          {"count": "1", "wall_ns": "90000", "self_wall_ns": "30000"},
+		"REQUEST_FOO":                          {"count": "1", "wall_ns": "90000", "self_wall_ns": "50000"},
+		"URL_REQUEST_DELEGATE":                 {"count": "2", "wall_ns": "20000"},
+		"URL_REQUEST_START_JOB":                {"count": "2", "wall_ns": "60000", "self_wall_ns": "40000"},
+		"URL_REQUEST_INNER":                    {"count": "2", "wall_ns": "20000"},
+		"URL_REQUEST_DELEGATE_UNMATCHED_BEGIN": {"count": "1", "wall_ns": "20000"},
+	},
 }
 
 // corpusNotes gives the words that must report each irregularity in the manifest.

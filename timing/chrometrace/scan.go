@@ -2,10 +2,12 @@ package chrometrace
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"math/bits"
 )
 
 const (
@@ -150,6 +152,11 @@ func (s *scanner) nextKey() ([]byte, bool) {
 		s.unexpected("a key in quotes")
 		return nil, false
 	}
+	if stop := stringStop(s.buf, s.pos+1); stop+1 < len(s.buf) && string(s.buf[stop:stop+2]) == `":` {
+		key := s.buf[s.pos+1 : stop]
+		s.pos = stop + 2
+		return key, true
+	}
 	key := s.value()
 	if s.pos == len(s.buf) || s.buf[s.pos] != ':' {
 		s.key = append(s.key[:0], key...) // peek may move the window
@@ -216,24 +223,38 @@ func (s *scanner) skipWord() {
 }
 
 func (s *scanner) skipString() {
-	buf, i := s.buf, s.pos+1
-	for {
-		for ; i < len(buf); i++ {
-			switch buf[i] {
-			case '"':
-				s.pos = i + 1
+	for i := s.pos + 1; ; {
+		switch i = stringStop(s.buf, i); {
+		case i >= len(s.buf):
+			i -= len(s.buf) // 1 if the window ended on a backslash
+			if !s.fillValue() {
+				s.stop(errCut)
 				return
-			case '\\':
-				i++
 			}
-		}
-		escaped := i - len(buf)
-		if !s.fillValue() {
-			s.stop(errCut)
+		case s.buf[i] == '"':
+			s.pos = i + 1
 			return
+		default:
+			i += 2
 		}
-		buf, i = s.buf, escaped
 	}
+}
+
+// stringStop returns the place of the first quote or backslash from i on, or
+// else max(i, len(buf)). It tests eight bytes at a time.
+func stringStop(buf []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(buf); i += 8 {
+		word := binary.LittleEndian.Uint64(buf[i:])
+		quotes, slashes := word^ones*'"', word^ones*'\\'
+		if zeros := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; zeros != 0 {
+			return i + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for i < len(buf) && buf[i] != '"' && buf[i] != '\\' {
+		i++
+	}
+	return i
 }
 
 func (s *scanner) skipNested() {

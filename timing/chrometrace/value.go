@@ -16,6 +16,25 @@ const maxTime = 1<<62 - 1
 // one. It works on the digits, since a float64 has steps of 250 ns at an epoch
 // timestamp, and rounds half away from zero.
 func nanoseconds(text []byte) (ns int64, ok bool) {
+	// Nearly all times are short, with at most three decimals and nothing else.
+	point := len(text)
+	for i, c := range text {
+		switch {
+		case c-'0' <= 9 && i-point <= 3:
+			ns = ns*10 + int64(c-'0')
+		case c == '.' && i > 0 && point == len(text):
+			point = i
+		default:
+			return roundedNanoseconds(text)
+		}
+	}
+	if point == 0 || point > 15 {
+		return roundedNanoseconds(text)
+	}
+	return ns * [...]int64{1000, 1000, 100, 10, 1}[len(text)-point], true
+}
+
+func roundedNanoseconds(text []byte) (ns int64, ok bool) {
 	if len(text) > 2 && text[0] == '"' {
 		text = text[1 : len(text)-1]
 	}
