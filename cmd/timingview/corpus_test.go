@@ -77,7 +77,7 @@ var corpusAsync = map[string]corpusRows{
 // corpusNotes gives the words that must report each irregularity in the manifest.
 var corpusNotes = map[string]string{
 	"bad-ts":             "without a usable ts",
-	"be-outlasts-x":      "overlapped another",
+	"be-outlasts-x":      "overlapped another|ended by force",
 	"no-closing-bracket": "no closing bracket",
 	"partial-overlap":    "overlapped another",
 	"stray-comma":        "stray commas",
