@@ -15,9 +15,6 @@ const flattenDepth = 4
 // reports whether all of them fit.
 func appendArgs(list labels.Attrs, object []byte, prefix string, depth int) (_ labels.Attrs, whole bool) {
 	s := scanner{buf: object}
-	if s.peek() != '{' {
-		return list, true
-	}
 	whole = true
 	for rawKey := range s.members() {
 		key := prefix + unescape(rawKey)

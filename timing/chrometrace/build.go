@@ -27,8 +27,6 @@ type builder struct {
 	first, last, lastAsync int64
 	// epoch is the Unix time of ts 0, if the file gives it.
 	epoch int64
-	// exported says that timingview wrote the file.
-	exported bool
 
 	key           []byte
 	list          labels.Attrs
@@ -63,6 +61,16 @@ func (b *builder) note(text, name string, count int64) {
 }
 
 func (b *builder) add(r *record) {
+	if len(r.own) > 0 && b.exported {
+		switch r.phase {
+		case 'C':
+			b.addOwnGauge(r)
+			return
+		case 'i':
+			b.addOwnTotals(r)
+			return
+		}
+	}
 	switch r.phase {
 	case 'X':
 		b.addComplete(r)
@@ -75,9 +83,7 @@ func (b *builder) add(r *record) {
 	case 'M':
 		b.addMetadata(r)
 	default:
-		if !b.addOwnGauge(r) {
-			b.note("events of other kinds than spans and instants were left out", phaseName(r.phase), 1)
-		}
+		b.note("events of other kinds than spans and instants were left out", phaseName(r.phase), 1)
 	}
 }
 
@@ -136,7 +142,7 @@ func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
 		b.groups.set(id, group(r))
 		b.lastAsync = max(b.lastAsync, ts)
 		cpu = optional{} // the two ends may be on different threads
-		if len(r.own) > 0 {
+		if b.exported {
 			cpu = r.tdur
 		}
 	} else {
@@ -150,8 +156,8 @@ func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
 	if k == mark {
 		return
 	}
-	if len(r.own) > 0 {
-		b.addOwnFields(id, r.own)
+	if b.exported {
+		b.addOwnFields(id, th, r)
 	}
 	if len(r.args) > len(`{}`) && !b.options.SkipAttrs {
 		var whole bool
@@ -220,7 +226,7 @@ func (b *builder) asyncThread(r *record) *thread {
 		pid = nil
 	}
 	th := b.findThread(pid, ':', r.category)
-	th.async = true
+	th.async, th.loose = true, true
 	return th
 }
 
@@ -253,12 +259,13 @@ func (b *builder) addMetadata(r *record) {
 		b.thread(r).name = name
 	case "process_name":
 		b.processes[string(identity(r.pid, noPID))] = name
-	case "timingview_path":
-		b.addOwnPath(r.own, name)
-	case "timingview_start":
-		b.exported = true
-		if ns, ok := integer(field(r.args, "unix_ns")); ok && 0 < ns && ns <= maxTime {
-			b.epoch = ns
-		}
+	default:
+		b.addOwnMetadata(r, name)
+	}
+}
+
+func (b *builder) setEpoch(nanoseconds []byte) {
+	if ns, ok := integer(nanoseconds); ok && 0 < ns && ns <= maxTime {
+		b.epoch = ns
 	}
 }

@@ -47,9 +47,15 @@ type Trace struct {
 
 	events events
 	cpu    column[optional] // until pairing, the tts of a B or E
-	own    column[ownFields]
 	args   column[attrRef]
 	attrs  attrStore
+
+	// What only a file that timingview exported has.
+	exported bool
+	under    column[labels.PathID] // the parent's path, unless nesting gives it
+	own      column[ownFields]
+	totals   []totals
+
 	// withCategory says whether spans get their category as an attribute.
 	withCategory bool
 }

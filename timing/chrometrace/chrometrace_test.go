@@ -166,7 +166,7 @@ var awkward = []struct {
 			"! 2 events of other kinds than spans and instants were left out: flow"}},
 	{"names", events("X - 0 1", `X \u00e9\ud83d\ude00\ud800\"\\ 1 1`, `X C:\src 2 1`, "X \xff\x01 3 1"),
 		[]string{"[No name] 1 1/1", "é😀\uFFFD\"\\ 1 1/1", `C:\src 1 1/1`, "\uFFFD\x01 1 1/1"}},
-	{"no closing bracket", "[" + oneSpan + ",", []string{"a 1 2/2", noBracket}},
+	{"no closing bracket", "[" + oneSpan, []string{"a 1 2/2", noBracket}},
 	{"cut event", "[" + oneSpan + `,{"ph":"X","name":"b","ts":1,"dur":1`,
 		[]string{"a 1 2/2", "! 1 events were cut short and left out", noBracket}},
 	{"stray commas", "[," + oneSpan + ",,{},]", []string{"a 1 2/2", "! 3 stray commas were skipped"}},

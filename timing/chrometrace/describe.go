@@ -26,7 +26,7 @@ func (b *builder) describe() {
 		}
 	}
 	for i, th := range b.threads {
-		track := labels.Track{ID: uint64(2*i + 1), Name: th.title(), Loose: th.async}
+		track := labels.Track{ID: uint64(2*i + 1), Name: th.title(), Loose: th.loose}
 		if len(pids) > 1 && th.pid != "" && !b.exported {
 			track.Name = cmp.Or(b.processes[th.pid], idText("process ", th.pid)) + ": " + track.Name
 		}

@@ -36,15 +36,13 @@ func (b *builder) arrange(th *thread) error {
 		for _, id := range ids {
 			if b.cpu.get(id).or(0) < 0 {
 				b.cpu.set(id, optional{})
-				b.note("negative CPU times were taken as unknown", b.labelOf(id).String(), 1)
+				b.note("negative CPU times were taken as unknown", b.name(b.events.at(id).label), 1)
 			}
 		}
 		th.events, rest = append(th.events, ids...), rest[n:]
 	}
 	return nil
 }
-
-func (t *Trace) labelOf(id eventID) label { return t.labels[t.events.at(id).label] }
 
 // sortByGroup brings the events of each async id together, and keeps the ids in
 // order of first appearance.
@@ -76,10 +74,6 @@ func (b *builder) nest(ids []eventID) error {
 	ends := b.enclosingEnds[:0]
 	for _, id := range ids {
 		e := b.events.at(id)
-		if b.own.get(id).loose() {
-			e.kind, e.depth = overlap, 0
-			continue
-		}
 		for len(ends) > 0 && ends[len(ends)-1] <= e.start {
 			ends = ends[:len(ends)-1]
 		}
@@ -88,14 +82,14 @@ func (b *builder) nest(ids []eventID) error {
 			if e.kind != unclosed {
 				e.kind = overlap
 				e.depth = uint16(sort.Search(len(ends), func(i int) bool { return ends[i] < e.end }))
-				b.note("spans overlapped another on their thread, and count beside it", b.labelOf(id).String(), 1)
+				b.note("spans overlapped another on their thread, and count beside it", b.name(e.label), 1)
 				continue
 			}
 			e.end, e.flags = ends[len(ends)-1], e.flags&^labels.Open|labels.Forced
 		}
 		if e.kind != mark {
 			if len(ends) == MaxDepth {
-				return fmt.Errorf("spans are nested more than %d deep, at %.80q", MaxDepth, b.labelOf(id))
+				return fmt.Errorf("spans are nested more than %d deep, at %.80q", MaxDepth, b.name(e.label))
 			}
 			ends = append(ends, e.end)
 		}
@@ -109,10 +103,7 @@ func (b *builder) nest(ids []eventID) error {
 func (b *builder) sortTies(ids []eventID) {
 	outerFirst := func(x, y eventID) int {
 		ex, ey := b.events.at(x), b.events.at(y)
-		if ex.end != ey.end {
-			return cmp.Compare(ey.end, ex.end)
-		}
-		return cmp.Or(cmp.Compare(ex.kind.rank(), ey.kind.rank()), cmp.Compare(b.own.get(x).under, b.own.get(y).under))
+		return cmp.Or(cmp.Compare(ey.end, ex.end), cmp.Compare(ex.kind.rank(), ey.kind.rank()))
 	}
 	for len(ids) > 0 {
 		n, start := 1, b.events.at(ids[0]).start

@@ -99,7 +99,6 @@ func (b *builder) pair(ids []eventID, last int64) (kept []eventID, nested bool) 
 		e.depth = uint16(len(p.open))
 		nested = nested && e.kind != complete && len(p.open) < MaxDepth
 		if e.kind == begin {
-			nested = nested && !b.own.get(id).loose()
 			e.end = last
 			p.open = append(p.open, opened{id: id})
 			p.uncut = append(p.uncut, id)
@@ -148,7 +147,7 @@ func (b *builder) closeSpan(endID eventID) bool {
 		}
 	}
 	span.end = e.start
-	span.flags = span.flags&^provisional | e.flags&labels.Clipped
+	span.flags = span.flags&^provisional | e.flags
 
 	if b.groups.get(id) == 0 {
 		begun, hasBegin := b.cpu.get(id).get()
@@ -160,6 +159,7 @@ func (b *builder) closeSpan(endID eventID) bool {
 		b.cpu.set(id, cpu)
 	}
 	b.mergeArgs(id, endID)
+	b.own.set(id, b.own.get(endID))
 	return innermost
 }
 

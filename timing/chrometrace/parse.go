@@ -82,9 +82,7 @@ func (p *parser) topObject() {
 		case "beginningOfTime": // clang
 			p.builder.epoch = p.time().or(0)
 		case "baseTimeNanoseconds": // PyTorch
-			if ns, ok := integer(p.value()); ok && 0 < ns && ns <= maxTime {
-				p.builder.epoch = ns
-			}
+			p.builder.setEpoch(p.value())
 		case "samples", "systemTraceEvents":
 			name := string(key)
 			if len(p.value()) > len(`[]`) {

@@ -1,12 +1,19 @@
 package chrometrace
 
-import "github.com/timingview/timingview/labels"
+import (
+	"cmp"
+
+	"github.com/timingview/timingview/labels"
+)
 
 // Replay implements labels.Source. It never fails.
 func (t *Trace) Replay(sink labels.Sink) error {
 	r := replayer{Trace: t, sink: sink}
 	for _, th := range t.threads {
 		r.thread(th)
+	}
+	for i := range t.totals {
+		sink.Totals(t.totals[i].path, &t.totals[i].stats)
 	}
 	for _, g := range t.gauges {
 		g.Time -= t.origin
@@ -24,6 +31,7 @@ type replayer struct {
 	// Overlaps pass through aside one at a time.
 	stack, aside labels.Stack
 	mark         labels.Mark
+	values       labels.Values
 	// recent remembers answers of Paths.Child, which locks and hashes the name.
 	recent [1 << 10]struct {
 		label        uint32
@@ -61,10 +69,10 @@ func (r *replayer) thread(th *thread) {
 }
 
 func (r *replayer) overlap(th *thread, id eventID) {
-	if th.loose == nil {
-		th.loose = &labels.Track{ID: th.track.ID + 1, Name: th.track.Name, Thread: th.track.Thread, Loose: true}
+	if th.aside == nil {
+		th.aside = &labels.Track{ID: th.track.ID + 1, Name: th.track.Name, Thread: th.track.Thread, Loose: true}
 	}
-	r.aside.Track, r.aside.Parent, r.aside.Root = th.loose, 0, 0
+	r.aside.Track, r.aside.Parent, r.aside.Root = th.aside, 0, 0
 	parent := labels.Root
 	if depth := r.events.at(id).depth; depth > 0 {
 		outer := &r.stack.Spans[depth-1]
@@ -76,9 +84,7 @@ func (r *replayer) overlap(th *thread, id eventID) {
 
 func (r *replayer) begin(stack *labels.Stack, id eventID, parent labels.PathID) {
 	e := r.events.at(id)
-	if own := r.own.get(id); own.under != labels.Root {
-		parent = own.under
-	}
+	parent = cmp.Or(r.under.get(id), parent)
 	span := stack.Push(labels.SpanID(id)+1, r.child(parent, e.label), e.start-r.origin)
 	span.Flags |= e.flags &^ (labels.Open | labels.Forced)
 	span.Attrs = append(span.Attrs, r.attrs.get(r.args.get(id))...)
@@ -96,11 +102,12 @@ func (r *replayer) end(stack *labels.Stack) {
 	e := r.events.at(id)
 	span := stack.Pop(e.end-r.origin, r.cpu.get(id).or(labels.Unknown))
 	span.Flags |= e.flags
-	if own := r.own.get(id); own.present {
-		span.Iterations = own.iterations.or(1)
-		if own.loose() {
-			span.Self = max(own.self.or(0), 0)
-			span.SelfCPU = max(own.selfCPU.or(labels.Unknown), labels.Unknown)
+	if r.exported {
+		own := r.own.get(id)
+		own.apply(span)
+		if list := r.attrs.get(own.values); len(list) > 0 {
+			r.values = unpackMetrics(list)
+			span.Values = &r.values
 		}
 	}
 	r.sink.End(span)
@@ -110,7 +117,15 @@ func (r *replayer) child(parent labels.PathID, label uint32) labels.PathID {
 	slot := &r.recent[(uint32(parent)*0x9e3779b1>>16+label)%uint32(len(r.recent))]
 	if slot.path == labels.Root || slot.parent != parent || slot.label != label {
 		slot.label, slot.parent = label, parent
-		slot.path = r.info.Paths.Child(parent, r.labels[label].String())
+		slot.path = r.info.Paths.Child(parent, r.name(label))
 	}
 	return slot.path
+}
+
+// name returns what a label is called in the tree.
+func (t *Trace) name(label uint32) string {
+	if name := t.labels[label].name; name != "" || t.exported {
+		return name
+	}
+	return "[No name]"
 }

@@ -125,10 +125,14 @@ func (s *scanner) skipSpace() int {
 	}
 }
 
-// members yields the keys of the object that comes next, without their quotes.
-// The caller must consume each key's value, which invalidates the key.
+// members yields the keys of the object that comes next, without their quotes,
+// and nothing if no object does. The caller must consume each key's value, which
+// invalidates the key.
 func (s *scanner) members() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		if s.peek() != '{' {
+			return
+		}
 		s.pos++
 		for {
 			key, ok := s.nextKey()

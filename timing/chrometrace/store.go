@@ -31,23 +31,17 @@ type event struct {
 // A label is a name and a category. Either may be empty.
 type label struct{ name, category string }
 
-func (l label) String() string {
-	if l.name == "" {
-		return "[No name]"
-	}
-	return l.name
-}
-
 // A thread lists the events of one pid and tid, or the async events of one pid
 // and category.
 type thread struct {
 	pid, tid string // as JSON text
 	name     string
 	async    bool
+	loose    bool // as in labels.Track
 	events   []eventID
 
-	// track holds the spans that nest, and loose those that do not.
-	track, loose *labels.Track
+	// track holds the spans that nest, and aside those that do not.
+	track, aside *labels.Track
 }
 
 // An optional is a time that may be absent, as the zero value is.

@@ -139,13 +139,19 @@ func codeUnit(text []byte) (rune, bool) {
 
 // field returns the text of one member of a JSON object, or nil.
 func field(object []byte, name string) []byte {
-	if s := (scanner{buf: object}); s.peek() == '{' {
-		for key := range s.members() {
-			wanted := string(key) == name
-			if value := s.value(); wanted {
-				return value
-			}
+	s := scanner{buf: object}
+	for key := range s.members() {
+		wanted := string(key) == name
+		if value := s.value(); wanted {
+			return value
 		}
 	}
 	return nil
+}
+
+func intField(object []byte, name string, absent int64) int64 {
+	if n, ok := integer(field(object, name)); ok {
+		return n
+	}
+	return absent
 }
