@@ -29,11 +29,12 @@ func (b *builder) arrange(th *thread) error {
 		}
 		ids, nested := b.pair(rest[:n], last)
 		if !nested {
-			if err := b.nest(ids); err != nil {
-				return err
-			}
+			b.nest(ids)
 		}
 		for _, id := range ids {
+			if e := b.events.at(id); e.depth == MaxDepth && e.kind != mark {
+				return fmt.Errorf("spans are nested more than %d deep, at %.80q", MaxDepth, b.name(e.label))
+			}
 			if b.cpu.get(id).or(0) < 0 {
 				b.cpu.set(id, optional{})
 				b.note("negative CPU times were taken as unknown", b.name(b.events.at(id).label), 1)
@@ -69,7 +70,7 @@ func (b *builder) groupLen(ids []eventID) int {
 // nest works out depths from containment, for ids in order of start. A span
 // that starts inside another and outlasts it keeps its whole length, and
 // becomes an overlap under the innermost span that does contain it.
-func (b *builder) nest(ids []eventID) error {
+func (b *builder) nest(ids []eventID) {
 	b.sortTies(ids)
 	ends := b.enclosingEnds[:0]
 	for _, id := range ids {
@@ -77,25 +78,21 @@ func (b *builder) nest(ids []eventID) error {
 		for len(ends) > 0 && ends[len(ends)-1] <= e.start {
 			ends = ends[:len(ends)-1]
 		}
-		e.depth = uint16(len(ends))
+		e.depth = uint16(min(len(ends), MaxDepth))
 		if len(ends) > 0 && e.end > ends[len(ends)-1] {
 			if e.kind != unclosed {
 				e.kind = overlap
-				e.depth = uint16(sort.Search(len(ends), func(i int) bool { return ends[i] < e.end }))
+				e.depth = uint16(sort.Search(int(e.depth), func(i int) bool { return ends[i] < e.end }))
 				b.note("spans overlapped another on their thread, and count beside it", b.name(e.label), 1)
 				continue
 			}
 			e.end, e.flags = ends[len(ends)-1], e.flags&^labels.Open|labels.Forced
 		}
 		if e.kind != mark {
-			if len(ends) == MaxDepth {
-				return fmt.Errorf("spans are nested more than %d deep, at %.80q", MaxDepth, b.name(e.label))
-			}
 			ends = append(ends, e.end)
 		}
 	}
 	b.enclosingEnds = ends
-	return nil
 }
 
 // sortTies puts the outer first among events that start together. It is stable,

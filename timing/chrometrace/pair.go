@@ -96,8 +96,8 @@ func (b *builder) pair(ids []eventID, last int64) (kept []eventID, nested bool) 
 			continue
 		}
 		kept = append(kept, id)
-		e.depth = uint16(len(p.open))
-		nested = nested && e.kind != complete && len(p.open) < MaxDepth
+		e.depth = uint16(min(len(p.open), MaxDepth))
+		nested = nested && e.kind != complete
 		if e.kind == begin {
 			e.end = last
 			p.open = append(p.open, opened{id: id})

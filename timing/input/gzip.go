@@ -25,7 +25,7 @@ func isGzip(prefix []byte) bool { return bytes.HasPrefix(prefix, []byte{0x1f, 0x
 type unpacker struct {
 	packed   meter
 	in       *bufio.Reader
-	gzip     *gzip.Reader
+	gzip     gzip.Reader
 	unpacked int64
 	notes    []labels.Note
 	err      error
@@ -34,10 +34,22 @@ type unpacker struct {
 func newUnpacker(r io.Reader) *unpacker {
 	u := &unpacker{packed: meter{report: func(int64, int64) {}}}
 	u.in = bufio.NewReaderSize(meteredReader{r, &u.packed}, 64<<10)
-	var err error
-	u.gzip, err = gzip.NewReader(u.in)
-	u.err = u.explain(err)
+	u.err = u.explain(u.nextMember())
 	return u
+}
+
+// nextMember does what gzip.Reader would, but tells padding from a cut header.
+func (u *unpacker) nextMember() error {
+	prefix, err := u.in.Peek(2)
+	switch {
+	case isGzip(prefix):
+		err = u.gzip.Reset(u.in)
+		u.gzip.Multistream(false)
+	case len(prefix) > 0:
+		u.notes = append(u.notes, labels.Note{Text: "bytes after the end of the gzip data were left out"})
+		err = io.EOF
+	}
+	return err
 }
 
 func (u *unpacker) Read(p []byte) (int, error) {
@@ -45,6 +57,12 @@ func (u *unpacker) Read(p []byte) (int, error) {
 		return 0, u.err
 	}
 	n, err := u.gzip.Read(p)
+	for errors.Is(err, io.EOF) {
+		if err = u.nextMember(); err != nil || n > 0 {
+			break
+		}
+		n, err = u.gzip.Read(p)
+	}
 	u.err = u.explain(err)
 	u.unpacked += int64(n)
 	if u.unpacked > max(freeBytes, maxRatio*u.packed.done) {
@@ -60,9 +78,6 @@ func (u *unpacker) explain(err error) error {
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		u.notes = append(u.notes, labels.Note{Text: "the gzip data is cut short, so the end of the trace is missing"})
-		return io.EOF
-	case errors.Is(err, gzip.ErrHeader) && u.unpacked > 0:
-		u.notes = append(u.notes, labels.Note{Text: "bytes after the end of the gzip data were left out"})
 		return io.EOF
 	}
 	return fmt.Errorf("unpacking: %w", err)

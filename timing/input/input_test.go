@@ -1,0 +1,163 @@
+package input_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/trace"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/timing/input"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+const chromeJSON = `[{"ph":"X","name":"work","ts":1,"dur":2}]`
+
+// samples returns a trace in each format. Each has one span named work.
+func samples(t *testing.T) map[string][]byte {
+	var execution bytes.Buffer
+	require.NoError(t, trace.Start(&execution))
+	trace.StartRegion(context.Background(), "work").End()
+	trace.Stop()
+	return map[string][]byte{"Chrome": []byte(chromeJSON), "Go": execution.Bytes()}
+}
+
+func pack(t *testing.T, data []byte) []byte {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write(data)
+	require.NoError(t, errors.Join(err, w.Close()))
+	return packed.Bytes()
+}
+
+// save writes a file whose name tells nothing.
+func save(t *testing.T, data []byte) string {
+	path := filepath.Join(t.TempDir(), "input.dat")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func fold(t *testing.T, name string, o input.Options) *tree.Tree {
+	t.Helper()
+	f, err := input.Open(name, o)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, errors.Join(f.Close(), f.Close())) }()
+	first, err := tree.Of(f)
+	require.NoError(t, err)
+	second, err := tree.Of(f)
+	require.NoError(t, err)
+	require.Equal(t, first.Flat(), second.Flat())
+	return first
+}
+
+func assertWork(t *testing.T, folded *tree.Tree) {
+	t.Helper()
+	require.NotNil(t, folded.Find("work"))
+	assert.Equal(t, int64(1), folded.Find("work").Count)
+}
+
+func TestEveryFormatEveryWay(t *testing.T) {
+	for format, plain := range samples(t) {
+		id := fold(t, save(t, plain), input.Options{}).Info.ID
+		half := len(plain) / 2
+		for packing, data := range map[string][]byte{
+			"plain": plain, "gzip": pack(t, plain), "two members": append(pack(t, plain[:half]), pack(t, plain[half:])...),
+		} {
+			t.Run(format+"/"+packing, func(t *testing.T) {
+				for _, name := range []string{save(t, data), "-", serve(t, "/a.out", data) + "/a.out"} {
+					folded := fold(t, name, input.Options{Stdin: bytes.NewReader(data)})
+					assertWork(t, folded)
+					assert.Contains(t, folded.Info.Format, format)
+					assert.Equal(t, id, folded.Info.ID)
+				}
+			})
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	damaged := pack(t, []byte(chromeJSON))
+	damaged[len(damaged)-6]++
+	bomb := append(pack(t, []byte("[")), bytes.Repeat(pack(t, bytes.Repeat([]byte(" "), 1<<20)), 4096)...)
+	for want, name := range map[string]string{
+		"it is empty":                     save(t, nil),
+		"is empty":                        save(t, pack(t, nil)),
+		"this is a folder":                t.TempDir(),
+		"not a trace: expected":           save(t, []byte("name,count\n")),
+		"not a Chrome trace":              save(t, []byte(`{"name":"package"}`)),
+		"unpacks to over 200 times":       save(t, bomb),
+		"cut short before any":            save(t, damaged[:5]),
+		"invalid checksum":                save(t, damaged),
+		"JSON is nested more than 10000":  save(t, bytes.Repeat([]byte("["), 1e6)),
+		"spans are nested more than 5000": save(t, []byte("["+strings.Repeat(`{"ph":"B","ts":1},`, 60_000))),
+	} {
+		_, err := input.Open(name, input.Options{})
+		require.ErrorContains(t, err, want)
+		assert.True(t, strings.HasPrefix(err.Error(), name+": "), err)
+		assert.NotContains(t, err.Error(), "\n")
+	}
+
+	missing := filepath.Join(t.TempDir(), "missing")
+	_, err := input.Open(missing, input.Options{})
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+	assert.Equal(t, 1, strings.Count(err.Error(), missing))
+
+	_, err = input.Open("-", input.Options{Stdin: strings.NewReader("")})
+	assert.EqualError(t, err, "standard input: it is empty")
+}
+
+func TestCutGzipGivesWhatIsWhole(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	fmt.Fprint(w, `[{"ph":"X","name":"work","ts":1,"dur":2},{"ph":"X","name":"lost"`)
+	require.NoError(t, w.Flush())
+
+	folded := fold(t, save(t, packed.Bytes()), input.Options{})
+	assertWork(t, folded)
+	assert.Len(t, folded.Roots, 1)
+	assert.Contains(t, folded.Notes()[0].Text, "gzip data is cut short")
+}
+
+func TestPaddedGzip(t *testing.T) {
+	for _, padding := range []int{1, 512} {
+		folded := fold(t, save(t, append(pack(t, []byte(chromeJSON)), make([]byte, padding)...)), input.Options{})
+		assertWork(t, folded)
+		require.Len(t, folded.Notes(), 1)
+		assert.Contains(t, folded.Notes()[0].Text, "after the end of the gzip data")
+	}
+}
+
+func TestProgress(t *testing.T) {
+	for format, data := range samples(t) {
+		var last [2]int64
+		fold(t, save(t, data), input.Options{Progress: func(done, total int64) { last = [2]int64{done, total} }})
+		assert.Equal(t, int64(len(data)), last[1], format)
+		assert.Positive(t, last[0], format)
+		assert.LessOrEqual(t, last[0], last[1], format)
+	}
+}
+
+// zeros is an endless input.
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
+
+func TestEndlessStrangersAreRefused(t *testing.T) {
+	for _, start := range []string{"", "[", "{", "[" + strings.Repeat("1,", 2000) + `"`} {
+		_, err := input.Open("-", input.Options{Stdin: io.MultiReader(strings.NewReader(start), zeros{})})
+		assert.Error(t, err)
+	}
+}
