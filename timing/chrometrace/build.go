@@ -33,6 +33,7 @@ type builder struct {
 	lastThread    *thread
 	pairer        pairer
 	enclosingEnds []int64
+	merging       []eventID
 }
 
 func newBuilder(o Options) *builder {

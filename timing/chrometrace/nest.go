@@ -12,9 +12,7 @@ import (
 // arrange leaves a thread's list with whole spans and marks only, each after
 // the spans that enclose it, and gives each its depth.
 func (b *builder) arrange(th *thread) error {
-	slices.SortStableFunc(th.events, func(x, y eventID) int {
-		return cmp.Compare(b.events.at(x).start, b.events.at(y).start)
-	})
+	b.sortByStart(th.events)
 	last := b.last
 	if th.async {
 		last = max(last, b.lastAsync)
@@ -43,6 +41,31 @@ func (b *builder) arrange(th *thread) error {
 		th.events, rest = append(th.events, ids...), rest[n:]
 	}
 	return nil
+}
+
+// sortByStart is a stable merge sort. A thread's events are nearly in order, so
+// most merges touch little; the library's stable sort would be as quick on
+// those, but several times slower on a shuffled file.
+func (b *builder) sortByStart(ids []eventID) {
+	if len(ids) < 2 {
+		return
+	}
+	middle := len(ids) / 2
+	b.sortByStart(ids[:middle])
+	b.sortByStart(ids[middle:])
+	start := func(id eventID) int64 { return b.events.at(id).start }
+	out := middle
+	for first := start(ids[middle]); out > 0 && start(ids[out-1]) > first; {
+		out--
+	}
+	b.merging = append(b.merging[:0], ids[out:middle]...)
+	for left, right := b.merging, ids[middle:]; len(left) > 0; out++ {
+		if len(right) > 0 && start(right[0]) < start(left[0]) {
+			ids[out], right = right[0], right[1:]
+		} else {
+			ids[out], left = left[0], left[1:]
+		}
+	}
 }
 
 // sortByGroup brings the events of each async id together, and keeps the ids in
