@@ -61,7 +61,7 @@ func (a *app) printDiff(r *diff.Report, rows []*diff.Change) error {
 		return err
 	}
 	columns := []pretty.Column{
-		{Title: "old self"}, {Title: "new self"}, {Title: "wall"}, {}, {Title: "cpu"}, {},
+		{Title: "old self"}, {Title: "new self"}, {Title: "change"}, {}, {Title: "cpu change"}, {},
 		{Title: "calls"}, {Title: "cause", Left: true}, {Title: "path", Left: true},
 	}
 	return pretty.Table(a.stdout, columns, func(yield func([]string) bool) {

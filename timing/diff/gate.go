@@ -8,7 +8,7 @@ const Floor = 0.005
 // A Regression is one figure of a path that grew past a limit.
 type Regression struct {
 	*Change
-	What     string  // "self wall time", "self CPU time" or "wall time"
+	What     string  // such as "self CPU time"
 	From, To float64 // nanoseconds
 	// Sure is false if the runs differ too much among themselves to tell.
 	Sure bool
@@ -51,9 +51,13 @@ func (c *Change) candidates() [numTested]Regression {
 			old.SelfCPU += child.Old.CPU
 		}
 	}
-	return [numTested]Regression{
+	list := [numTested]Regression{
 		selfWall:  {Change: c, What: "self wall time", From: old.Self, To: c.New.Self},
 		selfCPU:   {Change: c, What: "self CPU time", From: old.SelfCPU, To: c.New.SelfCPU},
 		totalWall: {Change: c, What: "wall time", From: old.Wall, To: c.New.Wall},
 	}
+	if c.parent == nil {
+		list[selfWall].What, list[selfCPU].What = "wall time on all tracks", "CPU time on all tracks"
+	}
+	return list
 }
