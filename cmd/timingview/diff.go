@@ -51,7 +51,7 @@ least 0.5% of the whole run.`,
 	format, filter, flags := addFormat(cmd), addFiltersBut(cmd, "invert"), cmd.Flags()
 	var failOver float64
 	flags.Var((*percent)(&failOver), "fail-over", "exit 1 if a path grew by more than this, such as 10%")
-	limit := flags.UintP("limit", "n", 20, "in text, print `N` changed paths and N new or vanished; 0 is all")
+	limit := flags.UintP("limit", "n", 20, "in text, print `N` each of changed, new and vanished paths; 0 is all")
 	all := flags.Bool("all", false, "in text, print every path, changed or not")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		r, err := a.compare(args[0], args[1], *filter)

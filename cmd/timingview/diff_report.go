@@ -14,10 +14,10 @@ import (
 )
 
 // worthPrinting returns the first paths that changed, and notes what it leaves
-// out. New and vanished paths have a limit of their own, so that small ones are
+// out. New and vanished paths have limits of their own, so that small ones are
 // still listed.
 func (a *app) worthPrinting(changes []*diff.Change, limit uint) (rows []*diff.Change) {
-	var changed, oneSided uint
+	var changed, added, vanished uint
 	var more, noise int
 	for _, c := range changes {
 		seen := &changed
@@ -27,8 +27,10 @@ func (a *app) worthPrinting(changes []*diff.Change, limit uint) (rows []*diff.Ch
 		case diff.Noise:
 			noise++
 			continue
-		case diff.New, diff.Vanished:
-			seen = &oneSided
+		case diff.New:
+			seen = &added
+		case diff.Vanished:
+			seen = &vanished
 		}
 		if *seen++; limit == 0 || *seen <= limit {
 			rows = append(rows, c)
@@ -36,8 +38,11 @@ func (a *app) worthPrinting(changes []*diff.Change, limit uint) (rows []*diff.Ch
 			more++
 		}
 	}
-	if more+noise > 0 {
-		a.notef("left out: %d smaller changes, and %d paths within noise; --all lists them", more, noise)
+	if more > 0 {
+		a.notef("%d smaller changes are left out; -n 0 lists them", more)
+	}
+	if noise > 0 {
+		a.notef("%d paths differ by no more than noise; --all lists them", noise)
 	}
 	return rows
 }

@@ -22,8 +22,8 @@ import (
 
 func init() { commands = append(commands, newSlowestCommand) }
 
-// maxListed is the most spans of one subtree that are printed one by one, unless
-// all are asked for.
+// maxListed is the most spans and marks of a subtree that are printed one by
+// one, unless all are asked for.
 const maxListed = 10_000
 
 func newSlowestCommand(a *app) *cobra.Command {
@@ -122,7 +122,7 @@ func (s *slowest) run() error {
 			return err
 		}
 		if l.summed {
-			s.notef("#%d has over %d spans, which are summed by path; --each lists them", i+1, maxListed)
+			s.notef("#%d has over %d spans and marks, and is summed by path; --each lists them", i+1, maxListed)
 		}
 	}
 	if s.summed > 0 {
@@ -193,11 +193,14 @@ func (s *slowest) subtree(w io.Writer, src labels.Source) (summed bool, err erro
 	if err != nil {
 		return false, err
 	}
-	var spans int64
+	var lines int64
 	for n := range t.All() {
-		spans += n.Count
+		lines += n.Count
 	}
-	if s.each || spans <= maxListed {
+	for _, name := range t.Marks.Names() {
+		lines += t.Marks.Count(name)
+	}
+	if s.each || lines <= maxListed {
 		return false, pretty.Each(w, src, style...)
 	}
 	// The root's own line has its attributes.

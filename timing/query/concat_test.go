@@ -15,7 +15,7 @@ func TestConcatEqualsMerge(t *testing.T) {
 	var sources []labels.Source
 	want, spans := sums{}, 0
 	for seed := range uint64(10) {
-		p := newProgram(seed, true)
+		p := newProgram(seed)
 		want.addAll("", p.roots, plainName)
 		if seed == 3 {
 			sources = append(sources, summed(t, p, all))

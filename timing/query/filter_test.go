@@ -17,7 +17,7 @@ import (
 func all(*labels.Span) bool { return true }
 
 func TestNoOptions(t *testing.T) {
-	p := newProgram(1, true)
+	p := newProgram(1)
 	check(t, p)
 	assert.Same(t, p, Filter(p, Options{}))
 	assert.Same(t, p, Filter(p, Options{Deduct: true}))
@@ -26,12 +26,12 @@ func TestNoOptions(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	for _, o := range []Options{{From: -1}, {From: 2, To: 2}, {Depth: -1}, {MinShare: 1.5}, {MinShare: math.NaN()}} {
 		require.Error(t, o.Check())
-		assert.Equal(t, o.Check(), Filter(newProgram(1, true), o).Replay(labels.Discard{}))
+		assert.Equal(t, o.Check(), Filter(newProgram(1), o).Replay(labels.Discard{}))
 	}
 }
 
 func TestEachViewHasItsOwnID(t *testing.T) {
-	p := newProgram(1, true)
+	p := newProgram(1)
 	id := func(depth int) [16]byte { return Filter(p, Options{Depth: depth}).Info().ID }
 	assert.Equal(t, id(1), id(1))
 	assert.NotEqual(t, id(1), id(2))
@@ -49,7 +49,7 @@ func TestPatterns(t *testing.T) {
 }
 
 func TestFocus(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		want := sums{}
 		var find func([]*call)
 		find = func(calls []*call) {
@@ -93,7 +93,7 @@ func (s sums) prune(under string, calls []*call, deduct bool, drop func(string) 
 }
 
 func TestIgnore(t *testing.T) {
-	programs(t, false, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		for _, deduct := range []bool{false, true} {
 			want := sums{}
 			want.prune("", p.roots, deduct, func(path string) bool { return strings.HasSuffix(path, "/c") })
@@ -105,7 +105,7 @@ func TestIgnore(t *testing.T) {
 }
 
 func TestIgnoreSums(t *testing.T) {
-	programs(t, false, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		// Sums cannot tell which spans of a path were concurrent, so keep to one track.
 		oneTrack := labels.NewLog(p.Info())
 		require.NoError(t, p.Replay(&evicter{Log: oneTrack, evict: func(s *labels.Span) bool { return s.Track.ID != 0 }}))
@@ -136,20 +136,24 @@ func fanOut() labels.Source {
 	paths, track := log.Info().Paths, &labels.Track{Loose: true}
 	request := paths.Child(labels.Root, "request")
 	query := paths.Child(request, "query")
-	for _, s := range []labels.Span{
-		{ID: 2, Parent: 1, Path: query, Start: 10, Wall: 50, Self: 50},
+	spans := []labels.Span{
 		{ID: 1, Path: request, Wall: 100, Self: 40},
+		{ID: 2, Parent: 1, Path: query, Start: 10, Wall: 50, Self: 50},
 		{ID: 3, Parent: 1, Path: query, Start: 20, Wall: 50, Self: 50},
-	} {
+	}
+	for i := range spans {
+		s := &spans[i]
 		s.Root, s.Track, s.CPU, s.SelfCPU, s.Iterations = 1, track, labels.Unknown, labels.Unknown, 1
-		log.Begin(&s)
-		log.End(&s)
+		log.Begin(s)
+	}
+	for _, i := range []int{1, 2, 0} {
+		log.End(&spans[i])
 	}
 	return log
 }
 
 func TestDepth(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		want := sums{}
 		want.prune("", p.roots, false, func(path string) bool { return strings.Count(path, "/") > 2 })
 		assert.Equal(t, want, sumsOf(t, Filter(p, Options{Depth: 2})))
@@ -159,7 +163,7 @@ func TestDepth(t *testing.T) {
 }
 
 func TestMinShare(t *testing.T) {
-	programs(t, false, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		whole, total := sumsOf(t, p), int64(0)
 		for _, root := range p.roots {
 			total += root.Wall
@@ -180,7 +184,7 @@ func TestMinShare(t *testing.T) {
 }
 
 func TestSplit(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		for _, label := range []string{"a", ""} {
 			want := sums{}.addAll("", p.roots, func(c *call) string {
 				if k, ok := c.Attrs.Get("k"); ok && (c.name == label || label == "") {
@@ -203,7 +207,7 @@ func (c *call) path() string {
 }
 
 func TestByTrack(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		want, unknown := sums{}, sums{}
 		for _, c := range p.calls {
 			want.add("/"+c.Track.Name+c.path(), c.sum())
@@ -216,7 +220,7 @@ func TestByTrack(t *testing.T) {
 }
 
 func TestInvert(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		for _, o := range []Options{{}, {Depth: 2}, {ByTrack: true}, {ByTrack: true, Depth: 1}} {
 			want := sums{}
 			for _, c := range p.calls {
@@ -241,7 +245,7 @@ func TestInvert(t *testing.T) {
 }
 
 func TestWindow(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		from := p.rng.Int64N(300)
 		to := from + 1 + p.rng.Int64N(300)
 		got := replay(t, Filter(p, Options{From: time.Duration(from), To: time.Duration(to)})).adds()
@@ -287,10 +291,10 @@ func TestNotes(t *testing.T) {
 }
 
 func TestFiltersTogether(t *testing.T) {
-	programs(t, false, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		o := Options{Ignore: []string{"d"}, Focus: []string{"a|b"}, Split: map[string]string{"": "k"},
 			Depth: 3, MinShare: 0.02}
-		check(t, Filter(Concat(p, newProgram(100, false)), o))
+		check(t, Filter(Concat(p, newProgram(100)), o))
 		o.From, o.To, o.ByTrack = 50, 400, true
 		replay(t, Filter(p, o)).adds()
 	})
@@ -315,7 +319,7 @@ func TestAnErrorInAnyReadingIsReturned(t *testing.T) {
 	o := Options{From: 50, Ignore: []string{"d"}, Focus: []string{"a"}, Split: map[string]string{"": "k"},
 		ByTrack: true, Invert: true, MinShare: 0.01}
 	for left := 0; ; left++ {
-		src := &failing{newProgram(3, true), left}
+		src := &failing{newProgram(3), left}
 		err := Filter(Concat(src, fanOut()), o).Replay(labels.Discard{})
 		if src.left >= 0 {
 			require.NoError(t, err)

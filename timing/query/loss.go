@@ -4,14 +4,14 @@ import "github.com/timingview/timingview/labels"
 
 // A loss sums up dropped spans.
 type loss struct {
-	any       bool
+	count     int64
 	wall, cpu int64
 	noCPU     bool
 	metrics   *[labels.NumMetrics]int64 // nil until a span has one
 }
 
 func lossOfSpan(s *labels.Span) loss {
-	l := loss{any: true, wall: s.Wall, cpu: max(s.CPU, 0), noCPU: s.CPU < 0}
+	l := loss{count: 1, wall: s.Wall, cpu: max(s.CPU, 0), noCPU: s.CPU < 0}
 	if s.Values != nil {
 		l.metrics = new([labels.NumMetrics]int64)
 		for m := range s.Values.Known.All() {
@@ -22,7 +22,7 @@ func lossOfSpan(s *labels.Span) loss {
 }
 
 func lossOfStats(s *labels.Stats) loss {
-	l := loss{any: true, wall: s.Wall, cpu: s.CPU, noCPU: s.NoCPU > 0}
+	l := loss{count: s.Count, wall: s.Wall, cpu: s.CPU, noCPU: s.NoCPU > 0}
 	if s.Metrics != nil {
 		l.metrics = new([labels.NumMetrics]int64)
 		for m := range labels.NumMetrics {
@@ -33,7 +33,8 @@ func lossOfStats(s *labels.Stats) loss {
 }
 
 func (l *loss) add(o *loss) {
-	l.any, l.noCPU = true, l.noCPU || o.noCPU
+	l.noCPU = l.noCPU || o.noCPU
+	l.count += o.count
 	l.wall += o.wall
 	l.cpu += o.cpu
 	if o.metrics == nil {

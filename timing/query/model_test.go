@@ -30,14 +30,13 @@ type program struct {
 	marks        int
 
 	rng    *rand.Rand
-	loose  bool
 	tracks [][]func()
 }
 
 // newProgram returns a trace whose tracks are interleaved at random, so that
 // children come before, within and after their parents.
-func newProgram(seed uint64, loose bool) *program {
-	p := &program{Log: labels.NewLog(labels.Info{}), rng: rand.New(rand.NewPCG(seed, 1)), loose: loose}
+func newProgram(seed uint64) *program {
+	p := &program{Log: labels.NewLog(labels.Info{}), rng: rand.New(rand.NewPCG(seed, 1))}
 	for range 2 {
 		track, now := p.newTrack(false), int64(0)
 		for range 3 {
@@ -89,7 +88,7 @@ func (p *program) call(parent *call, track *labels.Track, start int64, levels in
 	c.Wall, c.CPU = c.Self/2, c.SelfCPU
 	for range p.rng.IntN(min(levels, 3) + 1) {
 		if p.rng.IntN(4) == 0 {
-			p.call(c, p.newTrack(p.loose && p.rng.IntN(2) == 0), start+c.Wall, levels-1)
+			p.call(c, p.newTrack(p.rng.IntN(2) == 0), start+c.Wall, levels-1)
 			continue
 		}
 		child := p.call(c, track, start+c.Wall, levels-1)
@@ -110,9 +109,9 @@ func (p *program) call(parent *call, track *labels.Track, start int64, levels in
 }
 
 // programs runs a test on many random programs.
-func programs(t *testing.T, loose bool, test func(t *testing.T, p *program)) {
+func programs(t *testing.T, test func(t *testing.T, p *program)) {
 	for seed := range uint64(60) {
-		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, newProgram(seed, loose)) }) {
+		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, newProgram(seed)) }) {
 			return
 		}
 	}

@@ -93,7 +93,7 @@ type pruner struct {
 	tops   *pathMap[labels.PathID] // the outermost dropped prefix, or the root
 	deduct bool
 
-	open openSpans[loss]
+	open openSpans[family]
 	// Sums may arrive in any order, so they wait for the end, with the losses of
 	// the parents that were not at hand.
 	sums  tree.Fold
@@ -104,6 +104,12 @@ type pruner struct {
 	overlap int64
 	span    labels.Span
 	values  labels.Values
+}
+
+// A family is what an open span has heard from its children.
+type family struct {
+	lost loss
+	wall int64 // of all children, on a loose track only
 }
 
 func (p *pruner) run(src labels.Source) error {
@@ -118,7 +124,7 @@ func (p *pruner) run(src labels.Source) error {
 
 func (p *pruner) Begin(s *labels.Span) {
 	if p.tops.at(s.Path) == labels.Root {
-		p.open.push(s, loss{})
+		p.open.push(s, family{})
 		p.Sink.Begin(s)
 	}
 }
@@ -127,28 +133,48 @@ func (p *pruner) End(s *labels.Span) {
 	switch p.tops.at(s.Path) {
 	case labels.Root:
 		p.walls.End(s)
-		if lost := p.open.pop(s); lost != nil && lost.any {
-			if p.deduct {
-				p.charge(s, lost)
-			}
-			s = lost.fromSpan(s, p.deduct, &p.span, &p.values)
-		}
-		p.Sink.End(s)
+		p.tellParent(s)
+		p.Sink.End(p.reduce(s, p.open.pop(s)))
 	case s.Path:
 		p.found = true
+		p.tellParent(s)
 		lost := lossOfSpan(s)
 		p.charge(s, &lost)
 	}
 }
 
+func (p *pruner) tellParent(s *labels.Span) {
+	if s.Track.Loose && s.Flags&labels.Concurrent == 0 {
+		if parent := p.open.loose[s.Parent]; parent != nil {
+			parent.wall += s.Wall
+		}
+	}
+}
+
+// reduce returns a span that is kept, after what it lost.
+func (p *pruner) reduce(s *labels.Span, f *family) *labels.Span {
+	if f == nil || f.lost.count == 0 {
+		return s
+	}
+	// Children that overlap took less than their sum, and it is not known which.
+	if s.Track.Loose && f.wall != s.Wall-s.Self {
+		p.overlap += f.lost.count
+		return s
+	}
+	if p.deduct {
+		p.charge(s, &f.lost)
+	}
+	return f.lost.fromSpan(s, p.deduct, &p.span, &p.values)
+}
+
 // charge passes a loss from s to its parent.
 func (p *pruner) charge(s *labels.Span, lost *loss) {
-	switch id, parent := p.open.top(s.Track); {
+	switch parent := p.open.find(s.Track, s.Parent); {
 	case s.Parent == 0 || s.Flags&labels.Concurrent != 0:
+	case parent != nil:
+		parent.lost.add(lost)
 	case s.Track.Loose:
-		p.overlap++
-	case id == s.Parent:
-		parent.add(lost)
+		p.overlap += lost.count
 	case p.tops.paths.Name(s.Path) != labels.Overflow:
 		p.owe(p.tops.paths.Parent(s.Path), lost)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestSlowest(t *testing.T) {
-	programs(t, true, func(t *testing.T, p *program) {
+	programs(t, func(t *testing.T, p *program) {
 		want := slices.DeleteFunc(slices.Clone(p.calls), func(c *call) bool { return c.name != "a" })
 		slices.SortFunc(want, func(a, b *call) int { return slower(&b.Span, &a.Span) })
 		want = want[:min(len(want), 5)]
