@@ -1,0 +1,176 @@
+package labels_test
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/labels"
+)
+
+func batch(wall, n int64) *labels.Span {
+	return &labels.Span{Wall: wall, Self: wall / 2, CPU: wall / 4, SelfCPU: wall / 8, Iterations: n}
+}
+
+func sum(spans ...*labels.Span) *labels.Stats {
+	var s labels.Stats
+	for _, sp := range spans {
+		s.Add(sp)
+	}
+	return &s
+}
+
+func TestEmptyStatsKnowNothing(t *testing.T) {
+	var s labels.Stats
+	_, quantile := s.Quantile(0.5)
+	_, metric := s.Metric(labels.Cycles)
+	assert.False(t, s.HasCPU() || s.HasSelfCPU() || quantile || metric)
+}
+
+func TestStatsOfBatches(t *testing.T) {
+	s := sum(batch(80, 1), batch(800, 320), batch(8000, 0), batch(8, -1))
+	assert.Equal(t, []int64{4, 8888, 4444, 2222, 1111}, []int64{s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU})
+	assert.Equal(t, labels.Spread{Iterations: 321, Sum: 880, Min: 2.5, Max: 80}, s.PerIteration)
+	assert.InDelta(t, 880.0/321, s.PerIteration.Avg(), 1e-12)
+	assert.Equal(t, map[float64]int64{2.5: 1, 80: 1}, maps.Collect(s.Histogram.All()))
+}
+
+func TestOpenSpansCountInSumsOnly(t *testing.T) {
+	open, flagged := batch(1000, 1), batch(8, 1)
+	open.Flags, flagged.Flags = labels.Open|labels.Concurrent, labels.Forced|labels.Concurrent|labels.Clipped
+	s := sum(open, flagged)
+	assert.Equal(t, []int64{2, 1008, 1, 1, 2, 1}, []int64{s.Count, s.Wall, s.Open, s.Forced, s.Concurrent, s.Clipped})
+	assert.Equal(t, labels.Spread{Iterations: 1, Sum: 8, Min: 8, Max: 8}, s.PerIteration)
+	assert.Equal(t, map[float64]int64{8: 1}, maps.Collect(s.Histogram.All()))
+}
+
+func TestOneUnknownCPUMakesTheSumUnknown(t *testing.T) {
+	s := sum(batch(8, 1))
+	assert.True(t, s.HasCPU() && s.HasSelfCPU())
+	s.Add(&labels.Span{CPU: 1, SelfCPU: labels.Unknown})
+	assert.Equal(t, [2]bool{true, false}, [2]bool{s.HasCPU(), s.HasSelfCPU()})
+	s.Add(&labels.Span{CPU: labels.Unknown, SelfCPU: labels.Unknown})
+	assert.False(t, s.HasCPU())
+}
+
+func TestStatsOfMetrics(t *testing.T) {
+	spans := []*labels.Span{batch(1, 10), batch(1, 1), batch(1, 0), batch(1, 1)}
+	for i, total := range []int64{50, 30, 1000} {
+		spans[i].Values = new(labels.Values)
+		spans[i].Values.Set(labels.Cycles, total, total/10)
+	}
+	s := sum(spans...)
+	cycles, ok := s.Metric(labels.Cycles)
+	assert.True(t, ok)
+	spread := labels.Spread{Iterations: 11, Sum: 80, Min: 5, Max: 30}
+	assert.Equal(t, labels.MetricStats{Count: 3, Total: 1080, Self: 108, PerIteration: spread}, cycles)
+	_, ok = s.Metric(labels.Instructions)
+	assert.False(t, ok)
+}
+
+func TestQuantilesAreWithinTwoPercent(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	for name, draw := range map[string]func() *labels.Span{
+		"tiny and zero": func() *labels.Span { return batch(rng.Int64N(4), 1) },
+		"narrow":        func() *labels.Span { return batch(1000+rng.Int64N(100), 1) },
+		"ns to weeks":   func() *labels.Span { return batch(int64(math.Exp2(50*rng.Float64())), 1) },
+		"two peaks":     func() *labels.Span { return batch(100+1e9*rng.Int64N(2), 1) },
+		"batches":       func() *labels.Span { return batch(rng.Int64N(5000), 1+rng.Int64N(10_000)) },
+	} {
+		for _, size := range []int{1, 2, 16, 17, 100, 5000} {
+			var s labels.Stats
+			values := make([]float64, size)
+			for i := range values {
+				sp := draw()
+				s.Add(sp)
+				values[i] = float64(sp.Wall) / float64(sp.Iterations)
+			}
+			slices.Sort(values)
+			for _, percent := range []int{0, 25, 50, 90, 99, 100} {
+				want := values[max((percent*size+99)/100, 1)-1]
+				got, ok := s.Quantile(float64(percent) / 100)
+				require.True(t, ok)
+				require.InDelta(t, want, got, want*0.02, "%s: p%d of %d", name, percent, size)
+			}
+		}
+	}
+}
+
+func randomSpan(rng *rand.Rand) *labels.Span {
+	sp := batch(rng.Int64N(1<<rng.IntN(40)), rng.Int64N(4))
+	sp.Flags = labels.Flags(rng.IntN(16) & rng.IntN(16))
+	if rng.IntN(8) == 0 {
+		sp.CPU, sp.SelfCPU = labels.Unknown, labels.Unknown
+	}
+	if rng.IntN(8) == 0 {
+		sp.Values = new(labels.Values)
+		sp.Values.Set(labels.Metric(rng.IntN(int(labels.NumMetrics))), rng.Int64N(100), rng.Int64N(10))
+	}
+	return sp
+}
+
+func TestMergingPartsEqualsAddingAll(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	for range 300 {
+		var all, merged labels.Stats
+		parts := make([]labels.Stats, 1+rng.IntN(4))
+		for range rng.IntN(150) {
+			sp := randomSpan(rng)
+			all.Add(sp)
+			parts[rng.IntN(len(parts))].Add(sp)
+		}
+		for i := range parts {
+			merged.Merge(&parts[i])
+		}
+		require.Equal(t, maps.Collect(all.Histogram.All()), maps.Collect(merged.Histogram.All()))
+		all.Histogram, merged.Histogram = labels.Histogram{}, labels.Histogram{}
+		require.Equal(t, all, merged)
+	}
+}
+
+func TestMergeSharesNothing(t *testing.T) {
+	build := func() *labels.Stats {
+		rng := rand.New(rand.NewPCG(5, 5))
+		s := new(labels.Stats)
+		for range 200 {
+			s.Add(randomSpan(rng))
+		}
+		return s
+	}
+	original := build()
+	var c labels.Stats
+	c.Merge(original)
+	c.Merge(build())
+	assert.Equal(t, build(), original)
+}
+
+func TestAForgottenHistogramGivesNoQuantile(t *testing.T) {
+	blind, s := sum(batch(5, 1)), sum(batch(6, 1))
+	blind.Histogram.Forget()
+	s.Merge(blind)
+	s.Add(batch(7, 1))
+	_, ok := s.Quantile(0.5)
+	assert.False(t, ok)
+	assert.Equal(t, labels.Spread{Iterations: 3, Sum: 18, Min: 5, Max: 7}, s.PerIteration)
+}
+
+func TestHistogramTakesAnyValue(t *testing.T) {
+	var h labels.Histogram
+	for _, v := range []float64{math.Inf(1), 1024, math.NaN(), 0, -1} {
+		h.Add(v, 100)
+	}
+	h.Add(5, 0)
+	h.Add(5, -1)
+	var values []float64
+	var counts []int64
+	for v, n := range h.All() {
+		values, counts = append(values, v), append(counts, n)
+	}
+	assert.Equal(t, []float64{0, 1040, 1<<63 + 1<<57}, values)
+	assert.Equal(t, []int64{200, 100, 100}, counts)
+}
