@@ -16,7 +16,7 @@ type entry struct {
 
 	cpu, wall  int64 // or labels.Unknown
 	running    bool  // cpu is the scheduler's running time
-	iterations int64 // -1 unless there were batches
+	iterations int64 // 0 unless there were batches
 	track      string
 
 	known, partial labels.Metrics
@@ -24,7 +24,7 @@ type entry struct {
 }
 
 func entryOfStats(s *labels.Stats, self bool) entry {
-	e := entry{count: s.Count, cpu: labels.Unknown, wall: labels.Unknown, iterations: -1}
+	e := entry{count: s.Count, cpu: labels.Unknown, wall: labels.Unknown}
 	switch {
 	case s.Count == 0:
 	case self:
@@ -37,7 +37,7 @@ func entryOfStats(s *labels.Stats, self bool) entry {
 		if s.HasCPU() {
 			e.cpu = s.CPU
 		}
-		if s.PerIteration.Iterations != s.Count-s.Open {
+		if s.PerIteration.Iterations > s.Count-s.Open {
 			e.iterations = s.PerIteration.Iterations
 		}
 	}
@@ -63,7 +63,7 @@ func entryOfStats(s *labels.Stats, self bool) entry {
 }
 
 func entryOfSpan(s *labels.Span, self bool) entry {
-	e := entry{count: 1, cpu: s.SelfCPU, wall: s.Self, iterations: -1}
+	e := entry{count: 1, cpu: s.SelfCPU, wall: s.Self}
 	if s.Values != nil {
 		e.known, e.totals = s.Values.Known, &s.Values.Self
 	}
@@ -76,7 +76,7 @@ func entryOfSpan(s *labels.Span, self bool) entry {
 	}
 	if s.Flags&labels.Open != 0 {
 		e.open = 1
-	} else if s.Iterations != 1 {
+	} else if s.Iterations > 1 {
 		e.iterations = s.Iterations
 	}
 	if s.Flags&labels.Forced != 0 {
@@ -153,7 +153,7 @@ func (s style) remarks(list []string, e *entry) []string {
 	}
 	flag(e.open, "open")
 	flag(e.forced, "forced")
-	if e.iterations >= 0 {
+	if e.iterations > 0 {
 		list = append(list, "iterations "+strconv.FormatInt(e.iterations, 10))
 	}
 	for m := range e.known.All() {

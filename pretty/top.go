@@ -56,7 +56,7 @@ func (s style) topFields(rows []tree.Row) []field {
 		e := entryOfStats(&r.Stats, false)
 		whole += r.Self
 		cpu = cpu || r.HasCPU()
-		batches = batches || e.iterations >= 0
+		batches = batches || e.iterations > 0
 		metrics |= e.known
 	}
 	fields := []field{
