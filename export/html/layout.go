@@ -28,11 +28,15 @@ type row struct {
 }
 
 // layout moves the lanes of t's tracks into bands, and lists their rows from
-// top to bottom. Bands are in order of their first span, namesakes together.
+// top to bottom. The Go collector's come first, since it holds up all others.
+// The rest are in order of their first span, namesakes together.
 func (t *timeline) layout() ([]*band, []row) {
 	slices.SortStableFunc(t.tracks, func(a, b *track) int { return cmp.Compare(a.start, b.start) })
-	var names []string
+	names := []string{"GC", "GC pauses", "GC assists", "GC sweeps"}
 	byName := map[string][]*track{}
+	for _, name := range names {
+		byName[name] = []*track{}
+	}
 	for _, k := range t.tracks {
 		if byName[k.Name] == nil {
 			names = append(names, k.Name)

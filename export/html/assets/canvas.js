@@ -43,8 +43,11 @@ class Canvas {
   }
 
   /** @param {string} colour @param {number} x @param {number} y @param {number} width */
-  box(colour, x, y, width) {
-    this.rect(colour, x, y, width > 3 ? width - 1 : Math.max(width, 1), Canvas.rowHeight - 1);
+  box(colour, x, y, width, parted = true) {
+    // Edges between pixels would fade a thin box to nothing.
+    const left = Math.round(x);
+    const whole = Math.round(x + width) - left;
+    this.rect(colour, left, y, Math.max(whole > 3 && parted ? whole - 1 : whole, 1), Canvas.rowHeight - 1);
   }
 
   /** @param {number} x @param {number} y @param {number} width */

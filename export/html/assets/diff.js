@@ -30,7 +30,8 @@ class DiffView {
       `Medians of ${runs[0]} and ${runs[1]} runs` : 'Too few runs to tell a change from noise';
     this.element = el('section', '', el('div', 'tools',
       el('span', 'name', `${diff.base} → ${trace.overview.title}`),
-      overall('Wall', total.wall), overall('CPU', total.cpu, total.running ? '~' : ''),
+      overall('Wall', total.wall),
+      Math.max(...total.cpu) < 0 ? '' : overall('CPU', total.cpu, total.running ? '~' : ''),
       el('span', 'status'), el('span', 'hint', basis),
     ), this.grid.element);
   }
@@ -38,6 +39,13 @@ class DiffView {
   draw() {
     const rows = this.rows(this.grid.owner.order(), stateText('q'));
     this.grid.draw(this.grid.place(rows, stateNumber('change', -1)), 'No label matches.');
+  }
+
+  /** @param {Change} change */
+  nameCell({name, under}) {
+    const place = el('span', 'under', el('bdi', '', under && `in ${under}`));
+    place.title = under;
+    return el('span', 'path', highlighted(name), place);
   }
 
   /** @param {Change} change */
@@ -65,16 +73,18 @@ class DiffView {
       cell: (i) => {
         const {[key]: pair, status, running} = changes[i];
         const mark = key === 'selfCpu' && running ? '~' : '';
+        const before = status === 'new' ? '' : mark + format(pair[0]);
+        const after = status === 'vanished' ? '' : mark + format(pair[1]);
         return el('span', 'pair',
-          el('span', 'hint', status === 'new' ? '' : mark + format(pair[0])), el('span', 'hint', '→'),
-          el('span', '', status === 'vanished' ? '' : mark + format(pair[1])), growth(pair));
+          el('span', 'hint', before), el('span', 'hint', before && after && '→'), el('span', '', after), growth(pair));
       },
     });
     return [
       {
-        key: 'name', title: 'Label', hint: 'A third click gives the ranking', width: 230,
+        key: 'name', title: 'Label', hint: 'A third click gives the ranking',
+        width: clamp(changes.reduce((most, c) => Math.max(most, 8 * c.name.length + 6 * c.under.length), 0), 180, 380) + 40,
         value: (i) => changes[i].name,
-        cell: (i) => el('span', 'path', highlighted(changes[i].name), el('span', 'under', changes[i].under)),
+        cell: (i) => this.nameCell(changes[i]),
       },
       {
         key: 'delta', title: 'Change', hint: 'In self wall or self CPU time, whichever is larger', width: 200,
@@ -88,7 +98,8 @@ class DiffView {
         cell: (i) => changes[i].cause || changes[i].status,
       },
       pairs('self', 'Self wall', duration),
-      pairs('selfCpu', 'Self CPU', duration),
+      ...changes.some(({selfCpu}) => Math.min(...selfCpu) >= 0 && Math.max(...selfCpu) > 0) ?
+        [pairs('selfCpu', 'Self CPU', duration)] : [],
       pairs('count', 'Count', count, changes.some((change) => Math.max(...change.count) >= 1e5) ? 232 : 180),
       pairs('wall', 'Wall', duration),
     ];

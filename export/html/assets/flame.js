@@ -173,7 +173,7 @@ class FlameView {
       const y = margin + (first + i) * Canvas.rowHeight - Math.round(scroller.top);
       for (const {node, x, width} of row) {
         canvas.box(node < 0 ? 'passed' : colour(trace.nameOf[node]), x, y, width);
-        canvas.caption(node < 0 ? 'all tracks' : trace.name(node), this.caption(node, weight(node)), x, y, width);
+        canvas.caption(node < 0 ? 'all' : trace.name(node), this.caption(node, weight(node)), x, y, width);
         if (node === selected && node >= 0) {
           canvas.outline(x, y, width);
         }

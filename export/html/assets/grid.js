@@ -37,9 +37,11 @@ class Grid {
     head.role = 'row';
     this.body = el('div', 'rows');
     this.scroller.stage.append(head, this.body);
+    // The first column stays in view, so it must leave room for the others.
     const [first, ...rest] = columns.map((column) => `${column.width}px`);
-    this.element.style.setProperty('--columns', `minmax(${first}, 1fr) ${rest.join(' ')}`);
-    this.scroller.extent.style.minWidth = `${columns.reduce((sum, column) => sum + column.width, 0)}px`;
+    const least = `min(${first}, 34vw)`;
+    this.element.style.setProperty('--columns', `minmax(${least}, 1fr) ${rest.join(' ')}`);
+    this.scroller.extent.style.minWidth = `calc(${[least, ...rest].join(' + ')})`;
     const page = () => Math.floor(this.scroller.height / Grid.rowHeight) - 2;
     onKeys(this.element, {
       ArrowDown: () => this.move(1),

@@ -53,8 +53,9 @@ class Scroller {
     this.placed = this.element.scrollTop;
   }
 
-  /** Scrolls as little as shows a stretch. @param {number} from @param {number} to */
+  /** Brings a stretch to the edge if it is near, else to the middle. @param {number} from @param {number} to */
   reveal(from, to) {
-    this.scrollTo(Math.min(Math.max(this.top, to - this.height), from));
+    const edge = Math.min(Math.max(this.top, to - this.height), from);
+    this.scrollTo(Math.abs(edge - this.top) > this.height ? (from + to - this.height) / 2 : edge);
   }
 }

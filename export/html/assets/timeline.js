@@ -184,14 +184,10 @@ class TimelineView {
       }
       const x = Math.max(axis.x(bar.start), TimeAxis.gutter);
       const width = Math.min(axis.x(bar.end), canvas.width + 2) - x;
-      if (bar.count > 1) {
-        // A run is the paler the less of it is taken up.
-        canvas.pen.globalAlpha = .5 + .5 * bar.used / (bar.end - bar.start || 1);
-        canvas.rect(colour(trace.nameOf[bar.what]), Math.floor(x), y, Math.ceil(width) + 1, Canvas.rowHeight - 1);
-        canvas.pen.globalAlpha = 1;
-      } else {
-        canvas.box(colour(trace.nameOf[bar.what]), x, y, width);
-      }
+      // A run is the paler the less of it is taken up.
+      canvas.pen.globalAlpha = bar.count > 1 && width > 1 ? .5 + .5 * bar.used / (bar.end - bar.start) : 1;
+      canvas.box(colour(trace.nameOf[bar.what]), x, y, width, bar.count === 1 || width > 26);
+      canvas.pen.globalAlpha = 1;
       if (width > 26) {
         const name = trace.name(bar.what);
         const length = duration(bar.end - bar.start) + (bar.flags & SpanFlag.open ? ', still open' : '');

@@ -199,11 +199,7 @@ class TreeView {
         (n) => metric.total[n], (n) => trace.metricText(metric, n),
         Math.max(metric.time ? 88 : 124, title.length * 8));
     });
-    return [
-      {
-        key: 'name', title: 'Label', hint: 'A third click gives the order of recording', width: 220,
-        cell: (n) => this.nameCell(n), value: (n) => trace.name(n),
-      },
+    const figures = [
       column('wall', 'Wall', 'Elapsed time', (n) => wall[n],
         (n) => this.barCell('wall', duration(wall[n]), wall[n], self[n]), 170),
       column('cpu', 'CPU', `Time on a processor. ${stated}`, (n) => cpu[n],
@@ -219,6 +215,14 @@ class TreeView {
       column('max', 'Max', 'Longest wall time of an iteration', (n) => max[n]),
       ...metrics,
     ];
+    const room = (/** @type {number} */ n) =>
+      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + 70 * Math.sign(trace.nodes.flags[n] & ~NodeFlag.scheduled);
+    const name = {
+      key: 'name', title: 'Label', hint: 'A third click gives the order of recording',
+      width: Math.min(wall.reduce((most, _, n) => Math.max(most, room(n)), 160), 480),
+      cell: (/** @type {number} */ n) => this.nameCell(n), value: (/** @type {number} */ n) => trace.name(n),
+    };
+    return [name, ...figures.filter(({value}) => wall.some((_, n) => !Number.isNaN(value(n))))];
   }
 }
 

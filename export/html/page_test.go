@@ -1,0 +1,171 @@
+package html
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// An opener shows a trace at a view, such as "#view=flame".
+type opener func(src labels.Source, o Options, view string) tab
+
+func TestPage(t *testing.T) {
+	browser := startBrowser(t)
+	for kind, publish := range map[string]publisher{"server": served, "file": written} {
+		for name, test := range map[string]func(*testing.T, opener){
+			"table": testTable, "search": testSearch, "flame": testFlame, "timeline": testTimeline,
+			"diff": testDiff, "hostile": testHostile, "empty": testEmpty,
+		} {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				test(t, func(src labels.Source, o Options, view string) tab {
+					return openTab(browser, t, publish(t, src, o)+view)
+				})
+			})
+		}
+	}
+	t.Run("large", func(t *testing.T) { testLarge(browser, t) })
+}
+
+func testTable(t *testing.T, open opener) {
+	b := open(compiler(10*ms), Options{}, "#theme=dark")
+	assert.Equal(t, []string{"build", hostile, "load", "compile", "function", "parse", "request"}, b.names())
+	assert.Equal(t, []string{"71.000ms", "40.000ms", "1000.000us", "20.000ms", "20.000ms", "10.000ms", "–"}, b.column(3))
+
+	b.click(`[data-key="cpu"] button`)
+	assert.Equal(t, []string{"build", hostile, "compile", "function", "parse", "load", "request"}, b.names())
+	b.click(`[data-key="cpu"] button`)
+	rising := []string{"build", "load", "parse", "compile", "function", hostile, "request"}
+	assert.Equal(t, rising, b.names(), "an unknown time is last in either order")
+
+	b.click(`.row[aria-level="2"][aria-expanded] .twisty`)
+	folded := []string{"build", "load", "parse", "compile", hostile, "request"}
+	assert.Equal(t, folded, b.names())
+	b.press("t")
+	assert.Equal(t, "#theme=light&sort=cpu&fold=2&sel=2", b.address())
+	b.do(chromedp.Reload())
+	assert.Equal(t, folded, b.names())
+	assert.Equal(t, "rgb(255, 255, 255)", eval[string](b, `getComputedStyle(document.body).backgroundColor`))
+
+	b.press(kb.ArrowRight, kb.ArrowDown)
+	assert.Equal(t, rising, b.names())
+	assert.Equal(t, []string{"function"}, b.texts("aside h2"))
+	assert.Equal(t, []string{"index=3", "index=2", "index=1", "index=0"}, b.texts(".slowest code"))
+	assert.NotEmpty(t, b.texts(".histogram i"))
+	b.click(".slowest button")
+	assert.Equal(t, "#theme=light&sort=cpu&sel=3&from=21000000&to=31000000&view=timeline", b.address())
+}
+
+func testSearch(t *testing.T, open opener) {
+	b := open(compiler(10*ms), Options{}, "#levels=0")
+	assert.Equal(t, []string{"build", "request"}, b.names())
+	b.search("FUNC")
+	assert.Equal(t, []string{"build", "compile", "function"}, b.names())
+	assert.Equal(t, []string{"1 path", "func"}, b.texts("#matches, mark"))
+	b.press("1")
+	assert.Equal(t, []string{"No label matches."}, b.texts(inView+".empty"))
+	b.press(kb.Escape)
+	assert.Len(t, b.names(), 7)
+}
+
+func testFlame(t *testing.T, open opener) {
+	const secondLevel = 60
+	b := open(compiler(10*ms), Options{}, "#view=flame")
+	assert.Equal(t, []string{hostile, "38.1%"}, b.hover(100, secondLevel)[:2])
+	b.click(inView + ".group :nth-child(3)")
+	assert.Equal(t, []string{"load", "100.0%"}, b.hover(100, secondLevel)[:2])
+	assert.Equal(t, "Left out: 1 path whose CPU time is unknown", b.status())
+	b.do(chromedp.Evaluate[chromedp.Void](`location.hash = 'view=flame&by=cpu&sel=0'`))
+	b.do(chromedp.Focus(chromedp.CSS(inView + ".scroller")))
+	b.press(kb.ArrowDown, kb.ArrowRight, kb.Enter)
+	assert.Equal(t, "compile", b.hover(100, secondLevel)[0])
+	b.do(chromedp.Evaluate[chromedp.Void](`new Promise((done) => { onpopstate = done; history.back(); })`,
+		chromedp.EvalAwaitPromise))
+	assert.Equal(t, hostile, b.hover(101, secondLevel)[0])
+}
+
+func testTimeline(t *testing.T, open opener) {
+	const thirdRow = 80
+	b := open(dense(20_000), Options{}, "#view=timeline")
+	whole := b.status()
+	b.press("wwwwwwwwwww")
+	assert.NotEqual(t, whole, b.status())
+	span := b.hover(700, thirdRow)
+	require.Len(t, span, 4, "one span: its name, wall, cpu and start")
+	assert.Regexp(t, `^op\d$`, span[0])
+
+	x, y := b.point(inView+"canvas", 700, thirdRow)
+	before := b.address()
+	b.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+	assert.Equal(t, span[:1], b.texts("aside h2"))
+	assert.NotContains(t, b.address(), before)
+	assert.Equal(t, span[:3], b.hover(250, thirdRow)[:3], "the span fills the view")
+	assert.Equal(t, span[:3], b.hover(900, thirdRow)[:3])
+	b.press("0")
+	assert.Equal(t, whole, b.status())
+
+	b = open(compiler(10*ms), Options{}, "#view=timeline&from=9999990&to=10000990")
+	assert.Equal(t, []string{"parsed", "10.000000ms"}, b.hover(162, 40))
+}
+
+func testDiff(t *testing.T, open opener) {
+	base := foldOf(t, compiler(10*ms))
+	b := open(compiler(15*ms), Options{Title: "new.bin", Base: base, BaseTitle: "old.bin"}, "")
+	assert.Equal(t, "parse", b.names()[0])
+	assert.Equal(t, "+5.000ms", b.column(2)[0])
+	assert.Equal(t, "more CPU", b.column(3)[0])
+	assert.Equal(t, "10.000ms→15.000ms+50%", b.column(4)[0])
+	assert.Contains(t, b.texts(inView + ".tools")[0], "Too few runs")
+	b.press(kb.ArrowDown)
+	assert.Equal(t, []string{"parse"}, b.texts("aside h2"))
+	b.click(inView + `[data-key="name"] button`)
+	assert.Equal(t, []string{hostile, "build", "compile"}, b.names()[:3])
+	b.search("req")
+	assert.Equal(t, []string{"–→–"}, b.column(5))
+}
+
+func testHostile(t *testing.T, open opener) {
+	o := Options{Title: hostile, Base: foldOf(t, compiler(ms)), BaseTitle: hostile}
+	b := open(compiler(10*ms), o, "#sel=5")
+	assert.Contains(t, b.names(), hostile)
+	assert.Equal(t, []string{hostile, hostile, hostile + "=" + hostile}, b.texts("h1, aside h2, .slowest code"))
+	assert.Contains(t, b.texts("#notes li"), "2 events were damaged: "+hostile)
+	b.press("2", "4")
+	assert.Equal(t, hostile, b.hover(1000, 80)[0])
+	assert.Equal(t, hostile, b.hover(50, 130)[0])
+	b.search("</script><img")
+	assert.Empty(t, b.texts("img"))
+	assert.Equal(t, hostile+" · timingview", eval[string](b, "document.title"))
+}
+
+func testEmpty(t *testing.T, open opener) {
+	b := open(newScript(func(*player) {}), Options{}, "#sel=7&root=x&from=9&to=1&by=constructor&fold=..9&y=-4")
+	assert.Equal(t, []string{"This trace has no spans."}, b.texts(inView+".empty"))
+	b.press(kb.ArrowDown, "2", kb.ArrowDown, "3", "w")
+	assert.Empty(t, b.hover(300, 50))
+}
+
+func testLarge(browser context.Context, t *testing.T) {
+	b := openTab(browser, t, written(t, wide(20_000), Options{}))
+	assert.Less(t, len(b.names()), 40, "only the rows in view exist")
+	assert.Contains(t, b.texts("#notes li")[0], "the longest 2000 of 20001 labels")
+	b.press(kb.ArrowDown, kb.ArrowDown)
+	assert.Equal(t, []string{"i=19999"}, b.texts(".slowest code"))
+	b.press(kb.End)
+	assert.Equal(t, "name0", b.names()[len(b.names())-1])
+	assert.Contains(t, b.texts("aside .hint")[0], "left out")
+
+	b = openTab(browser, t, served(t, deep(5000), Options{})+"#sel=4999")
+	assert.Contains(t, b.names(), "level4999")
+	b.press("2")
+	assert.True(t, strings.HasPrefix(b.hover(10.5, 300)[0], "level49"))
+
+	b = openTab(browser, t, served(t, manyTracks(20_000), Options{})+"#view=timeline&y=1e9")
+	assert.True(t, strings.HasPrefix(b.hover(50, 300)[0], "task1999"))
+}

@@ -1,0 +1,182 @@
+package html
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+func foldOf(t testing.TB, sources ...labels.Source) (runs []*tree.Tree) {
+	for _, src := range sources {
+		run, err := tree.Of(src)
+		require.NoError(t, err)
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func TestOverview(t *testing.T) {
+	o := getJSON[overview](t, handlerOf(t, compiler(10*ms), Options{}), "/overview")
+	var names []string
+	for _, name := range o.Nodes.Name {
+		names = append(names, o.Names[name])
+	}
+	assert.Equal(t, "script", o.Title)
+	assert.Equal(t, []string{"build", "parse", "compile", "function", "load", hostile, "request"}, names)
+	assert.Equal(t, []int32{-1, 0, 0, 2, 0, 0, -1}, o.Nodes.Parent)
+	assert.Equal(t, []int64{100 * ms, 10 * ms, 20 * ms, 20 * ms, 30 * ms, 40 * ms, 5 * ms}, o.Nodes.Wall)
+	assert.Equal(t, []int64{0, 10 * ms, 0, 20 * ms, 1 * ms, 40 * ms, labels.Unknown}, o.Nodes.SelfCPU)
+	assert.Equal(t, []*band{{Name: "main", Tracks: 1, MarkRows: 1, Rows: 4}, {Name: hostile, Tracks: 1, Rows: 1}}, o.Bands)
+	assert.Equal(t, []string{"2 events were damaged: " + hostile}, o.Notes)
+	assert.Empty(t, o.LeftOut)
+	assert.Nil(t, o.Diff)
+}
+
+func TestSchedulerTimeStandsInOnlyIfEverySpanHasIt(t *testing.T) {
+	track := &labels.Track{ID: 9, Loose: true}
+	var values labels.Values
+	values.Set(labels.Running, 3, 3)
+	o := getJSON[overview](t, handlerOf(t, newScript(func(p *player) {
+		p.loose(track, "whole", 0, 10, &values)
+		p.loose(track, "part", 0, 10, &values)
+		p.loose(track, "part", 0, 10, nil)
+		p.loose(track, "none\x1b\xff", 0, 10, nil)
+	}), Options{}), "/overview")
+	assert.Equal(t, []int64{3, labels.Unknown, labels.Unknown}, o.Nodes.CPU)
+	assert.Equal(t, []int32{nodeScheduled, 0, 0}, o.Nodes.Flags)
+	assert.Equal(t, []metric{{"running", true, []int64{3, 3, labels.Unknown}, []int{1}}}, o.Nodes.Metrics)
+	assert.Equal(t, `none\x1b\xff`, o.Names[2])
+}
+
+func TestLabel(t *testing.T) {
+	h := handlerOf(t, newScript(func(p *player) {
+		for _, parent := range []string{"a", "b"} {
+			p.span(parent, func() {
+				for i := range int64(50) {
+					wall := (i*7%50*2 + int64(parent[0]-'a') + 1) * us
+					p.leaf("step", wall, labels.Int64("us", wall/us))
+				}
+			})
+		}
+	}), Options{})
+	name := slices.Index(getJSON[overview](t, h, "/overview").Names, "step")
+	l := getJSON[label](t, h, "/label?name=%d", name)
+	assert.Equal(t, 2, l.Paths)
+	for i, want := range []float64{1, 50, 50.5, 90, 99, 100} {
+		assert.InEpsilon(t, want*us, *l.Spread[i], .02)
+	}
+	var binned int64
+	for _, n := range l.Bins {
+		binned += n
+	}
+	assert.EqualValues(t, 100, binned)
+	require.Len(t, l.Slowest, slowestKept)
+	for i, span := range l.Slowest {
+		assert.EqualValues(t, (100-i)*us, span.Wall)
+		assert.Equal(t, [][2]string{{"us", fmt.Sprint(100 - i)}}, span.Attrs)
+	}
+}
+
+func TestLabelPastTheFirstReplay(t *testing.T) {
+	h := handlerOf(t, wide(maxLabels+50), Options{})
+	name := slices.Index(getJSON[overview](t, h, "/overview").Names, "name2040")
+	l := getJSON[label](t, h, "/label?name=%d", name)
+	require.Len(t, l.Slowest, 1)
+	assert.Equal(t, [][2]string{{"i", "2040"}}, l.Slowest[0].Attrs)
+}
+
+func TestAnswerFollowsTheScreenAndNotTheSpans(t *testing.T) {
+	h := handlerOf(t, dense(200_000), Options{})
+	end := getJSON[overview](t, h, "/overview").End
+	const query = "/timeline?from=%d&to=%d&columns=100&row=2&rows=9"
+	strips := getJSON[[]strip](t, h, query, 0, end)
+	require.Len(t, strips, 1)
+	assert.LessOrEqual(t, len(strips[0].Bars)/6, 200)
+	var spans int64
+	for b := range slices.Chunk(strips[0].Bars, 6) {
+		spans += b[3]
+	}
+	assert.EqualValues(t, 180_000, spans)
+
+	near := getJSON[[]strip](t, h, query, end/2, end/2+5*us)[0].Bars
+	require.NotEmpty(t, near)
+	for b := range slices.Chunk(near, 6) {
+		assert.EqualValues(t, 1, b[3])
+	}
+}
+
+func TestDiff(t *testing.T) {
+	gone := newScript(func(p *player) { p.span("build", func() { p.leaf("link", 2*ms) }) })
+	base := foldOf(t, compiler(10*ms))
+	base[0].Merge(foldOf(t, gone)[0])
+	d := getJSON[overview](t, handlerOf(t, compiler(15*ms), Options{Base: base}), "/overview").Diff
+	assert.Equal(t, change{
+		Name: "parse", Under: "build", Node: 1, Status: "slower", Cause: "more CPU", Delta: 5 * ms,
+		Count: [2]int64{1, 1}, Wall: [2]int64{10 * ms, 15 * ms}, Self: [2]int64{10 * ms, 15 * ms},
+		CPU: [2]int64{10 * ms, 15 * ms}, SelfCPU: [2]int64{10 * ms, 15 * ms},
+	}, d.Changes[0])
+	assert.Equal(t, []any{"link", "vanished", int32(-1)}, []any{d.Changes[1].Name, d.Changes[1].Status, d.Changes[1].Node})
+	request := slices.IndexFunc(d.Changes, func(c change) bool { return c.Name == "request" })
+	assert.Equal(t, [2]int64{labels.Unknown, labels.Unknown}, d.Changes[request].CPU)
+	assert.False(t, d.TellsNoise)
+}
+
+func TestOnlyLoopbackHostsAreServed(t *testing.T) {
+	h := handlerOf(t, compiler(ms), Options{})
+	for host, want := range map[string]int{
+		"localhost": 200, "LocalHost:80": 200, "127.0.0.1:8080": 200, "[::1]:1": 200,
+		"": 403, "example.com": 403, "localhost.example.com:80": 403, "127.0.0.1.example.com": 403,
+		"0.0.0.0:80": 403, "192.0.2.1": 403,
+	} {
+		for _, path := range []string{"/", "/overview"} {
+			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil)
+			r.Host = host
+			h.ServeHTTP(w, r)
+			assert.Equal(t, want, w.Code, host)
+			assert.Contains(t, w.Header().Get("Content-Security-Policy"), "default-src 'none'")
+			assert.NotContains(t, w.Header().Get("Content-Security-Policy"), "unsafe")
+		}
+	}
+}
+
+func TestBadQueries(t *testing.T) {
+	h := handlerOf(t, compiler(ms), Options{})
+	for target, want := range map[string]string{
+		"/label?name=-1":        "name must be",
+		"/label?name=99":        "name must be",
+		"/timeline":             "from must be",
+		"/timeline?from=5&to=4": "to must be",
+		"/timeline?from=0&to=9&columns=0&row=0&rows=1":      "columns must be",
+		"/timeline?from=0&to=9&columns=999999&row=0&rows=1": "columns must be",
+		"/timeline?from=0&to=9&columns=9&row=99&rows=1":     "row must be",
+		"/timeline?from=0&to=9&columns=9&row=0&rows=-1":     "rows must be",
+	} {
+		w := get(h, target)
+		assert.Equal(t, http.StatusBadRequest, w.Code, target)
+		assert.Contains(t, w.Body.String(), want)
+	}
+}
+
+type broken struct{ script }
+
+var errBroken = errors.New("broken")
+
+func (broken) Replay(labels.Sink) error  { return errBroken }
+func (broken) Write([]byte) (int, error) { return 0, errBroken }
+
+func TestErrorsReachTheCaller(t *testing.T) {
+	_, err := NewHandler(broken{wide(1)}, Options{})
+	assert.ErrorIs(t, err, errBroken)
+	assert.ErrorIs(t, Write(io.Discard, broken{wide(1)}, Options{}), errBroken)
+	assert.ErrorIs(t, Write(broken{}, wide(1), Options{}), errBroken)
+}

@@ -1,0 +1,181 @@
+package html
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/labels"
+)
+
+func barsOf(l *lane, from, to, grain int64) (bars []bar) {
+	l.between(from, to, grain, func(b *bar) { bars = append(bars, *b) })
+	return bars
+}
+
+func allBars(l *lane) []bar { return barsOf(l, math.MinInt64, math.MaxInt64, -1) }
+
+func TestLaneAgainstItsSpans(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		length := func() int64 { return random.Int64N(1 << random.IntN(1+int(seed/2))) }
+		var l lane
+		var spans []bar
+		now := int64(-500)
+		for range 1 + random.IntN(2000) {
+			start, wall := now+length(), length()
+			now = start + wall
+			b := bar{
+				start: start, end: now, count: 1, busy: wall, longest: wall, cpu: length() - 1,
+				path: labels.PathID(random.IntN(300)), flags: labels.Flags(random.IntN(4)),
+			}
+			if random.IntN(4) == 0 {
+				b.attrs, _ = b.attrs.Append(labels.Int64("at", now))
+			}
+			l.add(&b)
+			spans = append(spans, b)
+		}
+		require.Equal(t, spans, allBars(&l))
+
+		for range 20 {
+			from := random.Int64N(now+501) - 500
+			to := from + random.Int64N(now-from+1)
+			grain := (to - from) / 50
+			bars := barsOf(&l, from, to, grain)
+			assert.LessOrEqual(t, int64(len(bars)), 2*((to-from)/(grain+1)+1)+4)
+
+			// Each bar stands for the spans inside it, and none in view is missing.
+			covered := 0
+			for _, s := range spans {
+				if s.end < from || s.start > to {
+					continue
+				}
+				for bars[covered].end < s.end {
+					covered++
+				}
+				require.LessOrEqual(t, bars[covered].start, s.start)
+				if s.busy > grain {
+					require.Equal(t, s, bars[covered], "a span longer than the grain stays itself")
+				}
+			}
+		}
+	}
+}
+
+func TestRunTakesItsLongestMember(t *testing.T) {
+	var l lane
+	for i, wall := range []int64{1, 5, 2} {
+		start := int64(10 * i)
+		l.add(&bar{start: start, end: start + wall, count: 1, busy: wall, longest: wall, path: labels.PathID(i)})
+	}
+	want := bar{start: 0, end: 22, count: 3, busy: 8, longest: 5, cpu: labels.Unknown, path: 1}
+	assert.Equal(t, []bar{want}, barsOf(&l, 0, 100, 22))
+	assert.Len(t, barsOf(&l, 0, 100, 21), 2)
+}
+
+func TestBudgetLosesNoCountOrTime(t *testing.T) {
+	p, err := read(dense(50_000), Options{}, budget{bars: 500})
+	require.NoError(t, err)
+	var bars int
+	var counts []int64
+	for _, r := range p.rows {
+		var count, busy int64
+		for _, b := range allBars(r.lane) {
+			bars, count, busy = bars+1, count+b.count, busy+b.busy
+		}
+		counts = append(counts, count)
+		assert.Equal(t, p.overview.End, busy)
+	}
+	assert.Equal(t, []int64{1, 5000, 45_000}, counts)
+	assert.LessOrEqual(t, bars, 500+len(p.rows))
+	require.Len(t, p.overview.LeftOut, 1)
+	assert.Contains(t, p.overview.LeftOut[0], "merges neighbouring spans")
+}
+
+func TestAttributesPastTheBudgetAreCounted(t *testing.T) {
+	p, err := read(wide(30), Options{}, budget{bars: 500, attrBytes: 40})
+	require.NoError(t, err)
+	require.Len(t, p.overview.LeftOut, 1)
+	assert.Contains(t, p.overview.LeftOut[0], "attributes of 20 spans")
+}
+
+func TestOverlappingSpansGetRowsOfTheirOwn(t *testing.T) {
+	pool := &labels.Track{ID: 9, Name: "pool", Loose: true}
+	p, err := read(newScript(func(p *player) {
+		for _, span := range [][2]int64{{5, 10}, {0, 20}, {15, 10}, {1, 2}} {
+			p.loose(pool, "job", span[0], span[1], nil)
+		}
+	}), Options{}, serverBudget)
+	require.NoError(t, err)
+	var starts [][]int64
+	for i, r := range p.rows {
+		starts = append(starts, nil)
+		for _, b := range allBars(r.lane) {
+			starts[i] = append(starts[i], b.start)
+		}
+	}
+	assert.Equal(t, [][]int64{{5, 15}, {0}, {1}}, starts)
+
+	p, err = read(newScript(func(p *player) {
+		for range maxOverlap + 7 {
+			p.loose(pool, "job", 0, 10, nil)
+		}
+	}), Options{}, serverBudget)
+	require.NoError(t, err)
+	assert.Len(t, p.rows, maxOverlap)
+	assert.Equal(t, []int64{maxOverlap + 7}, p.overview.Nodes.Count)
+	assert.Contains(t, p.overview.LeftOut[0], "lacks 7 spans")
+}
+
+func TestNamesakesThatFollowEachOtherShareABand(t *testing.T) {
+	p, err := read(newScript(func(p *player) {
+		for cycle := range int64(100) {
+			for range 2 {
+				p.track("marker")
+				p.now = cycle * ms
+				p.leaf("mark", us)
+			}
+		}
+		p.track("GC")
+		p.leaf("GC cycle", us)
+	}), Options{}, serverBudget)
+	require.NoError(t, err)
+	var bands []string
+	for i, b := range p.overview.Bands {
+		bands = append(bands, fmt.Sprint(b.Name, " ", b.Tracks, b.Rows, len(allBars(p.rows[i].lane))))
+	}
+	assert.Equal(t, []string{"GC 1 1 1", "marker 100 1 100", "marker 100 1 100"}, bands)
+}
+
+func TestCalendarTimesKeepTheirNanoseconds(t *testing.T) {
+	h := handlerOf(t, newScript(func(p *player) {
+		p.now = 1_800_000_000_000_000_001
+		p.leaf("a", 3)
+		p.leaf("a", 4)
+	}), Options{})
+	assert.EqualValues(t, 7, getJSON[overview](t, h, "/overview").End)
+	strips := getJSON[[]strip](t, h, "/timeline?from=0&to=7&columns=100&row=0&rows=1")
+	assert.Equal(t, []int64{0, 3, 0, 1, 3, 0, 0, 4, 0, 1, 4, 0}, strips[0].Bars)
+}
+
+func TestExtremeTimesEnd(t *testing.T) {
+	track := &labels.Track{ID: 9, Loose: true}
+	p, err := read(newScript(func(p *player) {
+		for _, start := range []int64{math.MinInt64, -1, 0, 1, math.MaxInt64} {
+			p.loose(track, "a", start, 0, nil)
+			p.loose(track, "b", start, math.MaxInt64, nil)
+		}
+	}), Options{}, budget{bars: 1})
+	require.NoError(t, err)
+	var spans int64
+	for _, r := range p.rows {
+		for _, b := range allBars(r.lane) {
+			spans += b.count
+		}
+	}
+	assert.EqualValues(t, 10, spans)
+}
