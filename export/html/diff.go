@@ -9,7 +9,6 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
-	"github.com/timingview/timingview/timing/tree"
 )
 
 // maxChanges is how many paths the diff lists.
@@ -39,22 +38,14 @@ type change struct {
 	SelfCPU [2]int64 `json:"selfCpu"`
 }
 
-func (p *page) listChanges(title string, base, runs []*tree.Tree) {
-	report := diff.Compare(base, runs)
+func (p *page) listChanges(base string, report *diff.Report) {
 	d := &comparison{
-		Base: shown(title), Runs: [2]int{report.OldRuns, report.NewRuns}, TellsNoise: report.TellsNoise(),
+		Base: shown(base), Runs: [2]int{report.OldRuns, report.NewRuns}, TellsNoise: report.TellsNoise(),
 		Total: newChange(report.Total), Changes: []change{},
 	}
 	p.overview.Diff = d
 	if len(report.Changes) > maxChanges {
 		p.leftOut("The diff lists the %d largest changes of %d paths.", maxChanges, len(report.Changes))
-	}
-	var all tree.Tree
-	for _, run := range base {
-		all.Merge(run)
-	}
-	for _, n := range all.Notes() {
-		p.overview.Notes = append(p.overview.Notes, d.Base+": "+pretty.Note(n))
 	}
 
 	type step struct {

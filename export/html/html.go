@@ -11,6 +11,7 @@ import (
 	"cmp"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -19,14 +20,13 @@ type Options struct {
 	// Title names the trace. The default is the program that recorded it.
 	Title string
 
-	// Base holds the runs of an older version, a tree each. With any, the page
-	// opens on a diff against them. BaseTitle names them.
-	Base      []*tree.Tree
-	BaseTitle string
+	// Diff compares an older version, which Base names, with the trace. If it is
+	// set, the page opens on it.
+	Diff *diff.Report
+	Base string
 
-	// Runs is the new side of that diff, if the source joins several runs. By
-	// default the whole source is one run.
-	Runs []*tree.Tree
+	// Notes are shown after the trace's own.
+	Notes []string
 }
 
 // A page is everything that one replay tells.
@@ -95,11 +95,9 @@ func read(src labels.Source, o Options, b budget) (*page, error) {
 	p.listNodes(t)
 	p.listTimeline()
 	p.listFacts(t)
-	if len(o.Base) > 0 {
-		if len(o.Runs) == 0 {
-			o.Runs = []*tree.Tree{t}
-		}
-		p.listChanges(cmp.Or(o.BaseTitle, "base"), o.Base, o.Runs)
+	p.overview.Notes = append(p.overview.Notes, o.Notes...)
+	if o.Diff != nil {
+		p.listChanges(cmp.Or(o.Base, "base"), o.Diff)
 	}
 	return p, nil
 }

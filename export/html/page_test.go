@@ -115,8 +115,7 @@ func testTimeline(t *testing.T, open opener) {
 }
 
 func testDiff(t *testing.T, open opener) {
-	base := foldOf(t, compiler(10*ms))
-	b := open(compiler(15*ms), Options{Title: "new.bin", Base: base, BaseTitle: "old.bin"}, "")
+	b := open(compiler(15*ms), Options{Diff: compare(t, compiler(10*ms), compiler(15*ms))}, "")
 	assert.Equal(t, "parse", b.names()[0])
 	assert.Equal(t, "+5.000ms", b.column(2)[0])
 	assert.Equal(t, "more CPU", b.column(3)[0])
@@ -131,7 +130,7 @@ func testDiff(t *testing.T, open opener) {
 }
 
 func testHostile(t *testing.T, open opener) {
-	o := Options{Title: hostile, Base: foldOf(t, compiler(ms)), BaseTitle: hostile}
+	o := Options{Title: hostile, Base: hostile, Diff: compare(t, compiler(ms), compiler(10*ms))}
 	b := open(compiler(10*ms), o, "#sel=5")
 	assert.Contains(t, b.names(), hostile)
 	assert.Equal(t, []string{hostile, hostile, hostile + "=" + hostile}, b.texts("h1, aside h2, .slowest code"))

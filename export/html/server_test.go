@@ -13,16 +13,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/diff"
+	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
 
-func foldOf(t testing.TB, sources ...labels.Source) (runs []*tree.Tree) {
-	for _, src := range sources {
-		run, err := tree.Of(src)
-		require.NoError(t, err)
-		runs = append(runs, run)
-	}
-	return runs
+func compare(t testing.TB, older, newer labels.Source) *diff.Report {
+	before, err := tree.Of(older)
+	require.NoError(t, err)
+	after, err := tree.Of(newer)
+	require.NoError(t, err)
+	return diff.Compare([]*tree.Tree{before}, []*tree.Tree{after})
 }
 
 func TestOverview(t *testing.T) {
@@ -117,9 +118,8 @@ func TestAnswerFollowsTheScreenAndNotTheSpans(t *testing.T) {
 
 func TestDiff(t *testing.T) {
 	gone := newScript(func(p *player) { p.span("build", func() { p.leaf("link", 2*ms) }) })
-	base := foldOf(t, compiler(10*ms))
-	base[0].Merge(foldOf(t, gone)[0])
-	d := getJSON[overview](t, handlerOf(t, compiler(15*ms), Options{Base: base}), "/overview").Diff
+	o := Options{Diff: compare(t, query.Concat(compiler(10*ms), gone), compiler(15*ms))}
+	d := getJSON[overview](t, handlerOf(t, compiler(15*ms), o), "/overview").Diff
 	assert.Equal(t, change{
 		Name: "parse", Under: "build", Node: 1, Status: "slower", Cause: "more CPU", Delta: 5 * ms,
 		Count: [2]int64{1, 1}, Wall: [2]int64{10 * ms, 15 * ms}, Self: [2]int64{10 * ms, 15 * ms},
