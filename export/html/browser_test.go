@@ -150,6 +150,14 @@ func (b tab) hover(x, y float64) []string {
 	return b.texts("#tip:not([hidden]) :is(b, dd)")
 }
 
+func (b tab) drag(from, to, y float64) {
+	b.t.Helper()
+	x, y := b.point(inView+"canvas", 0, y)
+	b.do(chromedp.MouseEvent("mousePressed", x+from, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent("mouseMoved", x+to, y, chromedp.ButtonLeft),
+		chromedp.MouseEvent("mouseReleased", x+to, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+}
+
 // address waits for the address to catch up with the view, and returns its end.
 func (b tab) address() string {
 	return eval[string](b, `new Promise((done) => setTimeout(() => done(location.hash), 110))`)

@@ -49,6 +49,7 @@ type reader struct {
 	tree.Fold
 	page   *page
 	depths []int32 // by path; 0 for one not looked up yet
+	summed int64   // spans that came only as totals
 }
 
 func (r *reader) End(s *labels.Span) {
@@ -64,6 +65,11 @@ func (r *reader) End(s *labels.Span) {
 func (r *reader) Mark(m *labels.Mark) {
 	r.page.nameMark(m.Label)
 	r.page.timeline.mark(m)
+}
+
+func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
+	r.Fold.Totals(path, s)
+	r.summed += s.Count
 }
 
 // depth places a span of a loose track, where only its path tells its ancestors.
@@ -94,6 +100,9 @@ func read(src labels.Source, o Options, b budget) (*page, error) {
 	p.overview.Title = shown(cmp.Or(o.Title, t.Info.Program, "trace"))
 	p.listNodes(t)
 	p.listTimeline()
+	if r.summed > 0 {
+		p.leftOut("The timeline and the slowest spans lack %d spans that the trace holds only as sums.", r.summed)
+	}
 	p.listFacts(t)
 	p.overview.Notes = append(p.overview.Notes, o.Notes...)
 	if o.Diff != nil {

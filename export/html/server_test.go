@@ -88,6 +88,18 @@ func TestLabel(t *testing.T) {
 	}
 }
 
+func TestSumsWithoutSpansAreShownAndSaid(t *testing.T) {
+	h := handlerOf(t, newScript(func(p *player) {
+		old := labels.Stats{Count: 9, Wall: 90, Self: 90, NoCPU: 9, NoSelfCPU: 9}
+		p.Totals(p.paths.Child(p.paths.Child(labels.Root, "lost"), "old"), &old)
+	}), Options{})
+	o := getJSON[overview](t, h, "/overview")
+	assert.Equal(t, []int64{labels.Unknown, 90}, o.Nodes.Wall)
+	assert.Contains(t, o.LeftOut[0], "lack 9 spans")
+	assert.Equal(t, label{Paths: 1, Count: 9, Bins: []int64{}, Slowest: []occurrence{}},
+		getJSON[label](t, h, "/label?name=1"))
+}
+
 func TestLabelPastTheFirstReplay(t *testing.T) {
 	h := handlerOf(t, wide(maxLabels+50), Options{})
 	name := slices.Index(getJSON[overview](t, h, "/overview").Names, "name2040")

@@ -104,6 +104,9 @@ func (t *timeline) lane(on *labels.Track, depth int, b *bar) *lane {
 			t.recent = &track{Track: on, start: b.start, end: b.end}
 			t.byID[on.ID] = t.recent
 			t.tracks = append(t.tracks, t.recent)
+		} else if t.recent.Name == "" {
+			// Marks that a source kept from long ago know only their track's id.
+			t.recent.Track = on
 		}
 	}
 	k := t.recent

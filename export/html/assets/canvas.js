@@ -15,6 +15,29 @@ class Canvas {
     this.element.addEventListener('pointerleave', hideTip);
   }
 
+  /**
+   * Makes a click select what is under it, and a double click zoom to that.
+   * @param {(event: MouseEvent) => {node: number, zoom: () => void} | undefined} find
+   * @param {() => boolean} wasDrag
+   */
+  onClicks(find, wasDrag = () => false) {
+    /** @type {ReturnType<typeof find>} */
+    let found;
+    let timer = 0;
+    const select = () => update({sel: found && found.node >= 0 ? found.node : null});
+    this.element.addEventListener('click', (event) => {
+      if (event.detail > 1 || wasDrag()) {
+        return;
+      }
+      found = find(event);
+      // The label's panel must not open under a second click.
+      const inTheWay = byId('label').hidden && event.offsetX > this.width - 320;
+      clearTimeout(timer);
+      timer = setTimeout(select, inTheWay ? 300 : 0);
+    });
+    this.element.addEventListener('dblclick', () => found?.zoom());
+  }
+
   clear() {
     this.width = this.scroller.element.clientWidth;
     this.height = this.scroller.height;

@@ -148,7 +148,9 @@ class Trace {
   /** @param {Metric} metric @param {number} node */
   metricText(metric, node) {
     const value = metric.total[node];
-    return (metric.partial?.includes(node) ? '≥' : '') + (metric.time ? duration(value) : count(value));
+    const partial = metric.partial ?? [];
+    const isPartial = partial[firstIndex(partial.length, (i) => partial[i] >= node)] === node;
+    return (isPartial ? '≥' : '') + (metric.time ? duration(value) : count(value));
   }
 
   /** @param {number} node @returns {Pairs} */

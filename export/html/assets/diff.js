@@ -76,13 +76,14 @@ class DiffView {
         const before = status === 'new' ? '' : mark + format(pair[0]);
         const after = status === 'vanished' ? '' : mark + format(pair[1]);
         return el('span', 'pair',
-          el('span', 'hint', before), el('span', 'hint', before && after && '→'), el('span', '', after), growth(pair));
+          el('span', 'hint', before), el('span', 'hint', before && after && '→'),
+          el('span', '', after), growth(pair));
       },
     });
     return [
       {
         key: 'name', title: 'Label', hint: 'A third click gives the ranking',
-        width: clamp(changes.reduce((most, c) => Math.max(most, 8 * c.name.length + 6 * c.under.length), 0), 180, 380) + 40,
+        width: clamp(Math.max(...changes.map(({name, under}) => 40 + 8 * name.length + 6 * under.length)), 200, 420),
         value: (i) => changes[i].name,
         cell: (i) => this.nameCell(changes[i]),
       },

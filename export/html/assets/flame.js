@@ -28,15 +28,11 @@ class FlameView {
       el('span', 'hint', 'Double-click a frame to zoom'));
     this.element = el('section', '', tools, this.scroller.element);
 
-    const {element} = this.canvas;
-    element.addEventListener('pointermove', (event) => this.hover(event));
-    // The first click may open the label's panel and move the frames, so the
-    // second acts on what the first selected.
-    element.addEventListener('click', (event) => {
-      const node = event.detail > 1 ? trace.nodeAt('sel') : this.frameAt(event)?.node ?? -1;
-      update({sel: node < 0 ? null : node});
+    this.canvas.element.addEventListener('pointermove', (event) => this.hover(event));
+    this.canvas.onClicks((event) => {
+      const frame = this.frameAt(event);
+      return frame && {node: frame.node, zoom: () => this.zoom(frame.node)};
     });
-    element.addEventListener('dblclick', () => this.zoom(trace.nodeAt('sel')));
     onKeys(this.element, {
       0: () => this.zoom(-1),
       Enter: () => this.zoom(trace.nodeAt('sel')),

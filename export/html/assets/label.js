@@ -106,6 +106,6 @@ class LabelPanel {
 
 /** Joins names, less the middle of a long path. @param {string[]} names */
 function shortPath(names) {
-  const short = names.length > 7 ? [...names.slice(0, 2), `(${count(names.length - 6)} more)`, ...names.slice(-4)] : names;
-  return short.join(' › ');
+  const middle = `(${count(names.length - 6)} more)`;
+  return (names.length > 7 ? [...names.slice(0, 2), middle, ...names.slice(-4)] : names).join(' › ');
 }

@@ -16,8 +16,6 @@ class TimelineView {
     this.strips = new Strips(trace.backend);
     this.focusable = this.scroller.element;
     this.savedTop = 0;
-    /** @type {ReturnType<Strip['bar']> | undefined} */
-    this.clicked = undefined;
 
     const {axis, scroller} = this;
     const zoomIn = () => axis.zoom(1 / 2);
@@ -35,16 +33,11 @@ class TimelineView {
       w: zoomIn, '+': zoomIn, '=': zoomIn, s: zoomOut, '-': zoomOut, 0: reset,
       a: left, ArrowLeft: left, d: right, ArrowRight: right,
     });
-    const {element} = this.canvas;
-    element.addEventListener('pointermove', (event) => this.hover(event));
-    element.addEventListener('click', (event) => {
-      if (event.detail === 1 && !axis.dragged) {
-        const found = this.barAt(event);
-        this.clicked = found?.bar;
-        update({sel: found && !found.isMark ? found.bar.what : null});
-      }
-    });
-    element.addEventListener('dblclick', () => this.clicked && axis.frame(this.clicked.start, this.clicked.end));
+    this.canvas.element.addEventListener('pointermove', (event) => this.hover(event));
+    this.canvas.onClicks((event) => {
+      const {bar, isMark} = this.barAt(event) ?? {};
+      return bar && {node: isMark ? -1 : bar.what, zoom: () => axis.frame(bar.start, bar.end)};
+    }, () => axis.dragged);
   }
 
   /** Where a band starts, below the ruler. @param {number} band */
