@@ -128,6 +128,7 @@ func (l *List) Sums(s *labels.Stats) {
 	}
 	count(Prefix+"open_count", s.Open)
 	count(Prefix+"forced_count", s.Forced)
+	count(Prefix+"concurrent_count", s.Concurrent)
 	for m := range labels.NumMetrics {
 		if ms, ok := s.Metric(m); ok && ms.Count == s.Count {
 			l.Int(metricKeys[m].total, ms.Total)

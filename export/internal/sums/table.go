@@ -171,7 +171,7 @@ func (r *Row) addStats(s *labels.Stats, sign int64) {
 	r.SelfCPU += sign * s.SelfCPU
 	r.NoCPU += sign * s.NoCPU
 	r.NoSelfCPU += sign * s.NoSelfCPU
-	if s.HasSelfCPU() {
+	if s.NoSelfCPU == 0 {
 		r.OffCPU += sign * (s.Self - s.SelfCPU)
 	}
 	r.Iterations += sign * s.PerIteration.Iterations
