@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/timingview/timingview/export/bench"
+	"github.com/timingview/timingview/export/chrome"
+	"github.com/timingview/timingview/export/folded"
+	"github.com/timingview/timingview/export/pprof"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/query"
+)
+
+func init() { commands = append(commands, newExportCommand) }
+
+// An exporter is one run of the export command.
+type exporter struct {
+	*app
+	files  []string
+	filter *query.Options
+	output string
+	value  string
+	otlp   otlpFlags
+	tap    tap
+}
+
+// An exportFormat is one value of --format.
+type exportFormat struct {
+	name     string
+	write    func(*exporter, io.Writer) error
+	readable bool     // fit for a terminal
+	own      []string // the flags that only this format takes
+	refused  []string // the filters that make no sense for it
+}
+
+var exportFormats = []exportFormat{
+	{name: "otlp", write: (*exporter).otlpJSON, own: otlpFlagNames, refused: []string{"invert", "by-track"}},
+	{name: "pprof", write: (*exporter).pprof},
+	{name: "chrome", write: (*exporter).chrome, refused: []string{"invert"}},
+	{name: "folded", write: (*exporter).folded, readable: true, own: []string{"value"}},
+	{name: "bench", write: (*exporter).bench, readable: true, refused: []string{"invert"}},
+}
+
+func newExportCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export --format FORMAT [-o OUT] [flags] FILE...",
+		Short: "Send a trace to Jaeger, or write it for pprof, Perfetto and other tools",
+		Long: `Send a trace to Jaeger, or write it for another tool.
+
+  otlp    OpenTelemetry: sent to --endpoint, or with -o written as OTLP JSON
+  pprof   a profile for go tool pprof: calls, cpu, wall, off_cpu and any counters
+  chrome  Chrome Trace Event JSON, for Perfetto and speedscope
+  folded  folded stacks, for flame graph tools
+  bench   the Go benchmark format, for benchstat; each FILE is one run
+  html    one page that works offline
+  bin     a trace.bin
+
+An output file is complete or absent, and never replaces an input. Sending obeys
+OTEL_EXPORTER_OTLP_*, OTEL_SERVICE_NAME, OTEL_RESOURCE_ATTRIBUTES and TRACEPARENT,
+and exits with 2 unless every span is accepted.`,
+		Example: `  timingview export --format otlp --endpoint http://localhost:4318 trace.bin
+  timingview export --format pprof -o trace.pb.gz trace.bin
+  timingview export --format chrome -o trace.json --focus gc trace.bin
+  timingview export --format folded --value off_cpu trace.bin | flamegraph.pl > waits.svg`,
+		Args: needFiles,
+	}
+	e, flags, format := &exporter{app: a, filter: addFilters(cmd)}, cmd.Flags(), new(choice)
+	for _, f := range exportFormats {
+		format.choices = append(format.choices, f.name)
+	}
+	flags.Var(format, "format", "what to export")
+	complete(cmd, "format", format.choices...)
+	flags.StringVarP(&e.output, "output", "o", "-", "the `file` to write; - is standard output")
+	flags.StringVar(&e.value, "value", "wall", "for folded: the `name` of the value, such as cpu, off_cpu, calls or cycles")
+	values := []string{"wall", "cpu", "off_cpu", "calls"}
+	for m := range labels.NumMetrics {
+		values = append(values, m.String())
+	}
+	complete(cmd, "value", values...)
+	e.otlp.add(cmd)
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		i := slices.Index(format.choices, format.value)
+		if i < 0 {
+			return usageError(cmd, errors.New("choose --format "+format.Type()))
+		}
+		f := &exportFormats[i]
+		if err := errors.Join(f.checkFlags(cmd), checkNames(args)); err != nil {
+			return usageError(cmd, err)
+		}
+		e.files = args
+		defer e.tap.print(a)
+		if f.name == "otlp" && !flags.Changed("output") {
+			return e.otlpSend()
+		}
+		return a.writeOutput(e.output, e.files, f, func(w io.Writer) error { return f.write(e, w) })
+	}
+	return cmd
+}
+
+func (f *exportFormat) checkFlags(cmd *cobra.Command) error {
+	changed, refused := cmd.Flags().Changed, slices.Clone(f.refused)
+	for _, other := range exportFormats {
+		if other.name != f.name {
+			refused = append(refused, other.own...)
+		}
+	}
+	if i := slices.IndexFunc(refused, changed); i >= 0 {
+		return fmt.Errorf("--%s does not apply to --format %s", refused[i], f.name)
+	}
+	if changed("output") && (changed("endpoint") || changed("protocol")) {
+		return errors.New("-o writes a file, and --endpoint and --protocol send: choose one")
+	}
+	return nil
+}
+
+// readSums reads for a format that holds sums by path, and no single events.
+func (e *exporter) readSums(files []string, use func(labels.Source) error) error {
+	e.filter.Deduct, e.tap.sumsOnly = true, true
+	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.tap.on(src)) })
+}
+
+func (e *exporter) pprof(w io.Writer) error {
+	e.tap.value = "cpu"
+	return e.readSums(e.files, func(src labels.Source) error { return pprof.WriteSource(w, src) })
+}
+
+func (e *exporter) folded(w io.Writer) error {
+	e.tap.value = e.value
+	return e.readSums(e.files, func(src labels.Source) error { return folded.WriteSource(w, src, e.value) })
+}
+
+func (e *exporter) bench(w io.Writer) error {
+	for i := range e.files {
+		if err := e.readSums(e.files[i:i+1], func(src labels.Source) error { return bench.WriteSource(w, src) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *exporter) chrome(w io.Writer) error {
+	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return chrome.Write(w, e.tap.on(src)) })
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// A tap gathers the notes of the sources that an export reads. A whole tree would
+// give them too, in more memory than the export itself may take.
+type tap struct {
+	sumsOnly bool   // the format has no place for marks and gauges
+	value    string // what the format sums, if some spans may lack it
+
+	unusual       tree.Tree    // of the spans that draw a note
+	all           labels.Stats // of every span
+	marks, gauges int64
+	summed        int64 // spans that came as totals
+	complete      bool  // a source was read to its end
+}
+
+// on returns src, with its first replay tapped.
+func (t *tap) on(src labels.Source) labels.Source { return &tapped{Source: src, tap: t} }
+
+type tapped struct {
+	labels.Source
+	tap  *tap
+	done bool
+}
+
+func (t *tapped) Replay(sink labels.Sink) error {
+	if t.done {
+		return t.Source.Replay(sink)
+	}
+	t.done = true
+	s := &tapSink{Sink: sink, tap: t.tap, paths: t.Info().Paths}
+	if err := t.Source.Replay(s); err != nil {
+		return err
+	}
+	t.tap.unusual.Merge(s.fold.Finish(t.Info()))
+	t.tap.complete = true
+	return nil
+}
+
+type tapSink struct {
+	labels.Sink
+	*tap
+	paths  *labels.Paths
+	capped []bool // by path
+	fold   tree.Fold
+}
+
+// isCapped reports whether a path stands for others, or had its name cut.
+func (s *tapSink) isCapped(path labels.PathID) bool {
+	for len(s.capped) <= int(path) {
+		name := s.paths.Name(labels.PathID(len(s.capped)))
+		s.capped = append(s.capped, name == labels.Overflow || len(name) > labels.MaxName)
+	}
+	return s.capped[path]
+}
+
+func (s *tapSink) End(span *labels.Span) {
+	if s.all.Add(span); span.Flags&(labels.Open|labels.Forced|labels.Clipped) != 0 || s.isCapped(span.Path) {
+		s.fold.End(span)
+	}
+	s.Sink.End(span)
+}
+
+func (s *tapSink) Totals(path labels.PathID, stats *labels.Stats) {
+	if s.all.Merge(stats); stats.Open+stats.Forced+stats.Clipped > 0 || s.isCapped(path) {
+		s.fold.Totals(path, stats)
+	}
+	s.summed += stats.Count
+	s.Sink.Totals(path, stats)
+}
+
+func (s *tapSink) Mark(m *labels.Mark) {
+	s.marks++
+	s.Sink.Mark(m)
+}
+
+func (s *tapSink) Gauge(g labels.Gauge) {
+	s.gauges++
+	s.Sink.Gauge(g)
+}
+
+func (s *tapSink) Note(n labels.Note) {
+	s.fold.Note(n)
+	s.Sink.Note(n)
+}
+
+func (t *tap) print(a *app) {
+	if t.complete && t.all.Count == 0 {
+		a.notef("no spans")
+	}
+	notes := t.unusual.Notes()
+	add := func(count int64, text string) {
+		if count > 0 {
+			notes = append(notes, labels.Note{Text: text, Count: count})
+		}
+	}
+	if t.sumsOnly {
+		add(t.marks, "marks have no place in this format")
+		add(t.gauges, "readings of process-wide values have no place in this format")
+	} else {
+		add(t.summed, "spans are held only as sums, and have no times of their own")
+	}
+	if lacking := t.lacking(); lacking < t.all.Count {
+		add(lacking, "spans have no "+t.value+" value, and add nothing to it")
+	}
+	for _, n := range notes {
+		a.notef("%s", pretty.Note(n))
+	}
+}
+
+// lacking counts the spans for which the value was not measured.
+func (t *tap) lacking() int64 {
+	if t.value == "cpu" || t.value == "off_cpu" {
+		return t.all.NoSelfCPU
+	}
+	for m := range labels.NumMetrics {
+		if sums, _ := t.all.Metric(m); m.String() == t.value {
+			return t.all.Count - sums.Count
+		}
+	}
+	return 0
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/timingview/timingview/export/otlp"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/pretty"
+)
+
+type otlpFlags struct {
+	endpoint, protocol  string
+	maxSpans, maxTraces uint
+}
+
+var otlpFlagNames = []string{"endpoint", "protocol", "max-spans", "max-traces"}
+
+func (f *otlpFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.endpoint, "endpoint", "",
+		"for otlp: the receiver's `URL` (default $OTEL_EXPORTER_OTLP_ENDPOINT, or http://localhost:4318)")
+	flags.StringVar(&f.protocol, "protocol", "",
+		"for otlp: the `name` http/protobuf, http/json or grpc (default $OTEL_EXPORTER_OTLP_PROTOCOL, or the first)")
+	complete(cmd, "protocol", "http/protobuf", "http/json", "grpc")
+	flags.UintVar(&f.maxSpans, "max-spans", otlp.DefaultMaxSpans,
+		"for otlp: keep the longest spans of a trace with more than `N`, and sum the rest; 0 sends all")
+	flags.UintVar(&f.maxTraces, "max-traces", otlp.DefaultMaxTraces,
+		"for otlp: send only the `N` slowest root spans of each file; 0 sends all")
+}
+
+func (f *otlpFlags) options(files []string) otlp.Options {
+	limit := func(n uint) int { return cmp.Or(int(min(n, math.MaxInt)), otlp.All) }
+	o := otlp.Options{
+		Endpoint: f.endpoint, Protocol: f.protocol, MaxSpans: limit(f.maxSpans), MaxTraces: limit(f.maxTraces),
+	}
+	// Unlike the present, a file's date is the same when it is sent again.
+	for _, name := range files {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.ModTime().After(o.End) {
+			o.End = info.ModTime()
+		}
+	}
+	return o
+}
+
+// readApart opens every file as a source of its own, so that a recording's ids do
+// not depend on the files beside it.
+func (e *exporter) readApart(open []labels.Source, use func([]labels.Source) error) error {
+	if len(open) == len(e.files) {
+		return use(open)
+	}
+	return e.read(e.files[len(open):][:1], e.filter, withAttrs, func(src labels.Source) error {
+		return e.readApart(append(open, e.tap.on(src)), use)
+	})
+}
+
+func (e *exporter) otlpSend() error {
+	return e.readApart(nil, func(sources []labels.Source) error {
+		r, err := otlp.Send(context.Background(), e.otlp.options(e.files), sources...)
+		if r.Accepted == 0 && err != nil {
+			return err
+		}
+		e.summarize(e.stdout, "sent", r)
+		for _, t := range r.Slowest {
+			fmt.Fprintf(e.stdout, "%s %10s  %s\n", t.ID, pretty.Duration(t.Wall), pretty.Text(t.Name))
+		}
+		if more := r.Traces - int64(len(r.Slowest)); more > 0 {
+			fmt.Fprintf(e.stdout, "and %s\n", counted(more, "faster trace"))
+		}
+		return err
+	})
+}
+
+func (e *exporter) otlpJSON(w io.Writer) error {
+	return e.readApart(nil, func(sources []labels.Source) error {
+		r, err := otlp.WriteJSON(context.Background(), w, e.otlp.options(e.files), sources...)
+		if err == nil {
+			e.summarize(e.stderr, "wrote", r)
+		}
+		return err
+	})
+}
+
+func (e *exporter) summarize(w io.Writer, verb string, r otlp.Report) {
+	fmt.Fprintf(w, "%s %s in %s\n", verb, counted(r.Accepted, "span"), counted(r.Traces, "trace"))
+	if r.Summed > 0 {
+		fmt.Fprintf(w, "summed %s into %s\n", counted(r.Summed, "span"), counted(r.Counted, "counted span"))
+	}
+	for _, n := range r.Notes {
+		e.notef("%s", pretty.Note(n))
+	}
+}
+
+func counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
