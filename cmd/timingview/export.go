@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"github.com/timingview/timingview/export/bench"
 	"github.com/timingview/timingview/export/chrome"
 	"github.com/timingview/timingview/export/folded"
+	"github.com/timingview/timingview/export/html"
 	"github.com/timingview/timingview/export/pprof"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/query"
@@ -26,6 +29,7 @@ type exporter struct {
 	output string
 	value  string
 	otlp   otlpFlags
+	page   *pageFlags
 	tap    tap
 }
 
@@ -44,6 +48,7 @@ var exportFormats = []exportFormat{
 	{name: "chrome", write: (*exporter).chrome, refused: []string{"invert"}},
 	{name: "folded", write: (*exporter).folded, readable: true, own: []string{"value"}},
 	{name: "bench", write: (*exporter).bench, readable: true, refused: []string{"invert"}},
+	{name: "html", write: (*exporter).html, own: []string{"base"}},
 }
 
 func newExportCommand(a *app) *cobra.Command {
@@ -69,7 +74,7 @@ and exits with 2 unless every span is accepted.`,
   timingview export --format folded --value off_cpu trace.bin | flamegraph.pl > waits.svg`,
 		Args: needFiles,
 	}
-	e, flags, format := &exporter{app: a, filter: addFilters(cmd)}, cmd.Flags(), new(choice)
+	e, flags, format := &exporter{app: a, filter: addFilters(cmd), page: addPageFlags(cmd)}, cmd.Flags(), new(choice)
 	for _, f := range exportFormats {
 		format.choices = append(format.choices, f.name)
 	}
@@ -98,7 +103,7 @@ and exits with 2 unless every span is accepted.`,
 		if f.name == "otlp" && !flags.Changed("output") {
 			return e.otlpSend()
 		}
-		return a.writeOutput(e.output, e.files, f, func(w io.Writer) error { return f.write(e, w) })
+		return a.writeOutput(e.output, e.inputs(), f, func(w io.Writer) error { return f.write(e, w) })
 	}
 	return cmd
 }
@@ -117,6 +122,18 @@ func (f *exportFormat) checkFlags(cmd *cobra.Command) error {
 		return errors.New("-o writes a file, and --endpoint and --protocol send: choose one")
 	}
 	return nil
+}
+
+// inputs returns the name of everything that the export may read.
+func (e *exporter) inputs() []string {
+	names := append(slices.Clone(e.files), e.page.base)
+	for _, name := range names {
+		entries, _ := os.ReadDir(name) // it fails for all but a folder of runs
+		for _, entry := range entries {
+			names = append(names, filepath.Join(name, entry.Name()))
+		}
+	}
+	return names
 }
 
 // readSums reads for a format that holds sums by path, and no single events.
@@ -146,4 +163,10 @@ func (e *exporter) bench(w io.Writer) error {
 
 func (e *exporter) chrome(w io.Writer) error {
 	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return chrome.Write(w, e.tap.on(src)) })
+}
+
+func (e *exporter) html(w io.Writer) error {
+	return e.page.read(e.app, e.files, e.filter, func(src labels.Source, o html.Options) error {
+		return html.Write(w, e.tap.on(src), o)
+	})
 }
