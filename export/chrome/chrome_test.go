@@ -15,6 +15,8 @@ import (
 	"github.com/timingview/timingview/export/chrome"
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/timing/tree"
 )
 
 type event struct {
@@ -140,6 +142,35 @@ func TestTracksOnOneThreadStayApart(t *testing.T) {
 	b.End()
 	file, _ := export(t, trace)
 	assert.Equal(t, 2, strings.Count(string(file), "thread_name"))
+}
+
+func TestReadsBackTheSame(t *testing.T) {
+	sums := func(src labels.Source) map[string]labels.Stats {
+		tr, err := tree.Of(src)
+		require.NoError(t, err)
+		byPath := map[string]labels.Stats{"marks": {Count: tr.Marks.Count("tick")}}
+		for n := range tr.All() {
+			n.Histogram = labels.Histogram{}
+			byPath[strings.Join(n.Path(), "/")] = n.Stats
+		}
+		return byPath
+	}
+	unusual := fixture.Collector()
+	unusual.Summed(4, 1, 3, "old", "gc")
+	k := unusual.Track("vm").Begin("run").Begin("batch").Run(5, 8)
+	k.Measure(labels.Cycles, 70)
+	k.End(func(s *labels.Span) { s.Iterations = 4 }).Begin("cut").Run(1, 1).End(fixture.Flag(labels.Forced))
+	k.Run(9, 9).End(fixture.Flag(labels.Open), func(s *labels.Span) { s.Self, s.SelfCPU = 2, 1 })
+	sources := []labels.Source{unusual, overlapping(300)}
+	for seed := range uint64(20) {
+		sources = append(sources, fixture.Random(seed, 4))
+	}
+	for i, src := range sources {
+		file, _ := export(t, src)
+		back, err := chrometrace.Read(bytes.NewReader(file), chrometrace.Options{})
+		require.NoError(t, err)
+		require.Equal(t, sums(src), sums(back), "source %d", i)
+	}
 }
 
 type fullDisk struct{}

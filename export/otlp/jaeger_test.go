@@ -86,11 +86,7 @@ func (j jaeger) get(t *testing.T, id string) []byte {
 func (j jaeger) read(t *testing.T, id string) []span {
 	var reply struct{ Result jsonRequest }
 	require.NoError(t, json.Unmarshal(j.get(t, id), &reply))
-	spans := reply.Result.spans()
-	for _, s := range spans {
-		delete(s.Attrs, "otel.scope.name")
-	}
-	return spans
+	return reply.Result.spans()
 }
 
 // A model works out from a source's events what a backend should hold.

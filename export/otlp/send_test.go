@@ -36,7 +36,7 @@ func awkward() *fixture.Trace {
 	for range 400 {
 		k.Mark(huge[:4000])
 	}
-	k.Mark("").End()
+	k.Mark("").Run(0, 1).End()
 	return trace
 }
 
