@@ -20,15 +20,15 @@ func init() { scriptCommands["receiver"] = receiverCommand }
 // that way, and sets $URL.
 func receiverCommand(ts *testscript.TestScript, _ bool, args []string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		io.Copy(io.Discard, req.Body)
+		_, _ = io.Copy(io.Discard, req.Body)
 		switch args[0] {
 		case "refusing":
 			http.Error(w, "no such \x1b[2Jtenant", http.StatusBadRequest)
 		case "partial":
 			w.Header().Set("Content-Type", "application/json")
-			io.WriteString(w, `{"partialSuccess":{"rejectedSpans":"2","errorMessage":"too old"}}`)
+			_, _ = io.WriteString(w, `{"partialSuccess":{"rejectedSpans":"2","errorMessage":"too old"}}`)
 		case "ui":
-			io.WriteString(w, "<!doctype html>")
+			_, _ = io.WriteString(w, "<!doctype html>")
 		}
 	}))
 	ts.Setenv("URL", server.URL)
@@ -80,7 +80,7 @@ func TestExportFailureLeavesTheOldFile(t *testing.T) {
 	name := filepath.Join(dir, "out")
 	require.NoError(t, os.WriteFile(name, []byte("old"), 0o600))
 	err := new(app).writeOutput(name, nil, &exportFormat{}, func(w io.Writer) error {
-		io.WriteString(w, "half")
+		_, _ = io.WriteString(w, "half")
 		return io.ErrUnexpectedEOF
 	})
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)

@@ -25,7 +25,7 @@ func BenchmarkSend(b *testing.B) {
 	const spans = 100_000
 	src := &fixture.Repeat{Root: "run", Spans: spans - 1, Names: 20}
 	sink := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
-		io.Copy(io.Discard, req.Body)
+		_, _ = io.Copy(io.Discard, req.Body)
 	}))
 	defer sink.Close()
 	rate := func(b *testing.B) { b.ReportMetric(spans*float64(b.N)/b.Elapsed().Seconds(), "spans/s") }

@@ -2,6 +2,7 @@ package otlp_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -145,6 +146,10 @@ func describe(t *testing.T, spans []span) []string {
 	lines := paths(t, spans)
 	for i, s := range spans {
 		parent := byID[s.Parent]
+		// Jaeger orders the events of one instant by name.
+		slices.SortFunc(s.Events, func(a, b event) int {
+			return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Name, b.Name))
+		})
 		lines[i] += fmt.Sprintf(" %d-%d in %d-%d %#v %v %q",
 			s.Start, s.End, parent.Start, parent.End, s.Attrs, s.Events, s.Failure)
 	}

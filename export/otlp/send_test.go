@@ -79,7 +79,7 @@ func rejecting(n int64, message string) *response {
 func reply(w http.ResponseWriter, resp *response) {
 	body, _ := proto.Marshal(resp)
 	w.Header().Set("Content-Type", "application/x-protobuf")
-	w.Write(body)
+	_, _ = w.Write(body)
 }
 
 // A trouble is a way for a receiver to fail, and what the user must be told.
@@ -132,7 +132,7 @@ var troubles = []trouble{{
 }, {
 	name: "the UI's port", refused: 10_000, says: "is it the port of a UI?",
 	http: func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, "<!doctype html><title>Jaeger UI</title>")
+		_, _ = io.WriteString(w, "<!doctype html><title>Jaeger UI</title>")
 	},
 }, {
 	name: "redirect", refused: 10_000, says: "302 Found",

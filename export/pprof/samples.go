@@ -44,7 +44,9 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 		names:  map[string]uint64{},
 		byPath: make([]uint64, table.Info.Paths.Len()),
 	}
-	s.out.Write(head)
+	if _, err := s.out.Write(head); err != nil {
+		return err
+	}
 	for len(head) > 0 {
 		number, _, size := protowire.ConsumeField(head)
 		if number == profileString {
@@ -116,7 +118,7 @@ func (s *stream) addString(str string) uint64 {
 
 // field writes a field of the profile. Flush reports any error.
 func (s *stream) field(number protowire.Number, value []byte) {
-	s.out.Write(appendBytes(s.out.AvailableBuffer(), number, value))
+	_, _ = s.out.Write(appendBytes(s.out.AvailableBuffer(), number, value))
 }
 
 func appendInt(b []byte, number protowire.Number, value uint64) []byte {
