@@ -36,6 +36,7 @@ type goroutine struct {
 	stack   labels.Stack
 	regions []region // beside stack.Spans
 	task    *task    // the parent of the outermost open region
+	pastCap int      // open regions inside one that counts as labels.Overflow
 }
 
 type region struct {
@@ -68,9 +69,12 @@ func (im *importer) event(ev *event) {
 	case trace.EventRegionBegin:
 		im.beginRegion(im.goroutine(ev.goroutine, now), ev.region, now)
 	case trace.EventRegionEnd:
-		if g := im.goroutine(ev.goroutine, now); len(g.regions) > 0 {
+		switch g := im.goroutine(ev.goroutine, now); {
+		case g.pastCap > 0:
+			g.pastCap--
+		case len(g.regions) > 0:
 			im.endRegion(g, now, 0)
-		} else {
+		default:
 			im.unpaired(ev.region.Type)
 		}
 	case trace.EventTaskBegin:
@@ -122,7 +126,8 @@ func (im *importer) beginRegion(g *goroutine, r trace.Region, now int64) {
 	g.meter.advance(now, im.scheduler.pauses)
 	g.regions = append(g.regions, region{start: g.meter.sums})
 	var sp *labels.Span
-	if outer := g.stack.Top(); outer != nil {
+	outer := g.stack.Top()
+	if outer != nil {
 		sp = im.push(&g.stack, outer.Path, r.Type, now)
 	} else {
 		g.task = im.tasks[r.Task]
@@ -130,6 +135,11 @@ func (im *importer) beginRegion(g *goroutine, r trace.Region, now int64) {
 	}
 	sp.Goroutine = uint64(g.id)
 	im.sink.Begin(sp)
+	if outer != nil && outer.Path == sp.Path {
+		// Its time is already in that node, so it adds only to the count.
+		im.endRegion(g, now, 0)
+		g.pastCap++
+	}
 }
 
 func (im *importer) endRegion(g *goroutine, now int64, flags labels.Flags) {

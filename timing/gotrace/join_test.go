@@ -14,6 +14,8 @@ import (
 	"github.com/timingview/timingview/timing/gotrace"
 )
 
+const uncoveredNote = "spans lack the scheduler's split, since the execution trace does not cover them"
+
 // recordingStart is how long after a script's trace a recording starts.
 const recordingStart = 7
 
@@ -190,9 +192,7 @@ func TestJoinPastTheEnd(t *testing.T) {
 		assert.Equal(t, late-100, find(t, tr, "main").Wall)
 		assert.Nil(t, find(t, tr, "main").Metrics)
 		assert.Equal(t, len(execution) >= len(whole), find(t, tr, "main", "early").Metrics != nil)
-		assert.Contains(t, tr.Notes(), labels.Note{
-			Text: "spans lack the scheduler's split, since the execution trace does not cover them", Name: "main", Count: 1,
-		})
+		assert.Contains(t, tr.Notes(), labels.Note{Text: uncoveredNote, Name: "main", Count: 1})
 	}
 }
 

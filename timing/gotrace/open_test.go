@@ -127,6 +127,21 @@ func TestMisnestedRegionKeepsWhatCameBefore(t *testing.T) {
 	assert.Contains(t, tr.Notes()[0].Text, "load")
 }
 
+func TestNestingPastTheCap(t *testing.T) {
+	const depth, past = labels.MaxDepth + 500, 500
+	s := newScript()
+	for i := range uint64(depth) {
+		s.at(10 + i).begin("r")
+	}
+	for i := range uint64(depth) {
+		s.at(10 + depth + i).end("r")
+	}
+	rows := fold(t, open(t, s.bytes())).Flat()
+	require.Len(t, rows, 2)
+	assert.EqualValues(t, 2*depth-1, rows[0].Wall)
+	assert.EqualValues(t, []int64{past, 2*past - 1}, []int64{rows[1].Count, rows[1].Wall})
+}
+
 type markNames struct {
 	labels.Discard
 	paths *labels.Paths
