@@ -44,9 +44,9 @@ func (l *lineage) prepare() error {
 		return nil
 	}
 	far := map[labels.SpanID]*anchor{}
-	err := l.src.Replay(&survey{walk: walk{lineage: l, far: far}})
+	err := l.src.Replay(&lister{walk: walk{lineage: l, far: far}, paths: l.src.Info().Paths})
 	if err == nil && len(far) > 0 {
-		err = l.src.Replay(&survey{walk: walk{lineage: l, far: far}, link: true})
+		err = l.src.Replay(&linker{walk: walk{lineage: l, far: far}})
 	}
 	if err == nil {
 		l.far = far
@@ -93,40 +93,47 @@ func (w *walk) end(s *labels.Span) *anchor {
 	return nil
 }
 
-// A survey lists the far parents, or links them to their anchors.
-type survey struct {
+// A lister finds the far parents.
+type lister struct {
 	labels.Discard
 	walk
-	link  bool
 	paths *labels.Paths
 }
 
-func (v *survey) Begin(s *labels.Span) {
-	if !v.within(s.Path) {
+func (l *lister) Begin(s *labels.Span) {
+	if !l.within(s.Path) {
 		return
 	}
-	if !v.link && s.Parent != 0 && v.open.find(s.Track, s.Parent) == nil {
-		v.list(s)
+	if s.Parent != 0 && l.open.find(s.Track, s.Parent) == nil {
+		if standIn := l.far[s.Parent]; standIn != nil {
+			standIn.path = min(standIn.path, s.Path)
+		} else if l.within(l.paths.Parent(s.Path)) {
+			l.far[s.Parent] = &anchor{path: s.Path}
+		}
 	}
-	a := v.begin(s)
+	l.open.push(s, nil)
+}
+
+func (l *lister) End(s *labels.Span) { l.end(s) }
+
+// A linker ties the far parents to their anchors.
+type linker struct {
+	labels.Discard
+	walk
+}
+
+func (l *linker) Begin(s *labels.Span) {
+	if !l.within(s.Path) {
+		return
+	}
+	a := l.begin(s)
 	// Paths shorten outwards, which keeps a damaged trace from making a cycle.
-	if standIn := v.far[s.ID]; v.link && standIn != nil && s.Path < standIn.path {
+	if standIn := l.far[s.ID]; standIn != nil && s.Path < standIn.path {
 		standIn.up = a
 	}
 }
 
-func (v *survey) list(child *labels.Span) {
-	if v.paths == nil {
-		v.paths = v.src.Info().Paths
-	}
-	if standIn := v.far[child.Parent]; standIn != nil {
-		standIn.path = min(standIn.path, child.Path)
-	} else if v.within(v.paths.Parent(child.Path)) {
-		v.far[child.Parent] = &anchor{path: child.Path}
-	}
-}
-
-func (v *survey) End(s *labels.Span) { v.end(s) }
+func (l *linker) End(s *labels.Span) { l.end(s) }
 
 // reroot places s, a copy of a span at or under a, in a trace whose root is a.
 func (a *anchor) reroot(s *labels.Span) {

@@ -71,12 +71,18 @@ func matcher(patterns []string) func(name string) bool {
 type grafter struct {
 	from, to *labels.Paths
 	done     map[graft]labels.PathID
+	recent   [256]grafted // spares most spans the map
+}
+
+type grafted struct {
+	graft
+	out labels.PathID
 }
 
 type graft struct{ base, cut, path labels.PathID }
 
 func newGrafter(from *labels.Paths) *grafter {
-	return &grafter{from, labels.NewPaths(), map[graft]labels.PathID{}}
+	return &grafter{from: from, to: labels.NewPaths(), done: map[graft]labels.PathID{}}
 }
 
 // graft returns path with its prefix cut replaced by base.
@@ -84,11 +90,16 @@ func (g *grafter) graft(base, cut, path labels.PathID) labels.PathID {
 	if path <= cut {
 		return base
 	}
-	out, ok := g.done[graft{base, cut, path}]
+	key, recent := graft{base, cut, path}, &g.recent[uint8(31*base+path)]
+	if recent.graft == key {
+		return recent.out
+	}
+	out, ok := g.done[key]
 	if !ok {
 		out = g.to.Child(g.graft(base, cut, g.from.Parent(path)), g.from.Name(path))
-		g.done[graft{base, cut, path}] = out
+		g.done[key] = out
 	}
+	*recent = grafted{key, out}
 	return out
 }
 
