@@ -75,24 +75,33 @@ least 0.5% of the whole run.`,
 	return cmd
 }
 
-// runs returns a tree for each run: one for a trace, and for a folder one for
-// each file in it that is not hidden. filter may be nil.
+// runNames returns the name of a trace, or those of a folder's files that are not
+// hidden.
+func runNames(name string) ([]string, error) {
+	if name == "-" || !isFolder(name) {
+		return []string{name}, nil
+	}
+	entries, err := os.ReadDir(name)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, e := range entries {
+		if path := filepath.Join(name, e.Name()); !strings.HasPrefix(e.Name(), ".") && !isFolder(path) {
+			names = append(names, path)
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("%s: the folder holds no files", name)
+	}
+	return names, nil
+}
+
+// runs returns a tree for each of runNames. filter may be nil.
 func (a *app) runs(name string, filter *query.Options) ([]*tree.Tree, error) {
-	names := []string{name}
-	if isFolder(name) && name != "-" {
-		entries, err := os.ReadDir(name)
-		if err != nil {
-			return nil, err
-		}
-		names = nil
-		for _, e := range entries {
-			if path := filepath.Join(name, e.Name()); !strings.HasPrefix(e.Name(), ".") && !isFolder(path) {
-				names = append(names, path)
-			}
-		}
-		if len(names) == 0 {
-			return nil, fmt.Errorf("%s: the folder holds no files", name)
-		}
+	names, err := runNames(name)
+	if err != nil {
+		return nil, err
 	}
 	trees := make([]*tree.Tree, len(names))
 	for i := range names {
