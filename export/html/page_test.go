@@ -1,7 +1,6 @@
 package html
 
 import (
-	"context"
 	"strings"
 	"testing"
 
@@ -16,21 +15,22 @@ import (
 // An opener shows a trace at a view, such as "#view=flame".
 type opener func(src labels.Source, o Options, view string) tab
 
-func TestPage(t *testing.T) {
+func TestServedPage(t *testing.T)  { testPage(t, served) }
+func TestWrittenPage(t *testing.T) { testPage(t, written) }
+
+func testPage(t *testing.T, publish publisher) {
+	t.Parallel()
 	browser := startBrowser(t)
-	for kind, publish := range map[string]publisher{"server": served, "file": written} {
-		for name, test := range map[string]func(*testing.T, opener){
-			"table": testTable, "search": testSearch, "flame": testFlame, "timeline": testTimeline,
-			"diff": testDiff, "hostile": testHostile, "empty": testEmpty,
-		} {
-			t.Run(kind+"/"+name, func(t *testing.T) {
-				test(t, func(src labels.Source, o Options, view string) tab {
-					return openTab(browser, t, publish(t, src, o)+view)
-				})
+	for name, test := range map[string]func(*testing.T, opener){
+		"table": testTable, "search": testSearch, "flame": testFlame, "timeline": testTimeline,
+		"diff": testDiff, "hostile": testHostile, "empty": testEmpty, "deep": testDeep, "tracks": testTracks,
+	} {
+		t.Run(name, func(t *testing.T) {
+			test(t, func(src labels.Source, o Options, view string) tab {
+				return openTab(browser, t, publish(t, src, o)+view)
 			})
-		}
+		})
 	}
-	t.Run("large", func(t *testing.T) { testLarge(browser, t) })
 }
 
 func testTable(t *testing.T, open opener) {
@@ -156,8 +156,9 @@ func testEmpty(t *testing.T, open opener) {
 	assert.Empty(t, b.hover(300, 50))
 }
 
-func testLarge(browser context.Context, t *testing.T) {
-	b := openTab(browser, t, written(t, wide(20_000), Options{}))
+func TestFileSaysWhichLabelsItLeftOut(t *testing.T) {
+	t.Parallel()
+	b := openTab(startBrowser(t), t, written(t, wide(20_000), Options{}))
 	assert.Less(t, len(b.names()), 40, "only the rows in view exist")
 	assert.Contains(t, b.texts("#notes li")[0], "the longest 2000 of 20001 labels")
 	b.press(kb.ArrowDown, kb.ArrowDown)
@@ -165,12 +166,16 @@ func testLarge(browser context.Context, t *testing.T) {
 	b.press(kb.End)
 	assert.Equal(t, "name0", b.names()[len(b.names())-1])
 	assert.Contains(t, b.texts("aside .hint")[0], "left out")
+}
 
-	b = openTab(browser, t, served(t, deep(5000), Options{})+"#sel=4999")
+func testDeep(t *testing.T, open opener) {
+	b := open(deep(5000), Options{}, "#sel=4999")
 	assert.Contains(t, b.names(), "level4999")
 	b.press("2")
 	assert.True(t, strings.HasPrefix(b.hover(10.5, 300)[0], "level49"))
+}
 
-	b = openTab(browser, t, served(t, manyTracks(20_000), Options{})+"#view=timeline&y=1e9")
+func testTracks(t *testing.T, open opener) {
+	b := open(manyTracks(20_000), Options{}, "#view=timeline&y=1e9")
 	assert.True(t, strings.HasPrefix(b.hover(50, 300)[0], "task1999"))
 }

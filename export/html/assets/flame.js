@@ -1,4 +1,4 @@
-/** @typedef {{node: number, x: number, width: number}} Frame */
+/** @typedef {{node: number, x: number, width: number, crowd?: {x: number, width: number, size: number}}} Frame */
 
 const flameMeasures = {wall: 'Wall', cpu: 'CPU', waiting: 'Waiting'};
 
@@ -74,28 +74,38 @@ class FlameView {
     return {of: (/** @type {number} */ node) => node < 0 ? total : weight[node], unknown};
   }
 
-  /** Leaves out frames too narrow to see. @param {string} by @param {number} root @param {number} width */
+  /** @param {string} by @param {number} root @param {number} width */
   arrange(by, root, width) {
     const weight = this.weights(by).of;
     if (!(weight(root) > 0)) {
       return [];
     }
     const scale = width / weight(root);
+    const widthOf = (/** @type {number} */ node) => weight(node) * scale;
+    /** @type {Frame[][]} */
     const rows = [-1, ...this.trace.lineage(root)].map((node) => [{node, x: FlameView.margin, width}]);
-    for (;;) {
-      const row = rows[rows.length - 1].flatMap(({node, x}) => this.trace.children(node)
-        .filter((child) => weight(child) * scale >= .25)
-        .sort((a, b) => weight(b) - weight(a))
-        .map((child) => {
-          const frame = {node: child, x, width: weight(child) * scale};
-          x += frame.width;
-          return frame;
-        }));
-      if (row.length === 0) {
-        return rows;
-      }
-      rows.push(row);
+    while (rows[rows.length - 1].length > 0) {
+      rows.push(rows[rows.length - 1].flatMap((frame) => this.divide(frame, widthOf)));
     }
+    return rows;
+  }
+
+  /**
+   * Returns a frame's children, widest first. Those too narrow to see become its
+   * crowd, so that their room is not taken for self time.
+   * @param {Frame} frame @param {(node: number) => number} widthOf
+   */
+  divide(frame, widthOf) {
+    const children = this.trace.children(frame.node).map((node) => ({node, x: 0, width: widthOf(node)}));
+    const wide = children.filter(({width}) => width >= 1).sort((a, b) => b.width - a.width);
+    const narrow = children.filter(({width}) => width > 0 && width < 1);
+    let {x} = frame;
+    for (const child of wide) {
+      child.x = x;
+      x += child.width;
+    }
+    frame.crowd = {x, width: narrow.reduce((sum, {width}) => sum + width, 0), size: narrow.length};
+    return wide;
   }
 
   /** @param {number} node */
@@ -164,10 +174,14 @@ class FlameView {
       canvas.message(unknown > 0 ? 'CPU time was not measured here.' : `There is no ${by} time here.`);
     }
     const colour = labelColours(trace);
-    const first = Math.max(Math.floor((scroller.top - margin) / Canvas.rowHeight), 0);
-    this.rows.slice(first, first + canvas.height / Canvas.rowHeight + 2).forEach((row, i) => {
+    const first = Math.max(Math.floor((scroller.top - margin) / Canvas.rowHeight) - 1, 0);
+    this.rows.slice(first, first + canvas.height / Canvas.rowHeight + 3).forEach((row, i) => {
       const y = margin + (first + i) * Canvas.rowHeight - Math.round(scroller.top);
-      for (const {node, x, width} of row) {
+      for (const {node, x, width, crowd} of row) {
+        if (crowd && crowd.width >= 1) {
+          canvas.box('passed', crowd.x, y + Canvas.rowHeight, crowd.width);
+          canvas.caption(plural(crowd.size, 'narrow frame'), '', crowd.x, y + Canvas.rowHeight, crowd.width);
+        }
         canvas.box(node < 0 ? 'passed' : colour(trace.nameOf[node]), x, y, width);
         canvas.caption(node < 0 ? 'all' : trace.name(node), this.caption(node, weight(node)), x, y, width);
         if (node === selected && node >= 0) {

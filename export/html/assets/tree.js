@@ -137,7 +137,7 @@ class TreeView {
     const depths = inView.map((node) => trace.depth[node]);
     const deepest = Math.max(...depths);
     const base = deepest > 12 ? Math.min(...depths) : 0;
-    const room = Math.max(this.grid.heads[0].offsetWidth - 160, 80);
+    const room = Math.max(this.grid.heads[0].offsetWidth - 200, 80);
     this.indent = {base, step: Math.min(16, room / (deepest - base))};
     this.grid.draw(inView, trace.size > 0 ? 'No label matches.' : 'This trace has no spans.');
   }
