@@ -99,7 +99,11 @@ func (p *pageFlags) read(a *app, names []string, filter *query.Options,
 			return errors.New("--base compares with one trace or one folder of runs, " +
 				"and takes neither standard input for that nor --invert")
 		}
-		if err := p.compare(a, names[0], *filter, &o); err != nil {
+		err := p.compare(a, names[0], *filter, &o)
+		if err != nil {
+			return err
+		}
+		if names, err = runNames(names[0]); err != nil {
 			return err
 		}
 	}

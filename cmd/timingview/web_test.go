@@ -84,9 +84,9 @@ func TestWebComparesWithABase(t *testing.T) {
 		webTrace(t, filepath.Join(dir, "old", fmt.Sprint(i)), 100+i)
 		webTrace(t, filepath.Join(dir, "new", fmt.Sprint(i)), 200+i)
 	}
-	o := overviewAt(t, startWeb(t, "--base", filepath.Join(dir, "old"), filepath.Join(dir, "new", "1")))
-	assert.Equal(t, []string{"old", "1"}, []string{o.Diff.Base, o.Title})
-	assert.Equal(t, [2]int{3, 1}, o.Diff.Runs)
+	o := overviewAt(t, startWeb(t, "--base", filepath.Join(dir, "old"), filepath.Join(dir, "new")))
+	assert.Equal(t, []string{"old", "new"}, []string{o.Diff.Base, o.Title})
+	assert.Equal(t, [2]int{3, 3}, o.Diff.Runs)
 	assert.Equal(t, "parse", o.Diff.Changes[0].Name)
 	assert.EqualValues(t, 100_000, o.Diff.Changes[0].Delta)
 	assert.Contains(t, o.Notes, "old: 3 spans were still open: stuck")
