@@ -1,0 +1,20 @@
+//go:build !amd64 || purego || race
+
+package arch
+
+import (
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Publish32 stores v, little-endian, in the aligned b after all earlier stores.
+func Publish32(b *[4]byte, v uint32) {
+	var little [4]byte
+	binary.LittleEndian.PutUint32(little[:], v)
+	atomic.StoreUint32((*uint32)(unsafe.Pointer(b)), binary.NativeEndian.Uint32(little[:]))
+}
+
+// A Lock is a mutex for short sections that are seldom contended.
+type Lock struct{ sync.Mutex }
