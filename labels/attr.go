@@ -118,6 +118,14 @@ func (l Attrs) Append(attrs ...Attr) (_ Attrs, whole bool) {
 	return l, whole
 }
 
+// PackedSize bounds the bytes that attrs take in an empty list.
+func PackedSize(attrs ...Attr) (size int) {
+	for i := range attrs {
+		size += len(attrs[i].Key) + len(attrs[i].text) + 2 + binary.MaxVarintLen64
+	}
+	return min(size, MaxAttrBytes)
+}
+
 // All yields the attributes in order. It stops at bytes that are no attribute.
 func (l Attrs) All() iter.Seq[Attr] {
 	return func(yield func(Attr) bool) {

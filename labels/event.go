@@ -38,6 +38,9 @@ const (
 	Concurrent
 	// Clipped: attributes were cut or left out.
 	Clipped
+	// Within: the span lies in another of the same path, as only happens in an
+	// [Overflow] node. It adds to the node's count and self time, not its totals.
+	Within
 )
 
 // A Span is one occurrence of a label. At Begin the fields down to Attrs are

@@ -13,10 +13,10 @@ import (
 // under the name [Overflow]. A name longer than MaxName is cut and given a
 // checksum, so that two long names stay apart.
 const (
-	MaxPaths     = 1 << 20
+	MaxPaths     = 1_000_000
 	MaxNameBytes = 64 << 20
 	MaxDepth     = 10_000
-	MaxName      = 4096
+	MaxName      = 32 << 10
 )
 
 // Overflow names the node that stands in for the paths past a cap. It has no

@@ -42,7 +42,10 @@ func (s *Stack) Push(id SpanID, path PathID, start int64) *Span {
 	sp.Attrs = sp.Attrs[:0]
 	switch {
 	case depth > 0:
-		sp.Parent, sp.Root = s.Spans[depth-1].ID, s.Spans[depth-1].Root
+		parent := &s.Spans[depth-1]
+		if sp.Parent, sp.Root = parent.ID, parent.Root; parent.Path == path {
+			sp.Flags = Within
+		}
 	case s.Parent != 0:
 		sp.Parent, sp.Root, sp.Flags = s.Parent, s.Root, Concurrent
 	default:

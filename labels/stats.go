@@ -19,6 +19,9 @@ type Stats struct {
 	// How many of the spans had each flag.
 	Open, Forced, Concurrent, Clipped int64
 
+	// The parts of Wall and CPU that concurrent spans took.
+	ConcurrentWall, ConcurrentCPU int64
+
 	// Metrics is nil until a span has one.
 	Metrics *[NumMetrics]MetricStats
 }
@@ -122,6 +125,12 @@ func (s *Stats) addRare(sp *Span) int64 {
 	}
 	if sp.Flags&Concurrent != 0 {
 		s.Concurrent++
+		s.ConcurrentWall += sp.Wall
+		s.ConcurrentCPU += max(sp.CPU, 0)
+	}
+	if sp.Flags&Within != 0 {
+		s.Wall -= sp.Wall
+		s.CPU -= max(sp.CPU, 0)
 	}
 	if sp.Flags&Clipped != 0 {
 		s.Clipped++
@@ -129,7 +138,11 @@ func (s *Stats) addRare(sp *Span) int64 {
 	if v := sp.Values; v != nil {
 		for m := range v.Known.All() {
 			each := float64(v.Total[m]) / float64(max(n, 1))
-			s.mergeMetric(m, MetricStats{1, v.Total[m], v.Self[m], Spread{n, v.Total[m], each, each}})
+			one := MetricStats{1, v.Total[m], v.Self[m], Spread{n, v.Total[m], each, each}}
+			if sp.Flags&Within != 0 {
+				one.Total = 0
+			}
+			s.mergeMetric(m, one)
 		}
 	}
 	return n
@@ -148,6 +161,8 @@ func (s *Stats) Merge(o *Stats) {
 	s.Forced += o.Forced
 	s.Concurrent += o.Concurrent
 	s.Clipped += o.Clipped
+	s.ConcurrentWall += o.ConcurrentWall
+	s.ConcurrentCPU += o.ConcurrentCPU
 	s.PerIteration.merge(o.PerIteration)
 	s.Histogram.merge(&o.Histogram)
 	if o.Metrics != nil {

@@ -71,8 +71,8 @@ func (f *flattener) visit(nodes []*Node, base int) {
 
 // uncount takes back the totals of spans that an outer one already covers.
 func (r *Row) uncount(s *labels.Stats) {
-	r.Wall -= s.Wall
-	r.CPU -= s.CPU
+	r.Wall -= s.Wall - s.ConcurrentWall
+	r.CPU -= s.CPU - s.ConcurrentCPU
 	for m := labels.Metric(0); s.Metrics != nil && m < labels.NumMetrics; m++ {
 		r.Metrics[m].Total -= s.Metrics[m].Total
 	}

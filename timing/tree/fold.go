@@ -39,7 +39,7 @@ func (f *Fold) Mark(m *labels.Mark) { f.marks.add(m, f.AllMarks) }
 
 // Gauge implements labels.Sink.
 func (f *Fold) Gauge(g labels.Gauge) {
-	f.gauges = mergeGauge(f.gauges, Gauge{g.Name, g.Time, g.Value, g.Value})
+	f.gauges = mergeGauge(f.gauges, Gauge{g.Name, g.Time, g.Value, g.Value}, &f.notes)
 }
 
 // Note implements labels.Sink.
@@ -57,11 +57,16 @@ func (f *Fold) at(path labels.PathID) *labels.Stats {
 }
 
 // Replay sends what f holds to a sink: totals by path, marks, gauges and notes.
-func (f *Fold) Replay(sink labels.Sink) {
+func (f *Fold) Replay(sink labels.Sink) { f.replay(sink, true) }
+
+// ReplayTotals is like Replay, but only counts the marks, in a note.
+func (f *Fold) ReplayTotals(sink labels.Sink) { f.replay(sink, false) }
+
+func (f *Fold) replay(sink labels.Sink, marks bool) {
 	for _, path := range f.seen {
 		sink.Totals(path, f.stats[path])
 	}
-	f.marks.replay(sink)
+	f.marks.replay(sink, marks)
 	for _, g := range f.gauges {
 		sink.Gauge(labels.Gauge{Name: g.Name, Time: g.Time - 1, Value: g.Max})
 		sink.Gauge(labels.Gauge{Name: g.Name, Time: g.Time, Value: g.Last})
@@ -86,7 +91,7 @@ func (f *Fold) Clone() *Fold {
 // Reset forgets marks, notes, and the totals of every path but those to keep.
 func (f *Fold) Reset(keep func(labels.PathID) bool) {
 	f.seen = slices.DeleteFunc(f.seen, func(path labels.PathID) bool {
-		if keep(path) {
+		if keep != nil && keep(path) {
 			return false
 		}
 		f.stats[path] = nil
@@ -128,6 +133,6 @@ func (f *Fold) Finish(info labels.Info) *Tree {
 			n.Parent.Children = append(n.Parent.Children, n)
 		}
 	}
-	*f = Fold{}
+	*f = Fold{AllMarks: f.AllMarks}
 	return t
 }

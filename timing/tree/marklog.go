@@ -67,23 +67,31 @@ func (l *markLog) clone() markLog {
 	return c
 }
 
-// replay sends the marks that were kept, on nameless tracks, and counts the rest.
-func (l *markLog) replay(sink labels.Sink) {
+// replay sends the marks on nameless tracks, if each is set, and counts those it
+// does not send. A name that lost some marks sends none, lest they be paired.
+func (l *markLog) replay(sink labels.Sink, each bool) {
+	var unsent int64
+	for _, sums := range l.sums {
+		if !each || sums.dropped > 0 {
+			unsent += sums.count
+		}
+	}
+	if unsent > 0 {
+		sink.Note(labels.Note{Text: "marks were not kept, and are missing from reports", Count: unsent})
+	}
+	if !each {
+		return
+	}
 	tracks := map[uint32]*labels.Track{}
 	for _, block := range l.blocks {
 		for _, m := range block {
 			if tracks[m.track] == nil {
 				tracks[m.track] = &labels.Track{ID: uint64(m.track)}
 			}
-			sink.Mark(&labels.Mark{Track: tracks[m.track], Label: m.label, Time: m.time})
+			if l.sums[m.label].dropped == 0 {
+				sink.Mark(&labels.Mark{Track: tracks[m.track], Label: m.label, Time: m.time})
+			}
 		}
-	}
-	var dropped int64
-	for _, sums := range l.sums {
-		dropped += sums.dropped
-	}
-	if dropped > 0 {
-		sink.Note(labels.Note{Text: "marks were not kept", Count: dropped})
 	}
 }
 

@@ -123,7 +123,7 @@ func (t *Tree) Merge(o *Tree) {
 	t.Roots = mergeNodes(t.Roots, o.Roots, nil)
 	t.Marks.merge(&o.Marks)
 	for _, g := range o.Gauges {
-		t.Gauges = mergeGauge(t.Gauges, g)
+		t.Gauges = mergeGauge(t.Gauges, g, &t.notes)
 	}
 	for _, n := range o.notes.list {
 		t.notes.add(n)
@@ -153,7 +153,7 @@ func mergeNodes(into, from []*Node, parent *Node) []*Node {
 // maxGauges bounds the search in mergeGauge. A recorder writes a handful.
 const maxGauges = 64
 
-func mergeGauge(gauges []Gauge, g Gauge) []Gauge {
+func mergeGauge(gauges []Gauge, g Gauge, ns *notes) []Gauge {
 	for i := range gauges {
 		if old := &gauges[i]; old.Name == g.Name {
 			old.Max = max(old.Max, g.Max)
@@ -164,6 +164,7 @@ func mergeGauge(gauges []Gauge, g Gauge) []Gauge {
 		}
 	}
 	if len(gauges) == maxGauges {
+		ns.add(labels.Note{Text: "readings of gauges past the first 64 were left out", Name: g.Name, Count: 1})
 		return gauges
 	}
 	return append(gauges, g)
