@@ -1,0 +1,206 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// anyGoroutine lets a span that is ended in passing keep its goroutine.
+const anyGoroutine = 1<<64 - 1
+
+// uvarint is binary.Uvarint at b[i:], with the index after the value, or -1.
+func uvarint(b []byte, i int) (uint64, int) {
+	if i+1 < len(b) && b[i+1] < 0x80 && b[i] >= 0x80 {
+		return uint64(b[i]&0x7f) | uint64(b[i+1])<<7, i + 2
+	}
+	v, n := binary.Uvarint(b[i:])
+	if n <= 0 {
+		return 0, -1
+	}
+	return v, i + n
+}
+
+// decodeEvents is the loop that reading a file spends its time in. It spells
+// out the one-byte varints, BEGIN and END, and leaves the rest to decodeOp.
+func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) {
+	b := r.b
+	for i := 0; uint(i) < uint(len(b)); {
+		head := uint64(b[i])
+		if head < 0x80 {
+			i++
+		} else if head, i = uvarint(b, i); i < 0 {
+			r.fail()
+			return
+		}
+		t.wall += int64(head >> 1)
+		if head&1 != 0 {
+			if len(t.Spans) > t.floor {
+				sink.End(t.pop())
+			} else {
+				t.endHidden()
+			}
+			continue
+		}
+		var op uint64
+		if i < len(b) && b[i] < 0x80 {
+			op = uint64(b[i])
+			i++
+		} else if op, i = uvarint(b, i); i < 0 {
+			r.fail()
+			return
+		}
+		if op >= FirstPath && len(t.Spans) < maxDepth {
+			sp := t.Push(t.nextID, d.path(op-FirstPath), t.wall)
+			sp.CPU = t.off
+			t.begin(sp)
+			sink.Begin(sp)
+			continue
+		}
+		r.b = b[i:]
+		d.decodeOp(t, op, r, sink)
+		i = len(b) - len(r.b)
+	}
+}
+
+// begin gives a new span what earlier events left for it.
+func (t *track) begin(sp *labels.Span) {
+	t.nextID++
+	t.begun++
+	sp.Goroutine = t.goroutine
+	if t.attrs != nil {
+		t.takeAttrs(sp)
+	}
+}
+
+func (t *track) takeAttrs(sp *labels.Span) {
+	sp.Attrs = append(sp.Attrs, t.attrs...)
+	if t.clipped {
+		sp.Flags |= labels.Clipped
+	}
+	t.attrs = nil
+}
+
+func (t *track) pop() *labels.Span {
+	sp := &t.Spans[len(t.Spans)-1]
+	t.checkGoroutine(sp)
+	cpu := int64(labels.Unknown)
+	if t.cpu {
+		cpu = max(t.wall-sp.Start-max(t.off-sp.CPU, 0), 0)
+	}
+	return t.Pop(t.wall, cpu)
+}
+
+func (t *track) checkGoroutine(sp *labels.Span) {
+	if sp.Goroutine != t.goroutine && t.goroutine != anyGoroutine {
+		sp.Goroutine = 0
+	}
+}
+
+func (t *track) endHidden() {
+	if t.hidden = max(t.hidden-1, 0); t.hidden == 0 {
+		t.floor = 0
+	}
+}
+
+func (d *Decoder) decodeOp(t *track, op uint64, r *reader, sink labels.Sink) {
+	switch op {
+	case OpOpen:
+		d.open(t, r, sink)
+	case OpShut:
+		t.shutSlot(r.uint(), 0, 1, r, sink)
+	case OpShutWith:
+		t.shutSlot(r.uint(), r.endFlags(), r.size(), r, sink)
+	case OpOff:
+		t.off += r.size()
+	case OpAttrs:
+		t.clipped, t.attrs = r.uint() != 0, r.take(r.upTo(labels.MaxAttrBytes))
+	case OpEnd:
+		t.endWith(r, sink)
+	case OpMark:
+		if label := r.uint(); !r.bad {
+			d.records.mark = labels.Mark{Track: t.Track, Label: d.path(label), Time: t.wall}
+			if top := t.Top(); top != nil {
+				d.records.mark.Span = top.ID
+			}
+			sink.Mark(&d.records.mark)
+		}
+	case OpCount:
+		if path := r.uint(); !r.bad {
+			d.records.stats = labels.Stats{Count: 1}
+			sink.Totals(d.path(path), &d.records.stats)
+		}
+	case OpAdd:
+		if path, wall := r.uint(), r.size(); !r.bad {
+			t.add(&d.records.span, d.path(path), wall, sink)
+		}
+	case OpGoroutine:
+		t.goroutine = r.uint()
+	case OpNoCPU:
+		t.cpu = false
+	case OpGauge:
+		if g := (labels.Gauge{Name: r.text(), Time: t.wall, Value: r.int()}); !r.bad {
+			sink.Gauge(g)
+		}
+	case OpNote:
+		if n := r.note(); !r.bad {
+			sink.Note(n)
+		}
+	case OpLast:
+		t.endAll(0, labels.Forced, sink)
+		delete(d.tracks, t.Track.ID)
+		r.b = nil
+	default:
+		r.fail()
+	}
+}
+
+func (r *reader) endFlags() labels.Flags { return labels.Flags(r.uint()) & labels.Forced }
+
+func (r *reader) metrics() labels.Metrics { return labels.Metrics(r.upTo(1<<labels.NumMetrics - 1)) }
+
+func (t *track) endWith(r *reader, sink labels.Sink) {
+	flags, iterations, known := r.endFlags(), r.size(), r.metrics()
+	var totals [labels.NumMetrics]int64
+	for m := range known.All() {
+		totals[m] = r.size()
+	}
+	if r.bad {
+		return
+	}
+	if len(t.Spans) <= t.floor {
+		t.endHidden()
+		return
+	}
+	for m := range known.All() {
+		t.Measure(m, totals[m])
+	}
+	sp := t.pop()
+	sp.Flags |= flags
+	sp.Iterations = iterations
+	sink.End(sp)
+}
+
+// add sends a duration measured elsewhere as a span that ends now.
+func (t *track) add(sp *labels.Span, path labels.PathID, wall int64, sink labels.Sink) {
+	if t.added == nil {
+		t.added = &labels.Track{ID: t.Track.ID | addedTrack, Name: t.Track.Name, Loose: true}
+	}
+	*sp = labels.Span{
+		ID: t.nextID, Parent: t.Parent, Root: t.Root, Track: t.added, Path: path,
+		Start: t.wall - wall, Attrs: sp.Attrs[:0],
+		Wall: wall, Self: wall, CPU: labels.Unknown, SelfCPU: labels.Unknown, Iterations: 1,
+	}
+	if top := t.Top(); top != nil {
+		sp.Parent, sp.Root = top.ID, top.Root
+	}
+	if sp.Parent != 0 {
+		sp.Flags = labels.Concurrent
+	} else {
+		sp.Root = sp.ID
+	}
+	t.begin(sp)
+	sp.Goroutine = 0
+	sink.Begin(sp)
+	sink.End(sp)
+}

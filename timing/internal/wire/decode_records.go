@@ -1,0 +1,152 @@
+package wire
+
+import "github.com/timingview/timingview/labels"
+
+// recordState is what a decoder keeps for records chunks, and its scratch space.
+type recordState struct {
+	tracks   map[uint64]*labels.Track
+	open     map[labels.SpanID]*labels.Span
+	free     []*labels.Span
+	readings Readings
+
+	track *labels.Track
+	id    labels.SpanID
+	start int64
+
+	span   labels.Span
+	mark   labels.Mark
+	stats  labels.Stats
+	values labels.Values
+}
+
+func (d *Decoder) decodeRecords(r *reader, sink labels.Sink) {
+	st := &d.records
+	if st.tracks == nil {
+		st.tracks, st.open, st.readings = map[uint64]*labels.Track{}, map[labels.SpanID]*labels.Span{}, Readings{}
+	}
+	st.track, st.id, st.start = nil, 0, 0
+	for len(r.b) > 0 {
+		d.decodeRecord(r.uint(), r, sink)
+	}
+}
+
+func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
+	st := &d.records
+	switch kind {
+	case recTrack:
+		id, thread, loose, name := r.uint(), int64(r.uint()), r.uint() != 0, r.bytes()
+		if st.track = st.tracks[id]; st.track == nil && !r.bad {
+			st.track = &labels.Track{ID: id, Name: string(name), Thread: thread, Loose: loose}
+			st.tracks[id] = st.track
+		}
+	case recBegin:
+		d.beginRecord(r, sink)
+	case recEnd:
+		d.endRecord(r, sink)
+	case recMark:
+		span, label := labels.SpanID(r.uint()), r.uint()
+		if st.start += r.int(); !r.bad && st.track != nil {
+			st.mark = labels.Mark{Track: st.track, Span: span, Label: d.path(label), Time: st.start}
+			sink.Mark(&st.mark)
+		}
+	case recGauge:
+		if g := (labels.Gauge{Name: r.text(), Time: r.int(), Value: r.int()}); !r.bad {
+			sink.Gauge(g)
+		}
+	case recNote:
+		if n := r.note(); !r.bad {
+			sink.Note(n)
+		}
+	case recTotals, recBuckets:
+		path := r.uint()
+		if st.stats = (labels.Stats{}); kind == recTotals {
+			r.totals(&st.stats)
+		} else {
+			r.buckets(&st.stats)
+		}
+		if !r.bad {
+			sink.Totals(d.path(path), &st.stats)
+		}
+	case recState:
+		d.restoreTrack(r)
+	case recFrame:
+		d.restoreFrame(r, sink)
+	case recReading:
+		if id, now := r.uint(), (Reading{CPU: r.uint() != 0, Wall: r.int(), Off: r.int()}); !r.bad {
+			st.readings[id] = now
+		}
+	default:
+		r.fail()
+	}
+}
+
+func (d *Decoder) decodeBegin(r *reader, sp *labels.Span) {
+	st := &d.records
+	st.id += labels.SpanID(r.int())
+	*sp = labels.Span{ID: st.id, Track: st.track, Attrs: sp.Attrs[:0], Iterations: 1}
+	if parent := labels.SpanID(r.int()); parent != 0 {
+		sp.Parent = sp.ID - parent
+	}
+	sp.Root = sp.ID - labels.SpanID(r.int())
+	st.start += r.int()
+	sp.Start, sp.Path, sp.Depth = st.start, d.path(r.uint()), int32(r.upTo(maxDepth))
+	sp.Flags, sp.Goroutine = labels.Flags(r.uint()), r.uint()
+	sp.Attrs = append(sp.Attrs, r.take(r.upTo(labels.MaxAttrBytes))...)
+}
+
+func (d *Decoder) beginRecord(r *reader, sink labels.Sink) {
+	st := &d.records
+	var sp *labels.Span
+	if last := len(st.free) - 1; last >= 0 {
+		sp, st.free = st.free[last], st.free[:last]
+	} else {
+		sp = new(labels.Span)
+	}
+	d.decodeBegin(r, sp)
+	if r.bad || sp.Track == nil || st.open[sp.ID] != nil {
+		r.fail()
+		return
+	}
+	st.open[sp.ID] = sp
+	d.Latest = max(d.Latest, sp.Start)
+	sink.Begin(sp)
+}
+
+func (d *Decoder) endRecord(r *reader, sink labels.Sink) {
+	st := &d.records
+	sp := st.open[st.id+labels.SpanID(r.int())]
+	wall, children, cpu, childCPU, iterations := max(r.int(), 0), r.int(), r.int(), r.int(), r.int()
+	flags, goroutine, values := labels.Flags(r.uint()), r.uint(), r.values(&st.values)
+	if r.bad || sp == nil {
+		return
+	}
+	sp.Wall, sp.Self, sp.Iterations = wall, max(wall-children, 0), iterations
+	sp.CPU, sp.SelfCPU = max(cpu, labels.Unknown), max(cpu-childCPU, labels.Unknown)
+	sp.Flags, sp.Goroutine, sp.Values = flags, goroutine, values
+	d.Latest = max(d.Latest, sp.Start+wall)
+	sink.End(sp)
+	delete(st.open, sp.ID)
+	st.free = append(st.free, sp)
+}
+
+// values fills v and returns it, or returns nil if there are no metrics.
+func (r *reader) values(v *labels.Values) *labels.Values {
+	set := r.metrics()
+	if set == 0 {
+		return nil
+	}
+	*v = labels.Values{}
+	for m := range set.All() {
+		v.Set(m, r.int(), r.int())
+	}
+	return v
+}
+
+// endOpen ends a span whose record of its end is missing. Its children's times
+// are not known here, so it claims no self time.
+func (st *recordState) endOpen(id labels.SpanID, until int64, sink labels.Sink) {
+	sp := *st.open[id]
+	sp.Wall, sp.CPU, sp.SelfCPU = max(until-sp.Start, 0), labels.Unknown, labels.Unknown
+	sp.Flags |= labels.Open
+	sink.End(&sp)
+}

@@ -1,0 +1,115 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// The records of a table chunk.
+const (
+	tablePath    = iota // id, parent, name
+	tableInfo           // pid, two costs, program, wall clock, CPU clock; the last one holds
+	tableDropped        // the spans dropped so far because a writer was slow
+	tableClose          // how many chunks of events and records there are
+)
+
+// UnknownName stands for a name that was in a part of the file that is missing.
+const UnknownName = "(unknown)"
+
+// AppendPath encodes the definition of a path.
+func AppendPath(b []byte, paths *labels.Paths, id labels.PathID) []byte {
+	return AppendText(AppendUints(b, tablePath, uint64(id), uint64(paths.Parent(id))), paths.Name(id))
+}
+
+// AppendInfo encodes what the header does not hold of info.
+func AppendInfo(b []byte, info labels.Info) []byte {
+	b = AppendUints(b, tableInfo, uint64(info.PID), uint64(info.SpanCost), uint64(info.LongSpanCost))
+	for _, text := range []string{info.Program, info.WallClock, info.CPUClock} {
+		b = AppendText(b, Short(text))
+	}
+	return b
+}
+
+// AppendClose encodes the record that ends a whole file.
+func AppendClose(b []byte, chunks int64) []byte { return AppendUints(b, tableClose, uint64(chunks)) }
+
+// MaxShort is the longest name of a track, a gauge or a program, in bytes.
+const MaxShort = 256
+
+// Short cuts text to MaxShort bytes, between characters.
+func Short(text string) string {
+	if len(text) <= MaxShort {
+		return text
+	}
+	end := 0
+	for i := range text {
+		if i > MaxShort-len("…") {
+			break
+		}
+		end = i
+	}
+	return text[:end] + "…"
+}
+
+// A Table is what a file's table chunks say.
+type Table struct {
+	Info labels.Info
+
+	Dropped int64 // spans that were never written
+	Closed  bool  // the file has its last record
+	Chunks  int64 // of events and records, if Closed
+
+	ids []labels.PathID // by the id in the file; Root where that is undefined
+}
+
+// maxPathID allows each path its overflow child.
+const maxPathID = 2*labels.MaxPaths + 1
+
+// Decode reads one table chunk, and reports whether all of it made sense.
+func (t *Table) Decode(payload []byte) bool {
+	r := reader{b: payload}
+	for len(r.b) > 0 {
+		switch r.uint() {
+		case tablePath:
+			id, parent, name := r.upTo(maxPathID), r.uint(), r.text()
+			if !r.bad && parent < id {
+				t.define(id, parent, name)
+			}
+		case tableInfo:
+			info := t.Info
+			info.PID = int(r.size())
+			info.SpanCost, info.LongSpanCost = time.Duration(r.size()), time.Duration(r.size())
+			info.Program, info.WallClock, info.CPUClock = r.text(), r.text(), r.text()
+			if !r.bad {
+				t.Info = info
+			}
+		case tableDropped:
+			t.Dropped = max(t.Dropped, r.size())
+		case tableClose:
+			t.Chunks = r.size()
+			t.Closed = !r.bad
+		default:
+			r.fail()
+		}
+	}
+	return !r.bad
+}
+
+func (t *Table) define(id, parent uint64, name string) {
+	if missing := int(id) + 1 - len(t.ids); missing > 0 {
+		t.ids = append(t.ids, make([]labels.PathID, missing)...)
+	}
+	under := t.ids[parent]
+	if under == labels.Root && parent != 0 {
+		under = t.Info.Paths.Child(labels.Root, UnknownName)
+	}
+	t.ids[id] = t.Info.Paths.Child(under, name)
+}
+
+// Decoder returns a decoder for the file that t describes.
+func (t *Table) Decoder() *Decoder {
+	d := NewDecoder(t.Info.Paths)
+	d.ids, d.renumbered = t.ids, true
+	return d
+}

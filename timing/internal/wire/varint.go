@@ -1,0 +1,99 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// AppendUints encodes unsigned varints.
+func AppendUints(b []byte, values ...uint64) []byte {
+	for _, v := range values {
+		b = binary.AppendUvarint(b, v)
+	}
+	return b
+}
+
+// AppendInts encodes signed varints.
+func AppendInts(b []byte, values ...int64) []byte {
+	for _, v := range values {
+		b = binary.AppendVarint(b, v)
+	}
+	return b
+}
+
+// AppendText encodes a length and that many bytes.
+func AppendText[T ~string | ~[]byte](b []byte, text T) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+func appendFloat(b []byte, v float64) []byte { return le.AppendUint64(b, math.Float64bits(v)) }
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// A reader decodes fields. After the first that is cut or malformed it is bad,
+// and gives zeros.
+type reader struct {
+	b   []byte
+	bad bool
+}
+
+func (r *reader) fail() { r.b, r.bad = nil, true }
+
+func (r *reader) uint() uint64 {
+	v, n := binary.Uvarint(r.b)
+	if n <= 0 {
+		r.fail()
+		return 0
+	}
+	r.b = r.b[n:]
+	return v
+}
+
+// size reads a count or a length of time, which fits an int64.
+func (r *reader) size() int64 { return int64(r.upTo(math.MaxInt64)) }
+
+func (r *reader) upTo(limit uint64) uint64 {
+	v := r.uint()
+	if v > limit {
+		r.fail()
+		return 0
+	}
+	return v
+}
+
+func (r *reader) int() int64 {
+	v := r.uint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
+func (r *reader) take(n uint64) []byte {
+	if n > uint64(len(r.b)) {
+		r.fail()
+		return nil
+	}
+	b := r.b[:n]
+	r.b = r.b[n:]
+	return b
+}
+
+func (r *reader) bytes() []byte { return r.take(r.uint()) }
+
+func (r *reader) text() string { return string(r.bytes()) }
+
+func (r *reader) float() float64 {
+	b := r.take(8)
+	if b == nil {
+		return 0
+	}
+	v := math.Float64frombits(le.Uint64(b))
+	if !(v >= 0 && v <= math.MaxInt64) {
+		r.fail()
+		return 0
+	}
+	return v
+}

@@ -1,0 +1,203 @@
+package wire
+
+import (
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// The records of a records chunk. The track, and the last id and start that
+// others are relative to, begin afresh in each chunk.
+const (
+	recTrack   = iota // id, thread, loose, name: the track of what follows
+	recBegin          // id, parent, root, path, depth, flags, start, goroutine, attributes
+	recEnd            // id, flags, wall, self, CPU, self CPU, iterations, goroutine, metrics
+	recMark           // span, label, time
+	recGauge          // name, time, value
+	recNote           // text, name, count
+	recTotals         // path, sums
+	recBuckets        // path, then values and counts: more of a histogram
+	recState          // a preamble, floor, hidden: a track in a decoder
+	recFrame          // a recBegin's fields and the sums so far: one of its open spans
+	recReading        // track, wall, off, whether CPU time is known
+)
+
+// A Writer writes sealed chunks to a stream. As a sink, it spells events out as
+// records, which can say anything that a source can.
+type Writer struct {
+	// NoHistograms and NoAttrs make a checkpoint smaller.
+	NoHistograms, NoAttrs bool
+
+	w       io.Writer
+	paths   *labels.Paths
+	defined int // the paths that have been written
+	chunks  int64
+	dropped int64
+	written int64
+	err     error
+
+	records []byte
+	out     []byte
+	track   *labels.Track
+	id      labels.SpanID
+	start   int64
+}
+
+// NewWriter returns a writer that defines paths ahead of the chunks that may
+// use them. With nil paths it defines none.
+func NewWriter(w io.Writer, paths *labels.Paths) *Writer {
+	return &Writer{w: w, paths: paths, defined: 1}
+}
+
+// Header writes the start of a file.
+func (w *Writer) Header(info labels.Info, state uint64) {
+	h := Header{ID: info.ID, State: state}
+	if !info.Start.IsZero() {
+		h.Start = info.Start.UnixNano()
+	}
+	w.out = h.Append(w.out)
+	w.Chunk(KindTable, AppendInfo(nil, info))
+}
+
+// Chunk writes a chunk.
+func (w *Writer) Chunk(kind Kind, payload []byte) {
+	if kind == KindEvents {
+		w.endRecords()
+	}
+	if kind == KindEvents || kind == KindRecords {
+		w.chunks++
+		w.define()
+	}
+	w.out = AppendChunk(w.out, kind, payload)
+	if len(w.out) >= MaxChunk {
+		w.send()
+	}
+}
+
+func (w *Writer) define() {
+	if w.paths == nil {
+		return
+	}
+	var table []byte
+	for n := w.paths.Len(); w.defined < n; {
+		table = AppendPath(table, w.paths, labels.PathID(w.defined))
+		if w.defined++; w.defined == n || len(table) > MaxChunk-MaxRecord-labels.MaxName {
+			w.Chunk(KindTable, table)
+			table = table[:0]
+		}
+	}
+}
+
+func (w *Writer) send() {
+	if w.err == nil && len(w.out) > 0 {
+		var n int
+		n, w.err = w.w.Write(w.out)
+		w.written += int64(n)
+	}
+	w.out = w.out[:0]
+}
+
+// Flush writes all that is pending, and returns the bytes written so far and
+// the first error.
+func (w *Writer) Flush() (int64, error) {
+	w.endRecords()
+	w.send()
+	return w.written, w.err
+}
+
+// Close writes the record that ends a file, and flushes.
+func (w *Writer) Close() (int64, error) {
+	w.endRecords()
+	w.Chunk(KindTable, AppendClose(nil, w.chunks))
+	return w.Flush()
+}
+
+// Dropped records how many spans have been dropped so far, if that is news.
+func (w *Writer) Dropped(spans int64) {
+	if spans > w.dropped {
+		w.dropped = spans
+		w.Chunk(KindTable, AppendUints(nil, tableDropped, uint64(spans)))
+	}
+}
+
+func (w *Writer) endRecords() {
+	if len(w.records) > 0 {
+		w.Chunk(KindRecords, w.records)
+		w.records, w.track, w.id, w.start = w.records[:0], nil, 0, 0
+	}
+}
+
+// record starts a record, on a track if it needs one.
+func (w *Writer) record(kind uint64, t *labels.Track) []byte {
+	if len(w.records) > MaxChunk-MaxRecord {
+		w.endRecords()
+	}
+	b := w.records
+	if t != nil && t != w.track {
+		b = AppendText(AppendUints(b, recTrack, t.ID, uint64(t.Thread), bit(t.Loose)), Short(t.Name))
+		w.track = t
+	}
+	return AppendUints(b, kind)
+}
+
+// Begin implements labels.Sink.
+func (w *Writer) Begin(s *labels.Span) { w.records = w.appendBegin(w.record(recBegin, s.Track), s) }
+
+func (w *Writer) appendBegin(b []byte, s *labels.Span) []byte {
+	attrs, flags := s.Attrs, s.Flags
+	if w.NoAttrs && len(attrs) > 0 || len(attrs) > labels.MaxAttrBytes {
+		attrs, flags = nil, flags|labels.Clipped
+	}
+	parent := s.ID - s.Parent
+	if s.Parent == 0 {
+		parent = 0
+	}
+	b = AppendInts(b, int64(s.ID-w.id), int64(parent), int64(s.ID-s.Root), s.Start-w.start)
+	w.id, w.start = s.ID, s.Start
+	return AppendText(AppendUints(b, uint64(s.Path), uint64(min(s.Depth, maxDepth)), uint64(flags), s.Goroutine), attrs)
+}
+
+// End implements labels.Sink.
+func (w *Writer) End(s *labels.Span) {
+	b := w.record(recEnd, nil)
+	b = AppendInts(b, int64(s.ID-w.id), s.Wall, s.Wall-s.Self, s.CPU, s.CPU-s.SelfCPU, s.Iterations)
+	b = AppendUints(b, uint64(s.Flags), s.Goroutine)
+	if s.Values == nil {
+		w.records = AppendUints(b, 0)
+	} else {
+		w.records = appendValues(b, s.Values.Known, s.Values)
+	}
+}
+
+func appendValues(b []byte, set labels.Metrics, v *labels.Values) []byte {
+	b = AppendUints(b, uint64(set))
+	for m := range set.All() {
+		b = AppendInts(b, v.Total[m], v.Self[m])
+	}
+	return b
+}
+
+// Mark implements labels.Sink.
+func (w *Writer) Mark(m *labels.Mark) {
+	b := AppendUints(w.record(recMark, m.Track), uint64(m.Span), uint64(m.Label))
+	w.records = AppendInts(b, m.Time-w.start)
+	w.start = m.Time
+}
+
+// Gauge implements labels.Sink.
+func (w *Writer) Gauge(g labels.Gauge) {
+	w.records = AppendInts(AppendText(w.record(recGauge, nil), Short(g.Name)), g.Time, g.Value)
+}
+
+// Note implements labels.Sink.
+func (w *Writer) Note(n labels.Note) { w.records = AppendNote(w.record(recNote, nil), n) }
+
+// Readings writes the times up to which the tracks' open spans have run.
+func (w *Writer) Readings(readings Readings) {
+	for _, id := range slices.Sorted(maps.Keys(readings)) {
+		r := readings[id]
+		w.records = AppendInts(AppendUints(w.record(recReading, nil), id, bit(r.CPU)), r.Wall, r.Off)
+	}
+}

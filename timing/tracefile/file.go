@@ -1,0 +1,162 @@
+// Package tracefile reads and writes trace.bin, the file that a recorder makes.
+//
+// A file may be read while it is being written, and after its program has died.
+// One that is cut or damaged gives all that is whole, with notes on the rest.
+package tracefile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// Is reports whether a file that starts with prefix is a trace.bin. Eight bytes
+// are enough.
+func Is(prefix []byte) bool { return bytes.HasPrefix(prefix, []byte(wire.Magic)) }
+
+// A File is a trace.bin as it was when it was opened. It is a [labels.Source]
+// that several goroutines may replay at once.
+type File struct {
+	header    wire.Header
+	table     wire.Table
+	live      bool
+	opened    int64 // on the file's own clock
+	chunks    []chunk
+	scheduler []chunk
+	notes     []labels.Note
+}
+
+// Open checks the size bytes of r and indexes them; Replay reads them again. If
+// r is or embeds an [*os.File], Open can tell whether a recorder is writing to
+// it. It fails only if reading does, or for a file of another kind or a newer
+// version.
+func Open(r io.ReaderAt, size int64) (*File, error) {
+	f := &File{live: locked(r)}
+	f.table.Info.Paths = labels.NewPaths()
+	var err error
+	if f.header, err = readHeader(r, size); errors.Is(err, wire.ErrHeaderDamaged) {
+		f.note("the file's header is damaged: its id and start time may be wrong", 0)
+	} else if err != nil {
+		return nil, err
+	}
+	f.live = f.live && f.header.State == wire.StateRecording
+	s := scanner{file: f}
+	if err == nil && f.header.Ring != (wire.Ring{}) {
+		err = s.ring(r, size)
+	} else {
+		err = s.linear(r, size)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.report()
+
+	info := &f.table.Info
+	info.ID, info.Format = f.header.ID, f.format()
+	if f.header.Start != 0 {
+		info.Start = time.Unix(0, f.header.Start)
+		f.opened = int64(time.Since(info.Start))
+	}
+	return f, nil
+}
+
+func readHeader(r io.ReaderAt, size int64) (wire.Header, error) {
+	var b [wire.HeaderSize]byte
+	n, err := r.ReadAt(b[:min(max(size, 0), wire.HeaderSize)], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return wire.Header{}, err
+	}
+	return wire.ParseHeader(b[:n])
+}
+
+func (f *File) format() string {
+	format := fmt.Sprintf("trace.bin, version %d", wire.Version)
+	if f.header.Ring != (wire.Ring{}) {
+		format += ", ring"
+	}
+	return format
+}
+
+func (f *File) note(text string, count int64) {
+	f.notes = append(f.notes, labels.Note{Text: text, Count: count})
+}
+
+// Info implements labels.Source.
+func (f *File) Info() labels.Info { return f.table.Info }
+
+// Replay implements labels.Source. Open spans run to the last event in the file
+// or, if it is being written, to the moment when it was opened.
+func (f *File) Replay(sink labels.Sink) error {
+	for _, n := range f.notes {
+		sink.Note(n)
+	}
+	d := f.table.Decoder()
+	d.Quiet = f.table.Dropped > 0 // the note on dropped spans counts the same gaps
+	var w window
+	for _, c := range f.chunks {
+		payload, err := c.read(&w)
+		if err != nil {
+			return err
+		}
+		if !d.Decode(c.kind, payload, c.growing, sink) && !c.cut {
+			sink.Note(labels.Note{Text: "chunks hold events that make no sense, and are read only in part", Count: 1})
+		}
+	}
+	until := d.Latest
+	if f.live {
+		until = max(until, f.opened)
+	}
+	d.EndOpen(nil, until, sink)
+	return nil
+}
+
+// Scheduler returns the Go execution trace that timing.WithScheduler stored, up
+// to the first piece that is missing. It returns nil if there is none.
+func (f *File) Scheduler() io.Reader {
+	if len(f.scheduler) == 0 {
+		return nil
+	}
+	return &pieces{chunks: f.scheduler}
+}
+
+type pieces struct {
+	chunks []chunk
+	window window
+	rest   []byte
+}
+
+func (p *pieces) Read(b []byte) (int, error) {
+	for len(p.rest) == 0 {
+		if len(p.chunks) == 0 {
+			return 0, io.EOF
+		}
+		payload, err := p.chunks[0].read(&p.window)
+		if err != nil {
+			return 0, err
+		}
+		_, n := binary.Uvarint(payload)
+		p.chunks, p.rest = p.chunks[1:], payload[n:]
+	}
+	n := copy(b, p.rest)
+	p.rest = p.rest[n:]
+	return n, nil
+}
+
+// Write writes any source as a trace.bin, which gives the same events. It takes
+// about 20 bytes a span.
+func Write(w io.Writer, src labels.Source) error {
+	info := src.Info()
+	out := wire.NewWriter(w, info.Paths)
+	out.Header(info, wire.StateClosed)
+	if err := src.Replay(out); err != nil {
+		return err
+	}
+	_, err := out.Close()
+	return err
+}
