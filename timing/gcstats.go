@@ -1,0 +1,108 @@
+package timing
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"sync"
+	"weak"
+
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// The samples that gcStats reads, by index.
+const (
+	gcCycles = iota
+	gcPauseCPU
+	gcPauses
+	gcLiveHeap
+	gcHeap
+	gcProcs
+)
+
+// gcStats writes gauges after each of Go's GC cycles. Counts and times are since
+// the recorder started. Its methods do nothing on nil.
+type gcStats struct {
+	mu      sync.Mutex
+	track   *Track
+	samples []metrics.Sample
+
+	firstCycle, cycle, firstPause uint64
+	pauseCPU, paused              float64 // seconds
+}
+
+func startGCStats(r *Recorder) *gcStats {
+	g := &gcStats{track: r.WallTrack("go runtime"), samples: []metrics.Sample{
+		gcCycles:   {Name: "/gc/cycles/total:gc-cycles"},
+		gcPauseCPU: {Name: "/cpu/classes/gc/pause:cpu-seconds"},
+		gcPauses:   {Name: "/sched/pauses/total/gc:seconds"},
+		gcLiveHeap: {Name: "/gc/heap/live:bytes"},
+		gcHeap:     {Name: "/memory/classes/heap/objects:bytes"},
+		gcProcs:    {Name: "/sched/gomaxprocs:threads"},
+	}}
+	metrics.Read(g.samples)
+	g.firstCycle, g.firstPause = g.samples[gcCycles].Value.Uint64(), g.pauses()
+	g.pauseCPU = g.samples[gcPauseCPU].Value.Float64()
+	g.sample(true)
+	afterEachCycle(weak.Make(g))
+	return g
+}
+
+// afterEachCycle drops an object for the collector to find. That needs no timer,
+// and lets a forgotten recorder be collected.
+func afterEachCycle(ref weak.Pointer[gcStats]) {
+	runtime.AddCleanup(new(*int), func(ref weak.Pointer[gcStats]) {
+		if ref.Value().sample(false) {
+			afterEachCycle(ref)
+		}
+	}, ref)
+}
+
+func (g *gcStats) pauses() (n uint64) {
+	for _, count := range g.samples[gcPauses].Value.Float64Histogram().Counts {
+		n += count
+	}
+	return n
+}
+
+// sample writes the gauges if a cycle has ended since they were last written, or
+// always. It reports whether g is still running.
+func (g *gcStats) sample(always bool) bool {
+	if g == nil {
+		return false
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.track == nil {
+		return false
+	}
+	metrics.Read(g.samples)
+	cycle := g.samples[gcCycles].Value.Uint64()
+	if cycle == g.cycle && !always {
+		return true
+	}
+	// The runtime counts a pause once for each processor.
+	pauseCPU := g.samples[gcPauseCPU].Value.Float64()
+	g.paused += (pauseCPU - g.pauseCPU) / float64(g.samples[gcProcs].Value.Uint64())
+	g.cycle, g.pauseCPU = cycle, pauseCPU
+	g.gauge("gc_cycles", cycle-g.firstCycle)
+	g.gauge("gc_pauses", g.pauses()-g.firstPause)
+	g.gauge("gc_pause_ns", uint64(g.paused*1e9))
+	g.gauge("heap_bytes", g.samples[gcHeap].Value.Uint64())
+	if cycle > 0 {
+		g.gauge("heap_live_bytes", g.samples[gcLiveHeap].Value.Uint64())
+	}
+	return true
+}
+
+func (g *gcStats) gauge(name string, value uint64) {
+	fields := wire.AppendInts(wire.AppendText(nil, name), int64(value))
+	g.track.record(eventRoom+len(fields), func(s *stream) { s.emitLong(wire.OpGauge, 1, fields) })
+}
+
+func (g *gcStats) stop() {
+	if g.sample(true) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.track = nil
+	}
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+var (
+	errInUse = errors.New("in use by another recorder")
+	errMoved = errors.New("changed while it was being opened")
+)
+
+// Beside returns path with a part put before its extension.
+func Beside(path, part string) string {
+	ext := filepath.Ext(path)
+	return strings.TrimSuffix(path, ext) + "." + part + ext
+}
+
+// claim opens an empty file to record to, and destroys nothing but a trace that
+// was closed. A device or a pipe is opened as it is, and is not regular.
+func claim(path string) (f *os.File, regular bool, err error) {
+	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() {
+		f, err := os.OpenFile(path, os.O_WRONLY|noBlock, 0)
+		return f, false, err
+	}
+	if stat, err := os.Lstat(path); err == nil && stat.Mode()&fs.ModeSymlink != 0 {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+	}
+	name, mode := path, fs.FileMode(0o666)
+	for inUse, try := 0, 0; try < 10_000; try++ {
+		if f, err = os.OpenFile(name, os.O_RDWR|os.O_CREATE, mode); err != nil {
+			return nil, false, err
+		}
+		if err = vacate(f, &mode); err == nil {
+			return f, true, nil
+		}
+		_ = f.Close()
+		if errors.Is(err, errInUse) {
+			part := strconv.Itoa(os.Getpid())
+			if inUse++; inUse > 1 {
+				part += "-" + strconv.Itoa(inUse)
+			}
+			name = Beside(path, part)
+		} else if !errors.Is(err, errMoved) {
+			break
+		}
+	}
+	return nil, false, fmt.Errorf("%s: %w", name, err)
+}
+
+// vacate locks f, and returns nil if it is empty. Otherwise it clears the name
+// if it may, and returns errMoved. The next file keeps f's permissions.
+func vacate(f *os.File, mode *fs.FileMode) error {
+	if !lock(f) {
+		return errInUse
+	}
+	stat, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if now, err := os.Stat(f.Name()); err != nil || !os.SameFile(stat, now) {
+		return errMoved
+	}
+	if stat.Size() == 0 {
+		return nil
+	}
+	*mode = stat.Mode().Perm()
+	var b [wire.HeaderSize]byte
+	n, _ := f.ReadAt(b[:], 0)
+	h, err := wire.ParseHeader(b[:n])
+	if errors.Is(err, wire.ErrNotTrace) {
+		return errors.New("exists and is not a trace.bin, so it is not replaced")
+	}
+	if !canMap {
+		_ = f.Close() // an open file cannot be moved on Windows
+	}
+	if err == nil && h.State == wire.StateClosed {
+		err = os.Remove(f.Name())
+	} else {
+		err = os.Rename(f.Name(), freeName(f.Name(), "unclosed-"+stat.ModTime().UTC().Format("20060102T150405")))
+	}
+	if err != nil && !canMap {
+		return errInUse
+	} else if err != nil {
+		return err
+	}
+	return errMoved
+}
+
+func freeName(path, part string) string {
+	name := Beside(path, part)
+	for i := 2; ; i++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = Beside(path, part+"-"+strconv.Itoa(i))
+	}
+}

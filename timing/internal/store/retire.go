@@ -1,0 +1,166 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// mappedSegments is how many segments of a growing file stay mapped.
+const mappedSegments = 2
+
+// wake starts a goroutine that makes room ahead of need. It exits when it is
+// done, so an idle or forgotten recorder has none.
+func (s *Store) wake() {
+	if s.working || !s.surplus() && !s.wantsSpare() {
+		return
+	}
+	s.working = true
+	go func() {
+		for s.hasWork() {
+			s.growAhead()
+			s.retire(s.surplus)
+		}
+	}()
+}
+
+func (s *Store) hasWork() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.working = s.surplus() || s.wantsSpare()
+	return s.working
+}
+
+// surplus reports whether the oldest segment should be retired.
+func (s *Store) surplus() bool {
+	switch {
+	case s.closed || len(s.segments) == 0:
+		return false
+	case !s.mapped:
+		return s.heapBytes > History || s.segments[0].offset != inHeap
+	case s.file.isRing():
+		return int64(len(s.segments)) > s.file.ring.Segments-ringSlack
+	}
+	return len(s.segments) > mappedSegments
+}
+
+// MakeRoom does the work that a failed Open needs. The caller holds no lock.
+func (s *Store) MakeRoom() {
+	s.grow()
+	s.retire(func() bool {
+		if s.mapped {
+			return s.file.isRing() && s.numbered >= s.file.freeBelow
+		}
+		return s.surplus() && s.overdrawn()
+	})
+}
+
+// retire gives up the oldest segment, if due says so.
+func (s *Store) retire(due func() bool) {
+	oldest := func() *Segment {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.closed || !due() {
+			return nil
+		}
+		return s.segments[0]
+	}
+	if oldest() == nil {
+		return
+	}
+	s.foldMu.Lock()
+	defer s.foldMu.Unlock()
+	seg := oldest()
+	if seg == nil {
+		return
+	}
+	for _, owner := range seg.owners {
+		owner.Vacate(seg)
+	}
+	for _, e := range s.takeFromLog(seg) {
+		s.foldIntoBase(e)
+	}
+	if seg.offset != inHeap {
+		s.releaseMapped(seg)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.segments = slices.Delete(s.segments, 0, 1)
+	if seg.offset == inHeap {
+		s.heapBytes -= len(seg.buf)
+		if len(seg.buf) == heapSegment && len(s.recycled)*heapSegment < heapLimit-History {
+			s.recycled = append(s.recycled, seg.buf)
+		}
+	}
+}
+
+// takeFromLog removes the entries that are to be folded when seg is retired.
+func (s *Store) takeFromLog(seg *Segment) (taken []entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := seg.number
+	if seg.offset != inHeap && !s.file.isRing() {
+		if len(s.log) < maxLog {
+			return nil
+		}
+		last = min(last, s.log[maxLog/2].segment)
+	}
+	s.log = slices.DeleteFunc(s.log, func(e entry) bool {
+		if e.segment <= last {
+			taken = append(taken, e)
+			s.foldedID = max(s.foldedID, e.ownID)
+		}
+		return e.segment <= last
+	})
+	return taken
+}
+
+// foldIntoBase also gives the chunk to the views that have yet to see it.
+func (s *Store) foldIntoBase(e entry) {
+	var sink labels.Sink = &s.base
+	for v := range s.views {
+		if e.index >= v.next {
+			v.overtaken = true
+			if v.wasReset {
+				sink = tee{sink, v.sink()}
+			}
+		}
+	}
+	s.decode(s.decoder, e, &s.scratch, sink)
+}
+
+// payload returns a chunk's bytes, or nil if the file no longer has them.
+func (s *Store) payload(e entry, scratch *[]byte) []byte {
+	if e.data != nil {
+		return e.data
+	}
+	b := slices.Grow((*scratch)[:0], int(e.used))[:e.used]
+	*scratch = b
+	if _, err := s.file.ReadAt(b, e.offset); err != nil || wire.Checksum(e.kind, b) != e.sum {
+		return nil
+	}
+	return b
+}
+
+func (s *Store) decode(d *wire.Decoder, e entry, scratch *[]byte, sink labels.Sink) {
+	if e.kind != wire.KindEvents {
+		return
+	}
+	if b := s.payload(e, scratch); b == nil || !d.Decode(e.kind, b, false, sink) {
+		sink.Note(lostBytes(e))
+	}
+}
+
+func lostBytes(e entry) labels.Note {
+	return labels.Note{Text: "bytes of events were lost from the file", Count: int64(e.used)}
+}
+
+type tee [2]labels.Sink
+
+func (t tee) Begin(s *labels.Span)                    { t[0].Begin(s); t[1].Begin(s) }
+func (t tee) End(s *labels.Span)                      { t[0].End(s); t[1].End(s) }
+func (t tee) Mark(m *labels.Mark)                     { t[0].Mark(m); t[1].Mark(m) }
+func (t tee) Gauge(g labels.Gauge)                    { t[0].Gauge(g); t[1].Gauge(g) }
+func (t tee) Totals(p labels.PathID, s *labels.Stats) { t[0].Totals(p, s); t[1].Totals(p, s) }
+func (t tee) Note(n labels.Note)                      { t[0].Note(n); t[1].Note(n) }

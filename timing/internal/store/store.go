@@ -1,0 +1,216 @@
+// Package store holds a recorder's chunks, in memory, in a growing file or in a
+// ring file.
+//
+// Tracks take chunks from the newest of a list of segments, fill them without
+// any shared lock, and seal them into a log. When there are too many segments
+// the oldest is retired, and unless a growing file keeps it, its chunks are
+// folded into the base. These hold throughout:
+//
+//  1. The base and the log together hold every sealed event once. Otherwise
+//     totals would be wrong.
+//  2. A track's chunks lie in rising segments, so that folding by segment keeps
+//     each track in order.
+//  3. No track has a chunk in a segment that is unmapped or reused.
+//  4. Locks are taken in the order foldMu, a track's, growMu, mu. A track lets
+//     go of its own before it waits for room, since making room takes it.
+//  5. Mapped memory is touched only under guard: anyone may truncate the file.
+package store
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+const (
+	firstHeapSegment = 4 << 10
+	heapSegment      = 256 << 10
+
+	// History is how many bytes of events a recorder in memory keeps unfolded.
+	History = 4 << 20
+	// Past this, tracks fold for themselves, so that they cannot outrun the
+	// background. While a snapshot holds up the folding they may use more.
+	heapLimit        = 2 * History
+	heapLimitReading = 16 * History
+
+	// maxLog bounds the index of a growing file. Past it, the older half is folded.
+	maxLog = 1 << 17
+)
+
+// A Segment is a stretch of memory that chunks are carved from.
+type Segment struct {
+	number int64
+	buf    []byte
+	used   int
+	offset int64 // in the file, or inHeap
+	owners []Owner
+}
+
+const inHeap = -1
+
+// An Owner has chunks.
+type Owner interface {
+	// Vacate seals the owner's chunk if it lies in the segment.
+	Vacate(*Segment)
+}
+
+// An entry is a sealed chunk.
+type entry struct {
+	index   uint64 // rises in order of sealing
+	segment int64
+	offset  int64         // of the payload in the file, if data is nil
+	data    []byte        // the payload
+	nextID  labels.SpanID // no span with this id or above had begun
+	ownID   labels.SpanID // above the spans that began in it
+	used    int32
+	sum     uint32
+	kind    wire.Kind
+}
+
+// A Store is safe for concurrent use.
+type Store struct {
+	paths *labels.Paths
+	ids   atomic.Uint64
+
+	mu        sync.Mutex
+	segments  []*Segment // not yet retired, oldest first
+	numbered  int64      // segments so far
+	heapBytes int
+	recycled  [][]byte
+	log       []entry
+	sealed    uint64        // entries so far
+	foldedID  labels.SpanID // above every span that has left the log
+	chunks    int64         // of events, so far
+	file      *file         // nil for a recorder in memory
+	mapped    bool          // new chunks go to the file
+	stream    *stream
+	working   bool // a goroutine is making room
+	closed    bool
+	err       error
+
+	growMu sync.Mutex
+
+	foldMu  sync.Mutex
+	base    tree.Fold
+	decoder *wire.Decoder
+	views   map[*View]struct{}
+	scratch []byte
+	reading atomic.Int32 // snapshots that hold or want foldMu
+}
+
+// New returns a store in memory.
+func New(paths *labels.Paths) *Store {
+	return &Store{paths: paths, decoder: wire.NewDecoder(paths), views: map[*View]struct{}{}}
+}
+
+// Reserve returns the first of n new span ids.
+func (s *Store) Reserve(n int) labels.SpanID {
+	return labels.SpanID(s.ids.Add(uint64(n)) - uint64(n) + 1)
+}
+
+// carve takes between need and want bytes from the newest segment, as an open
+// chunk. It fails if room has to be made first, unless it may overdraw memory.
+func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, int, []byte) {
+	var seg *Segment
+	if n := len(s.segments); n > 0 {
+		seg = s.segments[n-1]
+	}
+	if seg == nil || len(seg.buf)-seg.used < need || s.mapped != (seg.offset != inHeap) {
+		if seg = s.nextSegment(need, overdraw); seg == nil {
+			return nil, 0, nil
+		}
+		seg.number = s.numbered
+		s.numbered++
+		s.segments = append(s.segments, seg)
+		s.wake()
+	}
+	at := seg.used
+	seg.used = min(at+want, len(seg.buf))
+	b := seg.buf[at:seg.used:seg.used]
+	if !s.mapped {
+		wire.OpenChunk(b, kind)
+	} else if !guard(func() { wire.OpenChunk(b, kind); s.file.setEnd(seg) }) {
+		s.fail(errTruncated)
+		return s.carve(kind, need, want, true)
+	}
+	return seg, at, b
+}
+
+func (s *Store) nextSegment(need int, overdraw bool) *Segment {
+	if s.mapped {
+		return s.file.next(s.numbered)
+	}
+	if !overdraw && s.overdrawn() {
+		return nil
+	}
+	seg := &Segment{offset: inHeap}
+	if last := len(s.recycled) - 1; last >= 0 {
+		seg.buf, s.recycled = s.recycled[last], s.recycled[:last]
+	} else {
+		seg.buf = make([]byte, min(max(firstHeapSegment, s.heapBytes, need), heapSegment))
+	}
+	s.heapBytes += len(seg.buf)
+	return seg
+}
+
+// overdrawn reports whether tracks must fold before they take more memory. They
+// do not wait while the chunks of a failed file are folded, which may be long.
+func (s *Store) overdrawn() bool {
+	if len(s.log) > 0 && s.log[0].data == nil {
+		return false
+	}
+	return s.heapBytes >= heapLimitReading || s.heapBytes >= heapLimit && s.reading.Load() == 0
+}
+
+// fail leaves the file, and goes on in memory.
+func (s *Store) fail(err error) {
+	if s.err == nil {
+		s.err = fmt.Errorf("recording to %s: %w", s.file.path, err)
+	}
+	if s.mapped {
+		s.mapped = false
+		s.file.setState(wire.StateFailed)
+		s.wake()
+	}
+}
+
+// Fail makes err the store's error, unless it has one.
+func (s *Store) Fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// Close ends the recording, once every track has sealed its chunk. Snapshots
+// still work afterwards. It returns the first error.
+func (s *Store) Close() error {
+	if s.stream != nil {
+		if err := s.stream.close(); err != nil {
+			s.Fail(err)
+		}
+	}
+	s.Table(wire.AppendClose(nil, s.countChunks()))
+	s.foldMu.Lock()
+	defer s.foldMu.Unlock()
+	s.growMu.Lock()
+	defer s.growMu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	if s.file != nil {
+		s.closeFile()
+	}
+	return s.err
+}
+
+func (s *Store) countChunks() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chunks
+}

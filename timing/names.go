@@ -1,0 +1,112 @@
+package timing
+
+import (
+	"math/bits"
+	"sync"
+	"sync/atomic"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/store"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+const cacheBits = 13
+
+// names turns a parent and a name into a path. A cache that all tracks read
+// without a lock stands before the table. It goes by content, so that names
+// built at run time hit it too.
+type names struct {
+	cache [1 << cacheBits]atomic.Pointer[label]
+
+	paths   *labels.Paths
+	store   *store.Store
+	watches map[string]*watch
+
+	mu     sync.RWMutex
+	labels []*label // by path; a path is in the file before it is here
+	record []byte
+}
+
+// A label is a path, with what tells it from others quickly. It never changes.
+type label struct {
+	head, tail uint64 // of name: with its length, all of a name up to 16 bytes
+	parent     labels.PathID
+	path       labels.PathID
+	name       string
+	watch      *watch
+}
+
+func (n *names) init(paths *labels.Paths, s *store.Store, watches map[string]*watch) {
+	n.paths, n.store, n.watches, n.labels = paths, s, watches, []*label{nil}
+}
+
+func word64(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+func word32(s string) uint64 {
+	_ = s[3]
+	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
+}
+
+// find returns the label of name under parent. Past a cap that is an overflow
+// node, and within one it is parent itself.
+func (n *names) find(parent labels.PathID, name string) *label {
+	var head, tail, middle uint64
+	switch size := len(name); {
+	case size >= 8:
+		head, tail, middle = word64(name), word64(name[size-8:]), word64(name[size/2-4:])
+	case size >= 4:
+		head, tail = word32(name), word32(name[size-4:])
+	case size > 0:
+		head = uint64(name[0]) | uint64(name[size/2])<<8 | uint64(name[size-1])<<16
+	}
+	hi, lo := bits.Mul64(head+middle*3^0xa0761d6478bd642f, tail+uint64(parent)<<20+uint64(len(name))^0xe7037ed1a0b428db)
+	slot := (hi ^ lo) % (1 << cacheBits)
+	// Each name has two slots, so that a few that collide do not evict each other.
+	for way := range uint64(2) {
+		l := n.cache[slot^way].Load()
+		if l != nil && l.head == head && l.tail == tail && l.parent == parent && len(l.name) == len(name) &&
+			(len(name) <= 16 || l.name == name) {
+			return l
+		}
+	}
+	l := n.lookUp(parent, name, head, tail)
+	if l.parent == parent && l.name == name && l.head == head && l.tail == tail {
+		if n.cache[slot].Load() != nil && (n.cache[slot^1].Load() == nil || l.path%2 == 0) {
+			slot ^= 1
+		}
+		n.cache[slot].Store(l)
+	}
+	return l
+}
+
+func (n *names) lookUp(parent labels.PathID, name string, head, tail uint64) *label {
+	path := n.paths.Child(parent, name)
+	n.mu.RLock()
+	var l *label
+	if int(path) < len(n.labels) {
+		l = n.labels[path]
+	}
+	n.mu.RUnlock()
+	if l != nil {
+		return l
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for int(path) >= len(n.labels) {
+		n.record = wire.AppendPath(n.record[:0], n.paths, labels.PathID(len(n.labels)))
+		n.store.Table(n.record)
+		n.labels = append(n.labels, nil)
+	}
+	if n.labels[path] == nil {
+		kept := n.paths.Name(path)
+		n.labels[path] = &label{head, tail, n.paths.Parent(path), path, kept, n.watches[kept]}
+		if kept != name {
+			n.labels[path].head = ^head // never a hit for the name that was not kept
+		}
+	}
+	return n.labels[path]
+}

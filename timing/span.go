@@ -1,0 +1,215 @@
+package timing
+
+import (
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// A Span is one occurrence of a label, from its Begin to its End. It is a small
+// value that may be copied freely. The zero Span does nothing.
+type Span struct {
+	// Four fields, so that the compiler keeps a Span in registers.
+	stream   *stream
+	id, root labels.SpanID
+	where    uint64 // the index of its frame, then its path
+}
+
+func (s Span) index() int { return int(s.where >> 32) }
+
+func (s Span) place() place { return place{s.id, s.root, labels.PathID(s.where)} }
+
+// End ends the span, and by force any still open inside it on its track. It may
+// be called from any goroutine. Later calls do nothing.
+func (s Span) End() {
+	if s.stream != nil {
+		s.stream.end(s.id, s.index(), 1)
+	}
+}
+
+// EndN ends a span that covered n iterations. Its statistics are per iteration;
+// with n <= 0 it adds to the tree's times, but not to them.
+func (s Span) EndN(n int) {
+	if s.stream != nil {
+		s.stream.end(s.id, s.index(), uint64(max(n, 0)))
+	}
+}
+
+// Next ends the span and begins a sibling, on one reading of the clocks. If the
+// span has ended already, it returns the zero Span.
+func (s Span) Next(name string, attrs ...labels.Attr) Span {
+	if s.stream == nil {
+		return s
+	}
+	return s.next(1, name, attrs)
+}
+
+// NextN is Next for a span that covered n iterations.
+func (s Span) NextN(n int, name string, attrs ...labels.Attr) Span {
+	if s.stream == nil {
+		return s
+	}
+	return s.next(n, name, attrs)
+}
+
+// Track is like [Recorder.Track], but the new track's spans nest under s, marked
+// as concurrent. Call it on the goroutine that will use the track.
+func (s Span) Track(name string) *Track { return s.recorder().open(name, s.place(), true, nil) }
+
+// WallTrack is like [Span.Track], but measures only wall time and locks nothing.
+func (s Span) WallTrack(name string) *Track { return s.recorder().open(name, s.place(), false, nil) }
+
+func (s Span) recorder() *Recorder {
+	if s.stream == nil {
+		return nil
+	}
+	return s.stream.track.rec
+}
+
+// find returns the label of a new span. Inside an overflow node it counts the
+// span instead, and returns nil.
+func (s *stream) find(name string) *label {
+	l := s.track.rec.names.find(s.path, name)
+	if l.path == s.path {
+		s.emitOp(wire.OpCount, uint64(l.path))
+		return nil
+	}
+	return l
+}
+
+// push begins a span in a stream that has room, reading the clock last.
+func (s *stream) push(name string, attrs []labels.Attr, readClock bool) Span {
+	t := s.track
+	l := t.rec.names.find(s.path, name)
+	if l.path == s.path {
+		s.find(name)
+		return Span{}
+	}
+	if len(attrs) > 0 {
+		s.putAttrs(attrs)
+	}
+	if t.counted != 0 {
+		s.beginCounts()
+	}
+	depth := len(s.frames)
+	if depth == cap(s.frames) {
+		s.frames = append(s.frames, frame{})[:depth]
+	}
+	body, n := short(uint64(l.path) + wire.FirstPath)
+	if readClock && !t.clock.Carry() {
+		t.clock.Enter()
+	}
+	s.emit(body, n)
+
+	id, root := s.nextID, s.place.root
+	if depth > 0 {
+		root = s.frames[0].root
+	} else if root == 0 {
+		root = id
+	}
+	s.nextID++
+	s.path = l.path
+	s.frames = s.frames[:depth+1]
+	f := &s.frames[depth]
+	f.id, f.root, f.start, f.off, f.label = id, root, s.wall, s.off, l
+	return Span{s, id, root, uint64(depth)<<32 | uint64(l.path)}
+}
+
+func (s *stream) isOpen(id labels.SpanID, index int) bool {
+	return uint(index) < uint(len(s.frames)) && s.frames[index].id == id
+}
+
+// end reads the clock first.
+func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
+	t := s.track
+	t.mu.Lock()
+	if s.isOpen(id, index) {
+		if !t.clock.Carry() {
+			t.clock.Anchor()
+		}
+		if index == len(s.frames)-1 && s.chunk.Free() >= eventRoom && t.counted == 0 && !s.header.Loose {
+			s.pop(0, iterations)
+		} else {
+			s.unwind(id, index, iterations, eventRoom)
+		}
+	}
+	if t.caught == nil {
+		t.mu.Unlock()
+		return
+	}
+	t.unlockAndReport()
+}
+
+// unwind ends a span and those inside it at the clock's last reading, and leaves
+// room to spare. It reports false if someone else ended it while it waited.
+func (s *stream) unwind(id labels.SpanID, index int, iterations uint64, spare int) bool {
+	for s.reserve(spare+s.track.countRoom()) && s.isOpen(id, index) {
+		switch {
+		case s.header.Loose:
+			s.shut(index, 0, iterations)
+		case index < len(s.frames)-1:
+			s.pop(labels.Forced, 1)
+			continue
+		default:
+			s.pop(0, iterations)
+		}
+		return true
+	}
+	return false
+}
+
+// pop ends the innermost span of a stream that has room.
+func (s *stream) pop(flags labels.Flags, iterations uint64) {
+	depth := len(s.frames) - 1
+	if flags == 0 && iterations == 1 && s.track.counted == 0 {
+		s.emit(0, 0)
+	} else {
+		s.emitEnd(depth, flags, iterations)
+	}
+	f := &s.frames[depth]
+	if f.label.watch != nil {
+		s.catch(f)
+	}
+	s.path = f.label.parent
+	s.frames = s.frames[:depth]
+}
+
+func (s Span) next(iterations int, name string, attrs []labels.Attr) (sibling Span) {
+	st, t := s.stream, s.stream.track
+	t.mu.Lock()
+	if st.isOpen(s.id, s.index()) {
+		t.clock.Leave()
+		f := st.frames[s.index()]
+		if st.unwind(s.id, s.index(), uint64(max(iterations, 0)), eventRoom+openRoom+attrRoom(attrs)) {
+			if st.header.Loose {
+				sibling = st.open(place{f.parent, f.root, f.label.parent}, int(f.parentSlot), name, attrs, false)
+			} else {
+				sibling = st.push(name, attrs, false)
+			}
+		}
+	}
+	t.unlockAndReport()
+	return sibling
+}
+
+// close ends the stream, and its open spans by force.
+func (s *stream) close() {
+	t := s.track
+	if s.chunks > 0 || s != &t.main {
+		t.clock.Leave()
+	}
+	if s.chunks > 0 {
+		for s.reserve(eventRoom+t.countRoom()) && len(s.frames) > 0 && !s.header.Loose {
+			s.pop(labels.Forced, 1)
+		}
+		if s.closed {
+			return
+		}
+		s.emitOp(wire.OpLast)
+		s.seal(true)
+	}
+	s.closed, s.frames, s.free, s.counts, s.ahead = true, nil, nil, nil, nil
+	if t.running == s && s != &t.main {
+		t.switchTo(&t.main)
+	}
+	delete(t.coroutines, s)
+}

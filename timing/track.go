@@ -1,0 +1,267 @@
+package timing
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/clock"
+	"github.com/timingview/timingview/timing/internal/counters"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// A Track is one goroutine's stack of open spans. A nil Track records nothing.
+type Track struct {
+	// The recorder holds only the inner part, so that it can tell when a track
+	// has been dropped without Close.
+	inner   *track
+	cleanup runtime.Cleanup
+}
+
+type track struct {
+	mu      arch.Lock
+	running *stream
+	rec     *Recorder
+	// plain is the stream whose events may be written the short way: the running
+	// one, unless each event needs its goroutine for the scheduler.
+	plain *stream
+	clock clock.Clock
+	main  stream
+
+	pin        *clock.Pin // until the owner has released it
+	device     bool
+	coroutines map[*stream]struct{}
+	switches   uint64
+	counters   *counters.Set
+	counted    labels.Metrics
+	caught     []caught
+}
+
+// Track returns a track that measures CPU time and wall time for the calling
+// goroutine. It locks the goroutine to its thread until Close, since CPU time is
+// kept by thread. That has two costs:
+//
+//   - Waking a locked goroutine is about a hundred times slower. For goroutines
+//     that mostly talk over channels, use WallTrack or [Start].
+//   - The runtime ends the program if an [iter.Pull] iterator is made on one
+//     side of a track's opening or Close and used on the other.
+//
+// The track is wall-only if 1,024 goroutines are locked already, which a note
+// says, and on systems other than Linux, macOS and FreeBSD.
+func (r *Recorder) Track(name string) *Track { return r.open(name, place{}, true, nil) }
+
+// WallTrack returns a track that measures only wall time, and locks nothing. It
+// may move between goroutines.
+func (r *Recorder) WallTrack(name string) *Track { return r.open(name, place{}, false, nil) }
+
+// A Device has a clock of its own, such as a GPU's. See package gpu.
+type Device interface {
+	// Now returns the device's time of the event that is being recorded, on the
+	// scale of [Recorder.Now].
+	Now() time.Duration
+	// Sync records the events that are still pending. The recorder calls it
+	// before a snapshot and before it closes.
+	Sync()
+}
+
+// DeviceTrack returns a wall-only track whose events are timed by d.
+func (r *Recorder) DeviceTrack(name string, d Device) *Track { return r.open(name, place{}, false, d) }
+
+func (r *Recorder) open(name string, at place, cpu bool, d Device) *Track {
+	if r == nil {
+		return nil
+	}
+	t := r.newTrack(name, at, cpu, d)
+	if !r.register(t, d) {
+		t.unpin()
+		return nil
+	}
+	handle := &Track{inner: t}
+	handle.cleanup = runtime.AddCleanup(handle, func(t *track) { go t.abandon(&t.main) }, t)
+	if t.clock.CPU {
+		r.noteClock(threadClock)
+	} else if cpu && clock.HasCPU {
+		handle.Note(labels.Note{Text: "tracks have no CPU time: 1,024 goroutines were pinned", Name: name, Count: 1})
+	}
+	return handle
+}
+
+func (r *Recorder) newTrack(name string, at place, cpu bool, d Device) *track {
+	t := &track{rec: r, device: d != nil}
+	src := r.clock
+	if d != nil {
+		src = &clock.Source{Custom: func() (wall, cpu time.Duration) { return d.Now(), 0 }}
+	} else if cpu && clock.HasCPU && src.Custom == nil {
+		t.pin = clock.NewPin()
+	}
+	t.clock.Init(src, t.pin, cpu)
+	t.initStream(&t.main, name, at)
+	t.run(&t.main)
+	return t
+}
+
+func (t *track) run(s *stream) {
+	if t.running = s; !t.rec.cfg.scheduler {
+		t.plain = s
+	}
+}
+
+// goroutine returns the caller's id, if the trace needs it.
+func (t *track) goroutine() uint64 {
+	if !t.rec.cfg.scheduler || t.device {
+		return 0
+	}
+	return arch.Current().ID
+}
+
+// Begin opens a span inside the track's innermost one. The usual form is
+//
+//	defer t.Begin("gc").End()
+func (t *Track) Begin(name string, attrs ...labels.Attr) Span {
+	if t == nil {
+		return Span{}
+	}
+	return t.begin(name, attrs)
+}
+
+func (t *Track) begin(name string, attrs []labels.Attr) (span Span) {
+	in := t.inner
+	in.mu.Lock()
+	s := in.running
+	if len(attrs) == 0 && s.chunk.Free() >= beginRoom || s.reserve(beginRoom+attrRoom(attrs)) {
+		span = s.push(name, attrs, true)
+	}
+	in.mu.Unlock()
+	runtime.KeepAlive(t)
+	return span
+}
+
+// Mark records a checkpoint. See [tree.Marks] for what can be asked of it.
+func (t *Track) Mark(name string) {
+	if t != nil {
+		t.mark(name)
+	}
+}
+
+func (t *Track) mark(name string) {
+	in := t.inner
+	in.mu.Lock()
+	if s := in.running; s.chunk.Free() >= eventRoom || s.reserve(eventRoom) {
+		path := in.rec.names.find(labels.Root, name).path
+		in.clock.Leave()
+		body, n := short(uint64(path))
+		s.emit(body<<8|wire.OpMark, n+1)
+	}
+	in.mu.Unlock()
+}
+
+// Add records a duration that was measured elsewhere, as a span that ends now
+// under the innermost one. It has no CPU time, and is not subtracted from its
+// parent. A negative duration counts as zero.
+func (t *Track) Add(name string, d time.Duration, attrs ...labels.Attr) {
+	t.record(eventRoom+attrRoom(attrs), func(s *stream) {
+		if l := s.find(name); l != nil {
+			if len(attrs) > 0 {
+				s.putAttrs(attrs)
+			}
+			s.emitOp(wire.OpAdd, uint64(l.path), uint64(max(d, 0)))
+			s.nextID++
+		}
+	})
+}
+
+// Note adds a note to every report of this recording.
+func (t *Track) Note(n labels.Note) {
+	if t != nil {
+		fields := wire.AppendNote(nil, n)
+		t.record(eventRoom+len(fields), func(s *stream) { s.emitLong(wire.OpNote, 1, fields) })
+	}
+}
+
+// record calls write with the running stream locked, its clock read, and room.
+func (t *Track) record(room int, write func(*stream)) {
+	if t == nil {
+		return
+	}
+	in := t.inner
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if s := in.running; s.reserve(room) {
+		in.clock.Leave()
+		write(s)
+	}
+}
+
+// Close ends the track, and its open spans by force. Called by the goroutine
+// that opened the track, it also unlocks that goroutine from its thread; called
+// by another it cannot, and the owner may call Close again to do so.
+func (t *Track) Close() {
+	if t != nil {
+		t.cleanup.Stop()
+		t.inner.close()
+	}
+}
+
+func (t *track) close() {
+	t.mu.Lock()
+	for !t.main.closed {
+		next := &t.main
+		for next = range t.coroutines {
+			break
+		}
+		next.close()
+	}
+	t.clock.Release()
+	t.counters.Close()
+	t.counters, t.counted = nil, 0
+	t.unpin()
+	t.caught = nil // a callback could wait for the Close that is calling it
+	t.mu.Unlock()
+	t.rec.unregister(t)
+}
+
+func (t *track) unpin() {
+	if t.pin != nil && t.pin.Release() {
+		t.pin = nil
+	}
+}
+
+// abandon closes a stack that the program can no longer reach, unless that
+// would end a span or a coroutine that it may still end itself.
+func (t *track) abandon(s *stream) {
+	t.mu.Lock()
+	idle := len(s.frames) == 0
+	if s != &t.main && idle && s != t.running {
+		s.close()
+	}
+	idle = idle && s == &t.main && len(t.coroutines) == 0
+	t.mu.Unlock()
+	if idle {
+		t.close()
+	}
+}
+
+// flush seals the track's chunks. If readings is not nil, it adds those of the
+// streams that have open spans.
+func (t *track) flush(readings wire.Readings) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var now wire.Reading
+	read := false
+	one := func(s *stream) {
+		s.seal(false)
+		if readings == nil || len(s.frames) == len(s.free) {
+			return
+		}
+		if !read {
+			now.Wall, now.Off, now.CPU = t.clock.Peek()
+			read = true
+		}
+		readings[s.header.ID] = wire.Reading{Wall: now.Wall, Off: s.offAt(now.Wall, now.Off), CPU: now.CPU}
+	}
+	one(&t.main)
+	for s := range t.coroutines {
+		one(s)
+	}
+}
