@@ -139,7 +139,9 @@ func (w *writer) end(th *thread, s *labels.Span, phase byte) {
 	} else if s.CPU >= 0 {
 		w.micros("tts", f.cpuStart+s.CPU)
 	}
-	w.args.Reset()
+	if w.args.Reset(); s.Wall == 0 {
+		w.args.User(s.Attrs) // speedscope takes a tied E before its B unless their args match
+	}
 	w.args.Unusual(s)
 	w.object("args", w.args.All...)
 	w.enter("tv")

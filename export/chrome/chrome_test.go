@@ -100,6 +100,13 @@ func TestAwkwardText(t *testing.T) {
 	}, begin.Args)
 }
 
+func TestEmptySpanRepeatsItsArguments(t *testing.T) {
+	trace := fixture.New()
+	trace.Track("vm").Leaf("empty", 0, 0, labels.Int("n", 1))
+	_, events := export(t, trace)
+	assert.Equal(t, event{Ph: "E", Name: "empty", Tid: 101, Args: map[string]any{"n": 1.0}}, events[len(events)-1])
+}
+
 // overlapping has n spans on one loose track that began before the recording and
 // all overlap, and then n that do not.
 func overlapping(n int64) *fixture.Trace {
