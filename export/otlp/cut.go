@@ -10,7 +10,7 @@ import (
 
 // maxHeld bounds the candidates and links that one replay holds. Traces that run
 // side by side and would pass it wait for another replay.
-const maxHeld = 1 << 20
+var maxHeld = 1 << 20
 
 // cut chooses the spans to keep in the traces above maxSpans.
 func (p *plan) cut() error {

@@ -211,6 +211,26 @@ func TestRelayKeepsEveryAncestor(t *testing.T) {
 	assert.LessOrEqual(t, src.replays, 6)
 }
 
+func TestTracesSideBySideTakeTurns(t *testing.T) {
+	trace := fixture.New()
+	var tracks []*fixture.Track
+	for range 6 {
+		tracks = append(tracks, trace.Track("worker").Begin("job"))
+	}
+	for i := range int64(600) {
+		tracks[i%6].Leaf("step", 0, i*37%101)
+	}
+	for _, k := range tracks {
+		k.End()
+	}
+	atOnce, inTurns := &replayCounter{Source: trace}, &replayCounter{Source: trace}
+	want, _ := export(t, otlp.Options{MaxSpans: 20}, atOnce)
+	otlp.HoldAtMost(t, 40)
+	got, _ := export(t, otlp.Options{MaxSpans: 20}, inTurns)
+	assert.Equal(t, want, got)
+	assert.Equal(t, []int{4, 6}, []int{atOnce.replays, inTurns.replays})
+}
+
 func TestSlowestTraces(t *testing.T) {
 	trace := fixture.New()
 	k := trace.Track("vm")
