@@ -14,6 +14,7 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/gotrace"
+	"github.com/timingview/timingview/timing/tracefile"
 )
 
 // Options adjust [Open]. The zero value is ready to use.
@@ -35,7 +36,7 @@ type Options struct {
 type File struct {
 	name   string
 	source labels.Source
-	file   *os.File // what source reads at each replay; nil if it reads nothing
+	store  store // has no file if source needs none
 	meter  meter
 	notes  []labels.Note
 }
@@ -47,6 +48,7 @@ var errUnknown = errors.New("not a trace: expected a trace.bin, a Go execution t
 // and those of [File.Replay], are one line that begins with the name.
 func Open(name string, o Options) (*File, error) {
 	f := &File{name: name, meter: meter{report: o.Progress}}
+	f.store.meter = &f.meter
 	var err error
 	switch {
 	case name == "-":
@@ -76,7 +78,7 @@ func (f *File) openPath(path string, o Options) error {
 		return err
 	}
 	defer func() {
-		if f.file != file {
+		if f.store.File != file {
 			file.Close()
 		}
 	}()
@@ -116,6 +118,8 @@ func (f *File) read(r io.Reader, seekable *os.File, size int64, o Options) error
 		return err
 	case len(prefix) == 0:
 		return errors.New("it is empty")
+	case tracefile.Is(prefix):
+		open = openTraceBin
 	case gotrace.Is(prefix):
 		open = gotrace.Open
 	case chrometrace.Is(prefix):
@@ -125,14 +129,24 @@ func (f *File) read(r io.Reader, seekable *os.File, size int64, o Options) error
 		return errUnknown
 	}
 
-	if f.file = seekable; seekable == nil {
-		if f.file, size, err = spool(in); err != nil {
+	if f.store.File = seekable; seekable == nil {
+		if f.store.File, size, err = spool(in); err != nil {
 			return err
 		}
 	}
 	f.meter.restart(size)
-	f.source, err = open(meteredFile{f.file, &f.meter}, size)
-	return err
+	if f.source, err = open(&f.store, size); err != nil || seekable == nil {
+		return err
+	}
+	return f.store.rest()
+}
+
+func openTraceBin(r io.ReaderAt, size int64) (labels.Source, error) {
+	file, err := tracefile.Open(r, size)
+	if err != nil {
+		return nil, err
+	}
+	return gotrace.Join(file, file.Scheduler), nil
 }
 
 // Info implements labels.Source.
@@ -144,17 +158,11 @@ func (f *File) Replay(sink labels.Sink) error {
 	for _, n := range f.notes {
 		sink.Note(n)
 	}
-	if err := f.source.Replay(sink); err != nil {
+	if err := f.store.use(func() error { return f.source.Replay(sink) }); err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
 	}
 	return nil
 }
 
 // Close releases the file and any temporary copy. A second call does nothing.
-func (f *File) Close() error {
-	file := f.file
-	if f.file = nil; file == nil {
-		return nil
-	}
-	return file.Close()
-}
+func (f *File) Close() error { return f.store.Close() }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/timing/input"
+	"github.com/timingview/timingview/timing/tree"
 )
 
 func TestFIFO(t *testing.T) {
@@ -22,6 +23,34 @@ func TestFIFO(t *testing.T) {
 		assertWork(t, fold(t, path, input.Options{}))
 		assert.NoError(t, <-written)
 	}
+}
+
+func TestMoreTracesThanDescriptors(t *testing.T) {
+	recording := samples(t)["trace.bin"]
+	path := save(t, recording)
+	var limit syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 256, Max: limit.Max}))
+	defer func() { assert.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
+
+	files := make([]*input.File, 1000)
+	for i := range files {
+		f, err := input.Open(path, input.Options{})
+		require.NoError(t, err)
+		defer f.Close()
+		files[i] = f
+	}
+	for _, f := range files {
+		folded, err := tree.Of(f)
+		require.NoError(t, err)
+		assertWork(t, folded)
+	}
+
+	require.NoError(t, os.Rename(save(t, recording), path))
+	_, err := tree.Of(files[0])
+	assert.NoError(t, err)
+	_, err = tree.Of(files[len(files)-1])
+	assert.EqualError(t, err, path+": the file was replaced while it was being read")
 }
 
 func TestSpoolHasNoName(t *testing.T) {

@@ -17,7 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/input"
+	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -29,7 +31,12 @@ func samples(t *testing.T) map[string][]byte {
 	require.NoError(t, trace.Start(&execution))
 	trace.StartRegion(context.Background(), "work").End()
 	trace.Stop()
-	return map[string][]byte{"Chrome": []byte(chromeJSON), "Go": execution.Bytes()}
+	recording := record(t, func(rec *timing.Recorder, _ *timingtest.Clock) {
+		track := rec.WallTrack("main")
+		track.Begin("work").End()
+		track.Close()
+	})
+	return map[string][]byte{"Chrome": []byte(chromeJSON), "Go": execution.Bytes(), "trace.bin": recording}
 }
 
 func pack(t *testing.T, data []byte) []byte {
@@ -145,6 +152,17 @@ func TestProgress(t *testing.T) {
 		assert.Positive(t, last[0], format)
 		assert.LessOrEqual(t, last[0], last[1], format)
 	}
+}
+
+func TestLiveFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.bin")
+	rec, err := timing.Create(path)
+	require.NoError(t, err)
+	defer rec.Close()
+	defer rec.WallTrack("main").Begin("work").End()
+	folded := fold(t, path, input.Options{})
+	assertWork(t, folded)
+	assert.Equal(t, int64(1), folded.Find("work").Open)
 }
 
 // zeros is an endless input.

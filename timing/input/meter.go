@@ -2,7 +2,6 @@ package input
 
 import (
 	"io"
-	"os"
 	"sync"
 )
 
@@ -41,17 +40,5 @@ type meteredReader struct {
 func (r meteredReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	r.meter.add(n)
-	return n, err
-}
-
-// A meteredFile embeds its file so that a reader can ask whether it is live.
-type meteredFile struct {
-	*os.File
-	meter *meter
-}
-
-func (f meteredFile) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := f.File.ReadAt(p, offset)
-	f.meter.add(n)
 	return n, err
 }
