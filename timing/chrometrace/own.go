@@ -135,6 +135,7 @@ func (b *builder) addOwnTotals(r *record) {
 		Count: cmp.Or(count("count"), 1), Wall: count("wall_ns"), Self: count("self_ns"),
 		CPU: count("cpu_ns"), SelfCPU: count("self_cpu_ns"),
 		Open: count("open_count"), Forced: count("forced_count"), Concurrent: count("concurrent_count"),
+		ConcurrentWall: count("concurrent_wall_ns"), ConcurrentCPU: count("concurrent_cpu_ns"),
 	}
 	if arg("cpu_ns") < 0 {
 		s.NoCPU = s.Count
