@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
@@ -24,18 +22,14 @@ mean, maximum and percentiles are of wall time per iteration.`,
   timingview top --per-iteration bench.bin`,
 		Args: needFiles,
 	}
-	format, filter, flags := addFormat(cmd), addFilters(cmd), cmd.Flags()
-	flags.Lookup("invert").Hidden = true
+	format, filter, flags := addFormat(cmd), addFiltersBut(cmd, "invert"), cmd.Flags()
 	by := flags.String("sort", "self", "the CSV `column` to sort by; its _ns or _wall_ns may be left out")
 	complete(cmd, "sort", "name", "count", "wall", "self", "cpu", "self_cpu", "iterations",
 		"min", "avg", "max", "p50", "p90", "p99", "running", "runnable", "blocked", "syscall")
 	limit := flags.UintP("limit", "n", 0, "print only the first `N` labels")
 	perIteration := flags.Bool("per-iteration", false, "print sum, min, avg and max of wall time and each counter")
 	raw := flags.Bool("ns", false, "print times as raw nanoseconds")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if filter.Invert {
-			return usageError(cmd, errors.New("--invert is for tree: top already ranks labels by self time"))
-		}
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		t, err := a.fold(args, filter)
 		if err != nil {
 			return err
