@@ -3,6 +3,7 @@ package gotrace
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -62,7 +63,7 @@ func (g *guard) Read(p []byte) (n int, err error) {
 		n, err = g.r.Read(p[:min(int64(len(p)), g.left)])
 		g.left -= int64(n)
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		g.failed = err
 	}
 	return n, err
@@ -71,10 +72,10 @@ func (g *guard) Read(p []byte) (n int, err error) {
 // frame looks at what comes next, and sets g.left to its length.
 func (g *guard) frame() error {
 	head, err := g.r.Peek(maxBatchHeader)
-	if len(head) == 0 && err == io.EOF && g.unfinished {
+	if len(head) == 0 && errors.Is(err, io.EOF) && g.unfinished {
 		return errCut
 	}
-	if len(head) == 0 || err != nil && err != io.EOF {
+	if len(head) == 0 || err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	switch {
@@ -104,7 +105,7 @@ func (g *guard) frame() error {
 		return damage{fmt.Sprintf("a generation has more than %d small batches", maxSmallBatches)}
 	}
 	g.left, g.unfinished = int64(size), g.header >= firstWithEnd
-	if _, err = g.r.Peek(size); err == io.EOF {
+	if _, err = g.r.Peek(size); errors.Is(err, io.EOF) {
 		return errCut
 	}
 	return err

@@ -39,7 +39,7 @@ func Open(r io.ReaderAt, size int64) (labels.Source, error) {
 	if err == nil {
 		err = events.next(new(event))
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = errCut
 	}
 	if err != nil {

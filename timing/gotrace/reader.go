@@ -76,10 +76,10 @@ type event struct {
 func (r *reader) each(visit func(*event)) error {
 	var ev event
 	for {
-		switch err := r.next(&ev); err {
-		case nil:
+		switch err := r.next(&ev); {
+		case err == nil:
 			visit(&ev)
-		case io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		default:
 			return err

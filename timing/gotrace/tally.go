@@ -10,7 +10,7 @@ import (
 type state uint8
 
 const (
-	running        = state(labels.Running - labels.Running)
+	running        = state(0)
 	runnable       = state(labels.Runnable - labels.Running)
 	blocked        = state(labels.Blocked - labels.Running)
 	inSyscall      = state(labels.Syscall - labels.Running)
