@@ -4,28 +4,39 @@ import (
 	"bytes"
 	"fmt"
 	"log"
+	"time"
 
 	"github.com/google/pprof/profile"
 
-	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/pprof"
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
 )
 
 func Example() {
-	var buf bytes.Buffer
-	if err := pprof.WriteSource(&buf, fixture.Collector()); err != nil {
-		log.Fatal(err)
+	clock := timingtest.NewClock()
+	rec := timing.New(timing.WithClock(clock))
+	defer rec.Close()
+	t := rec.Track("vm")
+	defer t.Close()
+
+	load := t.Begin("load")
+	clock.Run(time.Microsecond)
+	clock.Wait(4 * time.Microsecond)
+	load.End()
+
+	var file bytes.Buffer
+	if err := pprof.Write(&file, rec.Snapshot()); err != nil {
+		log.Print(err)
 	}
-	p, err := profile.Parse(&buf)
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, s := range p.Sample {
-		fmt.Println(s.Location[0].Line[0].Function.Name, s.Value)
+
+	p, _ := profile.Parse(&file)
+	for i, kind := range p.SampleType {
+		fmt.Println(kind.Type, p.Sample[0].Value[i])
 	}
 	// Output:
-	// drain [1 3000000 4000000 1000000]
-	// mark [1 1000000 5000000 4000000]
-	// sweep [2 3000000 3000000 0]
-	// gc [1 1000000 1000000 0]
+	// calls 1
+	// cpu 1000
+	// wall 5000
+	// off_cpu 4000
 }
