@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 	"github.com/timingview/timingview/export/pprof"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/query"
+	"github.com/timingview/timingview/timing/tracefile"
 )
 
 func init() { commands = append(commands, newExportCommand) }
@@ -49,6 +51,7 @@ var exportFormats = []exportFormat{
 	{name: "folded", write: (*exporter).folded, readable: true, own: []string{"value"}},
 	{name: "bench", write: (*exporter).bench, readable: true, refused: []string{"invert"}},
 	{name: "html", write: (*exporter).html, own: []string{"base"}},
+	{name: "bin", write: (*exporter).bin},
 }
 
 func newExportCommand(a *app) *cobra.Command {
@@ -139,6 +142,8 @@ func (e *exporter) inputs() []string {
 // readSums reads for a format that holds sums by path, and no single events.
 func (e *exporter) readSums(files []string, use func(labels.Source) error) error {
 	e.filter.Deduct, e.tap.sumsOnly = true, true
+	// Nearly all that is allocated stays in use, so a heap left to double is waste.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.tap.on(src)) })
 }
 
@@ -169,4 +174,8 @@ func (e *exporter) html(w io.Writer) error {
 	return e.page.read(e.app, e.files, e.filter, func(src labels.Source, o html.Options) error {
 		return html.Write(w, e.tap.on(src), o)
 	})
+}
+
+func (e *exporter) bin(w io.Writer) error {
+	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return tracefile.Write(w, e.tap.on(src)) })
 }

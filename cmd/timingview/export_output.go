@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+
+	"github.com/timingview/timingview/timing/tracefile"
 )
 
 // writeOutput has write fill the named file, or standard output for "-".
@@ -45,7 +48,21 @@ func (a *app) writeOutput(name string, inputs []string, f *exportFormat, write f
 		return cmp.Or(stream(file, isTerminal(file)), file.Close())
 	}
 	file.Close()
+	// "-o *.bin" takes the first recording for the output.
+	if f.name != "bin" && isRecording(name) {
+		return fmt.Errorf("%s is a trace.bin: to replace it with another format, remove it first", name)
+	}
 	return replaceFile(name, old, write)
+}
+
+func isRecording(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	prefix, _ := bufio.NewReader(file).Peek(64)
+	return tracefile.Is(prefix)
 }
 
 // statOf describes the named file, or for "-" the standard one. It returns nil if

@@ -199,7 +199,7 @@ func (c *converter) finish() {
 	r.note("traces were not among the slowest, and were left out", c.leftOut)
 	r.note("spans were in those traces", c.spansLeftOut)
 	r.note("marks were lost with spans that were summed or left out", c.marksLeftOut)
-	r.note("spans lack their parent, and were exported without one", c.orphans)
+	r.note("spans lack their parent, and were exported as roots", c.orphans)
 	if c.guessed {
 		r.note("inputs do not say when they were recorded, so their date is a guess", 1)
 	}

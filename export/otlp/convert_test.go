@@ -11,6 +11,8 @@ import (
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
 )
 
 var epoch = fixture.Start.UnixNano()
@@ -99,6 +101,27 @@ func TestIDsFollowTheRecording(t *testing.T) {
 	assert.EqualValues(t, 80, r.Traces)
 }
 
+func TestSubtreesOfOneRootShareNoID(t *testing.T) {
+	rec := timing.New(timing.WithClock(timingtest.NewClock()))
+	defer rec.Close()
+	track := rec.Track("vm")
+	defer track.Close()
+	defer track.Begin("run").End()
+	var cycles []labels.Source
+	for range 2 {
+		gc := track.Begin("gc")
+		for range 20 {
+			step := track.Begin("step")
+			track.Begin("free").End()
+			step.End()
+		}
+		gc.End()
+		cycles = append(cycles, gc.Subtree())
+	}
+	spans, _ := export(t, otlp.Options{MaxSpans: 6}, cycles...)
+	assert.Equal(t, map[string]total{"gc": {count: 2}, "gc/step": {count: 40}, "gc/step/free": {count: 40}}, totals(t, spans))
+}
+
 func TestUnknownStart(t *testing.T) {
 	src := relabelled{fixture.Collector(), func(i *labels.Info) { i.Start = time.Time{} }}
 	spans, r := export(t, otlp.Options{End: time.Unix(5000, 0)}, src)
@@ -124,7 +147,7 @@ func TestMissingParents(t *testing.T) {
 	spans, r := export(t, otlp.Options{}, orphans())
 	assert.Equal(t, []string{"cycle/step", "cycle", "cycle"}, paths(t, spans))
 	assert.EqualValues(t, 1, r.Traces)
-	assert.Equal(t, []labels.Note{{Text: "spans lack their parent, and were exported without one", Count: 2}}, r.Notes)
+	assert.Equal(t, []labels.Note{{Text: "spans lack their parent, and were exported as roots", Count: 2}}, r.Notes)
 }
 
 func TestTraceparent(t *testing.T) {

@@ -30,7 +30,8 @@ type summary struct {
 	other   *node                           // for the paths that found no room
 	anchors map[labels.SpanID]labels.SpanID // of the open spans; nil once pooled
 	kept    holders
-	size    int // how many spans were kept
+	size    int    // how many spans were kept
+	salt    uint64 // from their ids, so that two subtrees of one root share no counted span
 }
 
 type nodeKey struct {
@@ -73,6 +74,7 @@ func newSummary(root labels.SpanID, size int64, maxSpans int) *summary {
 func (sum *summary) keep(path labels.PathID, id uint64) {
 	sum.kept.add(path, id)
 	sum.size++
+	sum.salt ^= id
 	sum.fit()
 }
 
@@ -133,7 +135,7 @@ func (sum *summary) fit() {
 // count exports a summary's counted spans. Those of root paths go under top.
 func (c *converter) count(sum *summary, top uint64) {
 	id := func(key nodeKey) uint64 {
-		return c.ids.madeUp(uint64(sum.root), uint64(key.anchor), uint64(key.path))
+		return c.ids.madeUp(uint64(sum.root), sum.salt, uint64(key.anchor), uint64(key.path))
 	}
 	counted := holders{}
 	for _, n := range sum.nodes {
