@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -61,42 +60,59 @@ func Gauge(g tree.Gauge) string {
 	return format(g.Last) + " (max " + format(g.Max) + ")"
 }
 
+// A load is what recording one label cost, beside the time that the label took.
+type load struct {
+	name       string
+	cost, wall int64
+}
+
+func (l load) heavy() bool { return l.cost > l.wall/10 }
+
+// heavyLoads returns the labels whose cost is over 10%, costliest first.
+func heavyLoads(t *tree.Tree) []load {
+	// A label can be heavy only if one of its nodes is, and few are.
+	var loads []load
+	index := map[string]int{}
+	for n := range t.All() {
+		if !(load{cost: int64(t.Cost(&n.Stats)), wall: n.Wall}).heavy() {
+			continue
+		}
+		if _, ok := index[n.Name]; !ok {
+			index[n.Name] = len(loads)
+			loads = append(loads, load{name: n.Name})
+		}
+	}
+	for n := range t.All() {
+		if i, ok := index[n.Name]; ok {
+			loads[i].cost += int64(t.Cost(&n.Stats))
+			loads[i].wall += n.Wall
+		}
+	}
+	loads = slices.DeleteFunc(loads, func(l load) bool { return !l.heavy() })
+	slices.SortStableFunc(loads, func(a, b load) int { return cmp.Compare(b.cost, a.cost) })
+	return loads
+}
+
 func noteCost(b *strings.Builder, t *tree.Tree) {
-	type load struct{ cost, wall int64 }
-	// A label can pass 10% only if one of its nodes does, and few do.
-	suspects := map[string]load{}
 	var all time.Duration
 	for n := range t.All() {
-		cost := t.Cost(&n.Stats)
-		all += cost
-		if int64(cost) > n.Wall/10 {
-			suspects[n.Name] = load{}
-		}
+		all += t.Cost(&n.Stats)
 	}
-	for n := range t.All() {
-		if l, ok := suspects[n.Name]; ok {
-			suspects[n.Name] = load{l.cost + int64(t.Cost(&n.Stats)), l.wall + n.Wall}
-		}
-	}
-	maps.DeleteFunc(suspects, func(_ string, l load) bool { return l.cost <= l.wall/10 })
-
 	fmt.Fprintf(b, "note: recording cost about %dns a span", t.Info.SpanCost.Nanoseconds())
 	if t.Info.LongSpanCost > t.Info.SpanCost {
 		fmt.Fprintf(b, " (%dns over 1us)", t.Info.LongSpanCost.Nanoseconds())
 	}
 	fmt.Fprintf(b, ", %s in all; nothing is subtracted\n", Duration(all))
-	if len(suspects) == 0 {
+
+	loads := heavyLoads(t)
+	if len(loads) == 0 {
 		return
 	}
-	names := slices.SortedFunc(maps.Keys(suspects), func(x, y string) int {
-		return cmp.Or(cmp.Compare(suspects[y].cost, suspects[x].cost), cmp.Compare(x, y))
-	})
 	var list []string
-	for _, name := range names[:min(len(names), costlyNamed)] {
-		l := suspects[name]
-		list = append(list, label(name)+" ("+percent(min(l.cost, max(l.wall, 1)), max(l.wall, 1))+")")
+	for _, l := range loads[:min(len(loads), costlyNamed)] {
+		list = append(list, label(l.name)+" ("+percent(l.cost, max(l.wall, l.cost))+")")
 	}
-	if rest := len(names) - len(list); rest > 0 {
+	if rest := len(loads) - len(list); rest > 0 {
 		list = append(list, fmt.Sprintf("and %d more", rest))
 	}
 	fmt.Fprintf(b, "note: recording is over 10%% of the time of: %s\n", strings.Join(list, ", "))

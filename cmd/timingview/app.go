@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 
 	"golang.org/x/term"
 
@@ -24,7 +25,7 @@ type app struct {
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, terminal: isTerminal(stdout)}
-	capable := os.Getenv("TERM") != "dumb"
+	capable := understandsEscapes()
 	a.color = a.terminal && capable && os.Getenv("NO_COLOR") == ""
 	if capable && isTerminal(stderr) {
 		a.bar = newProgressBar(stderr)
@@ -39,6 +40,13 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// understandsEscapes rules out the terminals that would print colour codes as
+// text: dumb ones, and the console that Windows had before Windows Terminal.
+func understandsEscapes() bool {
+	kind := os.Getenv("TERM")
+	return kind != "dumb" && (runtime.GOOS != "windows" || kind != "" || os.Getenv("WT_SESSION") != "")
 }
 
 // style returns opts, and the options that suit stdout.
