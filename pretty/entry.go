@@ -138,9 +138,9 @@ func (s style) appendEntry(b []byte, e *entry) []byte {
 
 func (s style) remarks(list []string, e *entry) []string {
 	flag := func(n int64, word string) {
-		switch {
-		case n == 0:
-		case n == e.count:
+		switch n {
+		case 0:
+		case e.count:
 			list = append(list, word)
 		default:
 			list = append(list, strconv.FormatInt(n, 10)+" "+word)
