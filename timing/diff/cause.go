@@ -41,9 +41,14 @@ func (c *Change) explain(sign float64, tested bool) {
 	beyondCalls := func(q quantity) float64 { return sign * (c.delta(q) - growth*c.median(0, q)) }
 	byCalls := sign * growth * c.Old.Self
 	cpu, waiting := beyondCalls(c.selfCPU), beyondCalls(c.selfWaiting)
-	// On a busy machine waiting swings widely, and must not outvote a sure change.
-	if tested && c.p[selfCPU] <= alpha && cpu > 0 && c.pValue(c.selfWaiting, 1) > alpha {
-		waiting = 0
+	if tested && c.p[selfCPU] <= alpha && cpu > 0 {
+		// On a busy machine waiting swings widely, and must not outvote a sure change.
+		if c.pValue(c.selfWaiting, 1) > alpha {
+			waiting = 0
+		} else if c.looksPreempted() {
+			queued := min(cpu/c.Old.SelfCPU*c.median(0, c.selfWaiting), max(waiting, 0))
+			cpu, waiting = cpu+queued, waiting-queued
+		}
 	}
 	switch {
 	case math.IsNaN(cpu) && beyondCalls(self) > byCalls:
@@ -52,7 +57,7 @@ func (c *Change) explain(sign float64, tested bool) {
 		name(MoreCalls, FewerCalls)
 	case cpu >= waiting:
 		name(MoreCPU, LessCPU)
-		c.detail(cpu, beyondCalls, labels.GCAssist)
+		c.detail(beyondCalls(c.selfCPU), beyondCalls, labels.GCAssist)
 	default:
 		name(MoreWaiting, LessWaiting)
 		c.detail(waiting, beyondCalls, labels.GCPause)
@@ -61,6 +66,14 @@ func (c *Change) explain(sign float64, tested bool) {
 			labels.BlockedGC, labels.BlockedOther)
 		c.detail(waiting, beyondCalls, labels.Blocked)
 	}
+}
+
+// looksPreempted reports whether the old runs computed for a fair part of the
+// time, and waited erratically for the rest. That is a queue for a processor, and
+// it grows in step with CPU time; a sleep is steady.
+func (c *Change) looksPreempted() bool {
+	waits := c.values(0, c.selfWaiting)
+	return c.Old.SelfCPU > c.Old.Self/10 && waits[len(waits)-1] > 1.2*waits[0]
 }
 
 // detail names the metric that grew most, if it is at least half of a part of

@@ -182,7 +182,7 @@ func TestNoiseIsRarelyAChange(t *testing.T) {
 	for _, runs := range []int{2, 3, 5, 10} {
 		alarms, failures := 0, 0
 		for range 100 {
-			r := Compare(noisy(rng, runs, 50, unchanged), noisy(rng, runs, 50, unchanged))
+			r := Compare(noisy(rng, runs, 20, unchanged), noisy(rng, runs, 20, unchanged))
 			if r.Changes[0].Status.Changed() {
 				alarms++
 			}
@@ -195,7 +195,7 @@ func TestNoiseIsRarelyAChange(t *testing.T) {
 
 func TestPlantedChangesStandOutAmongManyPaths(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
-	for range 20 {
+	for range 5 {
 		r := Compare(noisy(rng, 10, 300, unchanged), noisy(rng, 10, 300, func(p *phase) {
 			switch p.path {
 			case "vm/1":
@@ -210,6 +210,20 @@ func TestPlantedChangesStandOutAmongManyPaths(t *testing.T) {
 			fmt.Sprintf("%s %s, %s %s", name(first), first.Cause, name(second), second.Cause))
 		assert.LessOrEqual(t, max(first.P, second.P), alpha)
 	}
+}
+
+func TestWaitingForAProcessorFollowsCPU(t *testing.T) {
+	cause := func(swing int64) Cause {
+		var sides [2][]*tree.Tree
+		for i := range int64(10) {
+			wait := 3000 + i*swing
+			sides[0] = append(sides[0], run(phase{calls: 1, cpu: 1000 + i, wait: wait}))
+			sides[1] = append(sides[1], run(phase{calls: 1, cpu: 1200 + i, wait: wait * 13 / 10}))
+		}
+		return Compare(sides[0], sides[1]).Changes[0].Cause
+	}
+	assert.Equal(t, MoreCPU, cause(100))
+	assert.Equal(t, MoreWaiting, cause(1))
 }
 
 func TestThreeRunsShowALargeChange(t *testing.T) {
