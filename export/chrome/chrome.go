@@ -20,7 +20,7 @@ import (
 // Write writes every event of src, which it replays twice. Its memory follows
 // the number of tracks and paths, not of spans.
 func Write(w io.Writer, src labels.Source) error {
-	sv := survey{hasCPU: map[*labels.Track]bool{}}
+	sv := survey{hasCPU: map[uint64]bool{}}
 	if err := src.Replay(&sv); err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func Write(w io.Writer, src labels.Source) error {
 		encoder: newEncoder(w, int64(cmp.Or(info.PID, 1)), sv.origin),
 		paths:   info.Paths,
 		hasCPU:  sv.hasCPU,
-		tracks:  map[*labels.Track]*track{},
+		tracks:  map[uint64]*track{},
 		taken:   map[int64]bool{},
 	}
 	var start int64
@@ -49,15 +49,15 @@ func Write(w io.Writer, src labels.Source) error {
 // A survey finds what the first events must already know.
 type survey struct {
 	labels.Discard
-	hasCPU map[*labels.Track]bool
-	last   *labels.Track // the latest to be added to hasCPU
-	origin int64         // at most 0 and the earliest time: Perfetto drops negative ones
+	hasCPU map[uint64]bool // by track id: each replay may have its own *Track
+	last   *labels.Track   // the latest to be added to hasCPU
+	origin int64           // at most 0 and the earliest time: Perfetto drops negative ones
 }
 
 func (sv *survey) End(s *labels.Span) {
 	sv.origin = min(sv.origin, s.Start)
 	if s.CPU >= 0 && s.Track != sv.last {
-		sv.hasCPU[s.Track], sv.last = true, s.Track
+		sv.hasCPU[s.Track.ID], sv.last = true, s.Track
 	}
 }
 
@@ -68,9 +68,9 @@ func (sv *survey) Gauge(g labels.Gauge) { sv.origin = min(sv.origin, g.Time) }
 type writer struct {
 	*encoder
 	paths  *labels.Paths
-	hasCPU map[*labels.Track]bool
+	hasCPU map[uint64]bool
 
-	tracks  map[*labels.Track]*track
+	tracks  map[uint64]*track
 	taken   map[int64]bool // the operating system's thread ids that are in use
 	madeUp  int64          // how many thread ids were made up
 	asyncs  int64

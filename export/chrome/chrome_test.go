@@ -16,6 +16,7 @@ import (
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -168,7 +169,16 @@ func TestReadsBackTheSame(t *testing.T) {
 	k.Measure(labels.Cycles, 70)
 	k.End(func(s *labels.Span) { s.Iterations = 4 }).Begin("cut").Run(1, 1).End(fixture.Flag(labels.Forced))
 	k.Run(9, 9).End(fixture.Flag(labels.Open), func(s *labels.Span) { s.Self, s.SelfCPU = 2, 1 })
-	sources := []labels.Source{unusual, overlapping(300)}
+	var concurrent labels.Stats
+	concurrent.Add(&labels.Span{Flags: labels.Concurrent, Wall: 7, Self: 7, CPU: 2, SelfCPU: 2, Iterations: 1})
+	unusual.Totals(unusual.Path("gc", "helper"), &concurrent)
+
+	var bin bytes.Buffer
+	require.NoError(t, tracefile.Write(&bin, fixture.Collector()))
+	stored, err := tracefile.Open(bytes.NewReader(bin.Bytes()), int64(bin.Len()))
+	require.NoError(t, err)
+
+	sources := []labels.Source{unusual, stored, overlapping(300)}
 	for seed := range uint64(20) {
 		sources = append(sources, fixture.Random(seed, 4))
 	}

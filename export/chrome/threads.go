@@ -60,13 +60,13 @@ type track struct {
 }
 
 func (w *writer) track(t *labels.Track) *track {
-	out := w.tracks[t]
+	out := w.tracks[t.ID]
 	if out == nil {
 		out = &track{thread: w.newThread(t)}
 		if t.Loose {
 			out.lanes, out.ends = []*thread{&out.thread}, []int64{math.MinInt64}
 		}
-		w.tracks[t] = out
+		w.tracks[t.ID] = out
 	}
 	return out
 }
@@ -82,7 +82,7 @@ func (w *writer) newThread(t *labels.Track) thread {
 		w.taken[id] = true
 	}
 	w.metadata("thread_name", id, labels.String("name", t.Name))
-	return thread{id: id, hasCPU: w.hasCPU[t]}
+	return thread{id: id, hasCPU: w.hasCPU[t.ID]}
 }
 
 // lane returns the first lane that is free from the start of s, or nil.

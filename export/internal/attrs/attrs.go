@@ -129,6 +129,8 @@ func (l *List) Sums(s *labels.Stats) {
 	count(Prefix+"open_count", s.Open)
 	count(Prefix+"forced_count", s.Forced)
 	count(Prefix+"concurrent_count", s.Concurrent)
+	count(Prefix+"concurrent_wall_ns", s.ConcurrentWall)
+	count(Prefix+"concurrent_cpu_ns", s.ConcurrentCPU)
 	for m := range labels.NumMetrics {
 		if ms, ok := s.Metric(m); ok && ms.Count == s.Count {
 			l.Int(metricKeys[m].total, ms.Total)
