@@ -94,6 +94,14 @@ func TestCollector(t *testing.T) {
 	}
 }
 
+func TestCycleUnderWayAtTheStart(t *testing.T) {
+	s := newScript().at(10).event(evGCActive, 1).at(20).event(evAssistBegin, 0).at(50).event(evAssistEnd)
+	tr := fold(t, open(t, s.at(60).event(evGCEnd, 2).bytes()))
+	assert.Zero(t, find(t, tr, "GC cycle").Count)
+	assert.EqualValues(t, 30, find(t, tr, "GC cycle", "GC mark assist").Wall)
+	assert.Equal(t, "GC concurrent mark phase", tr.Notes()[0].Name)
+}
+
 func TestTasks(t *testing.T) {
 	s := newScript().at(10).create(2).at(100).task(1, 0, "request")
 	s.at(200).beginIn(1, "a").at(210).yield()

@@ -135,7 +135,7 @@ func (r *reader) explain(err *error) {
 	case *err == nil:
 	case r.in.failed != nil:
 		*err = r.in.failed
-	case *err == io.EOF:
+	case errors.Is(*err, io.EOF):
 	default:
 		line, _, _ := strings.Cut((*err).Error(), "\n")
 		*err = damage{line}

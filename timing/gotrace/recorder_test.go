@@ -41,7 +41,7 @@ func joinFile(t *testing.T, path string) labels.Source {
 func record(t *testing.T, program func(context.Context, *timing.Recorder)) *tree.Tree {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "trace.bin")
-	runtime.GC() // so that no cycle is under way when the tracer starts
+	runtime.GC() // so that an earlier test's heap does not set the pace
 	rec, err := timing.Create(path, timing.WithScheduler())
 	require.NoError(t, err)
 	program(timing.NewContext(t.Context(), rec), rec)
@@ -56,7 +56,7 @@ func within(ctx context.Context, name string, work func()) {
 }
 
 func spinUntil(deadline time.Time) {
-	for time.Now().Before(deadline) { //nolint:revive // The loop is the work.
+	for time.Now().Before(deadline) {
 	}
 }
 
@@ -131,12 +131,14 @@ func TestDominantCause(t *testing.T) {
 			assert.Equal(t, metric, dominant(t, tr, kind+metric.String()), kind)
 		}
 	}
-	assert.Empty(t, tr.Notes())
+	for _, note := range tr.Notes() {
+		assert.NotContains(t, note.Text, "lack the scheduler's split")
+	}
 }
 
 type link struct{ next *link }
 
-var garbage []byte //nolint:unused // Stores to it put buffers on the heap.
+var garbage []byte
 
 func TestAllocationShowsAsAssists(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))

@@ -23,6 +23,7 @@ const (
 	evGoStatus      = 25
 	evPauseBegin    = 26
 	evPauseEnd      = 27
+	evGCActive      = 28
 	evGCBegin       = 29
 	evGCEnd         = 30
 	evSweepBegin    = 32
