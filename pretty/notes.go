@@ -102,7 +102,7 @@ func noteCost(b *strings.Builder, t *tree.Tree) {
 	if t.Info.LongSpanCost > t.Info.SpanCost {
 		fmt.Fprintf(b, " (%dns over 1us)", t.Info.LongSpanCost.Nanoseconds())
 	}
-	fmt.Fprintf(b, ", %s in all; nothing is subtracted\n", Duration(all))
+	fmt.Fprintf(b, ", %s for those shown; nothing is subtracted\n", Duration(all))
 
 	loads := heavyLoads(t)
 	if len(loads) == 0 {

@@ -17,7 +17,7 @@ import (
 )
 
 func TestPrintsTheTreeOfItsTrace(t *testing.T) {
-	c := config{output: filepath.Join(t.TempDir(), "trace.bin"), extraSleep: 20 * time.Millisecond}
+	c := config{output: filepath.Join(t.TempDir(), "trace.bin"), extraCPU: -95, extraSleep: 20 * time.Millisecond}
 	var printed, replayed strings.Builder
 	require.NoError(t, run(c, &printed))
 
