@@ -92,20 +92,46 @@ type slowest struct {
 	summed int64     // occurrences that the files hold only as sums
 }
 
-// A listing is one occurrence as text, which outlives its file.
+// A listing is one occurrence. It becomes text if it must outlive its file.
 type listing struct {
-	wall   int64
-	summed bool
-	text   *bytes.Buffer
+	query.Occurrence
+	file string
+	text *bytes.Buffer
 }
 
+// run has one file open at a time.
 func (s *slowest) run() error {
-	for _, file := range s.files {
-		err := s.read([]string{file}, &s.where, withAttrs, func(src labels.Source) error { return s.search(file, src) })
+	for i, file := range s.files {
+		err := s.read([]string{file}, &s.where, withAttrs, func(src labels.Source) error {
+			if err := s.search(file, src); err != nil {
+				return err
+			}
+			if i < len(s.files)-1 {
+				return s.detach()
+			}
+			return s.report()
+		})
 		if err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (s *slowest) detach() error {
+	for i := range s.best {
+		if l := &s.best[i]; l.text == nil {
+			text := new(bytes.Buffer)
+			if err := s.print(text, l); err != nil {
+				return err
+			}
+			l.text, l.Source = text, nil
+		}
+	}
+	return nil
+}
+
+func (s *slowest) report() error {
 	if len(s.best) == 0 {
 		_ = pretty.Notes(s.stderr, &s.tree) // they may say why
 		return s.notFound()
@@ -114,15 +140,10 @@ func (s *slowest) run() error {
 	if err := pretty.Dump(s.stdout, new(tree.Tree), s.style()...); err != nil {
 		return err
 	}
-	for i, l := range s.best {
-		if _, err := fmt.Fprintf(s.stdout, "%s#%d ", strings.Repeat("\n", min(i, 1)), i+1); err != nil {
+	for i := range s.best {
+		fmt.Fprintf(s.stdout, "%s#%d ", strings.Repeat("\n", min(i, 1)), i+1)
+		if err := s.print(s.stdout, &s.best[i]); err != nil {
 			return err
-		}
-		if _, err := l.text.WriteTo(s.stdout); err != nil {
-			return err
-		}
-		if l.summed {
-			s.notef("#%d has over %d spans and marks, and is summed by path; --each lists them", i+1, maxListed)
 		}
 	}
 	if s.summed > 0 {
@@ -157,41 +178,37 @@ func (s *slowest) search(file string, src labels.Source) error {
 		return err
 	}
 	for _, o := range found {
-		rank, _ := slices.BinarySearchFunc(s.best, o.Span.Wall, func(l listing, wall int64) int {
-			return cmp.Or(cmp.Compare(wall, l.wall), -1) // after its equals
-		})
-		if rank >= s.limit {
-			break
-		}
-		l := listing{wall: o.Span.Wall, text: new(bytes.Buffer)}
-		s.heading(l.text, file, o)
-		if l.summed, err = s.subtree(l.text, query.Filter(o, s.shape)); err != nil {
-			return err
-		}
-		s.best = slices.Insert(s.best[:min(len(s.best), s.limit-1)], rank, l)
+		s.best = append(s.best, listing{Occurrence: o, file: file})
 	}
+	slices.SortStableFunc(s.best, func(a, b listing) int { return cmp.Compare(b.Span.Wall, a.Span.Wall) })
+	s.best = slices.Delete(s.best, min(len(s.best), s.limit), len(s.best))
 	return nil
 }
 
-func (s *slowest) heading(w io.Writer, file string, o query.Occurrence) {
-	text := table.Path(o.Path) + " at " + pretty.Duration(time.Duration(o.Span.Start))
-	if name := o.Span.Track.Name; name != "" {
-		text += " on " + name
+func (s *slowest) print(w io.Writer, l *listing) error {
+	if l.text != nil {
+		_, err := l.text.WriteTo(w)
+		return err
+	}
+	heading := table.Path(l.Path) + " at " + pretty.Duration(time.Duration(l.Span.Start))
+	if name := l.Span.Track.Name; name != "" {
+		heading += " on " + name
 	}
 	if len(s.files) > 1 {
-		text += " in " + file
+		heading += " in " + l.file
 	}
-	fmt.Fprintln(w, pretty.Text(text))
+	fmt.Fprintln(w, pretty.Text(heading))
+	return s.subtree(w, query.Filter(l.Source, s.shape))
 }
 
-func (s *slowest) subtree(w io.Writer, src labels.Source) (summed bool, err error) {
+func (s *slowest) subtree(w io.Writer, src labels.Source) error {
 	var style []pretty.Option
 	if s.color {
 		style = append(style, pretty.WithColor())
 	}
 	t, err := tree.Of(src)
 	if err != nil {
-		return false, err
+		return err
 	}
 	var lines int64
 	for n := range t.All() {
@@ -201,19 +218,19 @@ func (s *slowest) subtree(w io.Writer, src labels.Source) (summed bool, err erro
 		lines += t.Marks.Count(name)
 	}
 	if s.each || lines <= maxListed {
-		return false, pretty.Each(w, src, style...)
+		return pretty.Each(w, src, style...)
 	}
 	// The root's own line has its attributes.
 	if err := pretty.Each(w, query.Filter(unmarked{src}, query.Options{Depth: 1}), style...); err != nil {
-		return false, err
+		return err
 	}
 	var dump strings.Builder
 	if err := pretty.Dump(&dump, t, style...); err != nil {
-		return false, err
+		return err
 	}
 	_, below, _ := strings.Cut(dump.String(), "\n")
-	_, err = io.WriteString(w, below)
-	return true, err
+	_, err = fmt.Fprintf(w, "%s(%d spans and marks, summed by path; --each lists them)\n", below, lines)
+	return err
 }
 
 // unmarked is a source less its marks.
