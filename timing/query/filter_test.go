@@ -124,7 +124,7 @@ func TestIgnoreOverlappingChildren(t *testing.T) {
 	src := fanOut()
 	ignored := Filter(src, Options{Ignore: []string{"query"}, Deduct: true})
 	assert.Equal(t, sums{"/request": {1, 100, 40, 0, 0}}, sumsOf(t, ignored))
-	assert.Equal(t, []string{"2 dropped spans could overlap their siblings, so their parents are as measured: "},
+	assert.Equal(t, []string{"2 dropped spans are among context spans that overlap, above which times are as measured: "},
 		notes(t, ignored))
 	ignored = Filter(summed(t, src, all), Options{Ignore: []string{"query"}, Deduct: true})
 	assert.Equal(t, sums{"/request": {1, 40, 40, 0, 0}}, sumsOf(t, ignored))

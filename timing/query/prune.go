@@ -118,7 +118,7 @@ func (p *pruner) run(src labels.Source) error {
 		return err
 	}
 	p.settle()
-	note(p.Sink, "dropped spans could overlap their siblings, so their parents are as measured", p.overlap)
+	note(p.Sink, "dropped spans are among context spans that overlap, above which times are as measured", p.overlap)
 	return nil
 }
 
