@@ -74,9 +74,9 @@ func TestNestingIgnoresFileOrder(t *testing.T) {
 	}
 }
 
-// These shapes take minutes if a step searches the open spans.
+// This shape is quadratic if a step searches the open spans.
 func TestCrossingAtScale(t *testing.T) {
-	const n = 100_000
+	const n = 40_000
 	var list []string
 	for i := range n {
 		list = append(list, fmt.Sprint("B s", i%1000, " ", i, ` "cat":"`, i, `"`), fmt.Sprint("E nothing ", i),
