@@ -18,6 +18,7 @@ type builder struct {
 	labelIDs  map[string]uint32 // by the JSON text of name and category
 	threadIDs map[string]*thread
 	noteIDs   map[[2]string]int
+	noteNames map[string]int    // how many notes have each text
 	processes map[string]string // names by pid
 	ownPaths  map[int64]labels.PathID
 	groups    column[uint64] // of async events: a hash of the id
@@ -43,6 +44,7 @@ func newBuilder(o Options) *builder {
 		labelIDs:  map[string]uint32{},
 		threadIDs: map[string]*thread{},
 		noteIDs:   map[[2]string]int{},
+		noteNames: map[string]int{},
 		processes: map[string]string{},
 		ownPaths:  map[int64]labels.PathID{},
 		first:     maxTime,
@@ -51,9 +53,18 @@ func newBuilder(o Options) *builder {
 	}
 }
 
+// namesPerNote is how many labels are named for one kind of repair. The rest are
+// counted together: go build alone overlaps hundreds.
+const namesPerNote = 5
+
 func (b *builder) note(text, name string, count int64) {
 	i, ok := b.noteIDs[[2]string{text, name}]
+	if !ok && b.noteNames[text] >= namesPerNote && !b.exported {
+		name = ""
+		i, ok = b.noteIDs[[2]string{text, name}]
+	}
 	if !ok {
+		b.noteNames[text]++
 		i = len(b.notes)
 		b.noteIDs[[2]string{text, name}] = i
 		b.notes = append(b.notes, labels.Note{Text: text, Name: name})

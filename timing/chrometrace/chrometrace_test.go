@@ -183,12 +183,20 @@ func TestAwkwardInputs(t *testing.T) {
 			assert.Equal(t, test.want, summary(t, whole))
 
 			// Every token straddles windows.
-			bytewise, err := chrometrace.Read(iotest.OneByteReader(strings.NewReader(test.text)), chrometrace.Options{SkipAttrs: true})
+			slow := iotest.OneByteReader(strings.NewReader(test.text))
+			bytewise, err := chrometrace.Read(slow, chrometrace.Options{SkipAttrs: true})
 			require.NoError(t, err)
 			assert.Equal(t, test.want, summary(t, bytewise))
 			assert.Equal(t, whole.Info().ID, bytewise.Info().ID)
 		})
 	}
+}
+
+func TestNotesNameAFewLabels(t *testing.T) {
+	notes := summary(t, read(t, events("E a 1", "E b 1", "E c 1", "E d 1", "E e 1", "E f 1", "E g 1", "E a 1")))
+	require.Len(t, notes, 6)
+	assert.Equal(t, "! 2 end events without a begin were left out: a", notes[0])
+	assert.Equal(t, "! 2 end events without a begin were left out", notes[5])
 }
 
 func TestEncodings(t *testing.T) {
@@ -204,6 +212,7 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	deep := "[" + strings.Repeat(`{"ph":"B","name":"a","ts":1},`, 50_001) + `{"ph":"X","ts":2,"dur":0}`
 	for want, text := range map[string]string{
 		`no array of events at the top or under "traceEvents"`: `{"name":"package","traceEvents":3}`,
 		`have no "ph" field`:                            `[1,{"a":2}]`,
@@ -211,25 +220,27 @@ func TestRefusals(t *testing.T) {
 		`line 2, byte 8: bad JSON: found ";"`:           "[\n{\"ph\";1}]",
 		"more text follows":                             "[" + oneSpan + "][]",
 		"the JSON is nested more than 10000 deep":       `[{"ph":"X","args":` + strings.Repeat("[", 1e6),
-		`spans are nested more than 50000 deep, at "a"`: "[" + strings.Repeat(`{"ph":"B","name":"a","ts":1},`, 50_001) + `{"ph":"X","ts":2,"dur":0}`,
+		`spans are nested more than 50000 deep, at "a"`: deep,
 	} {
 		_, err := chrometrace.Read(strings.NewReader(text), chrometrace.Options{})
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := chrometrace.Read(io.MultiReader(strings.NewReader("["+oneSpan), iotest.ErrReader(assert.AnError)), chrometrace.Options{})
+	failing := io.MultiReader(strings.NewReader("["+oneSpan), iotest.ErrReader(assert.AnError))
+	_, err := chrometrace.Read(failing, chrometrace.Options{})
 	assert.ErrorIs(t, err, assert.AnError, "a failed read is no cut file")
 }
 
 func TestEveryCutGivesWholeEvents(t *testing.T) {
 	text := `{"traceEvents":` + events(`X a 0 10 "args":{"s":"]}\\"}`, "X b 1 25", `X c 40 25 "tdur":11`) + "}"
 	for size := len(`{"traceEvents":[`); size <= len(text); size++ {
-		want := strings.Count(text[:size], "0,\"args\":{\"s\":\"]}\\\\\"}}") + strings.Count(text[:size], "25}") + strings.Count(text[:size], "11}")
+		want := strings.Count(text[:size], `"}}`) + strings.Count(text[:size], "25}") + strings.Count(text[:size], "11}")
 		assert.Len(t, check(t, read(t, text[:size])).spans, want, text[:size])
 	}
 }
 
 func TestAttributes(t *testing.T) {
-	text := events(`B a 0 "cat":"gc" "args":{"n":1,"f":0.5,"s":"x\ny","ok":true,"nil":null,"o":{"p":{"q":-2}},"l":[1,"]"],"id":18446744073709551615}`,
+	text := events(`B a 0 "cat":"gc" "args":{"n":1,"f":0.5,"s":"x\ny","ok":true,"nil":null,`+
+		`"o":{"p":{"q":-2}},"l":[1,"]"],"id":18446744073709551615}`,
 		`E a 1 "args":{"freed":3}`, `X big 2 1 "args":{"n":1,"s":"`+strings.Repeat("x", 3<<20)+`"}`)
 	spans := check(t, read(t, text)).spans
 	want, _ := labels.Attrs{}.Append(labels.Int("n", 1), labels.Float("f", 0.5), labels.String("s", "x\ny"),
@@ -254,7 +265,8 @@ func TestTracksMarksAndInfo(t *testing.T) {
 	assert.Equal(t, labels.Track{ID: 1, Name: "main", Thread: 6}, *c.spans[0].Track)
 	assert.Equal(t, "thread 7", c.spans[1].Track.Name)
 	assert.Equal(t, "net (async)", c.spans[2].Track.Name)
-	assert.Equal(t, []labels.Mark{{Track: c.spans[0].Track, Span: c.spans[0].ID, Label: info.Paths.Child(labels.Root, "ready"), Time: 2000}}, c.marks)
+	ready := info.Paths.Child(labels.Root, "ready")
+	assert.Equal(t, []labels.Mark{{Track: c.spans[0].Track, Span: c.spans[0].ID, Label: ready, Time: 2000}}, c.marks)
 	assert.Equal(t, time.UnixMicro(1700000000000010), info.Start)
 	assert.Equal(t, "vm", info.Program)
 	assert.Equal(t, 4, info.PID)
