@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -105,6 +106,9 @@ func (p *pageFlags) read(a *app, names []string, filter *query.Options,
 		}
 		if names, err = runNames(names[0]); err != nil {
 			return err
+		}
+		if len(names) > 1 {
+			o.Notes = slices.Insert(o.Notes, 0, fmt.Sprintf("views other than the diff add up all %d new runs", len(names)))
 		}
 	}
 	return a.read(names, filter, withAttrs, func(src labels.Source) error { return use(src, o) })

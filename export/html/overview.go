@@ -57,7 +57,7 @@ const (
 	nodeForced
 	nodeConcurrent
 	nodeScheduled // its CPU times are the scheduler's running times
-	nodeCostly    // recording it cost over a tenth of its time
+	nodeOverhead  // recording it cost over a tenth of its time
 )
 
 func (p *page) name(text string) int32 {
@@ -117,7 +117,7 @@ func (c *nodes) set(i int, t *tree.Tree, n *tree.Node) {
 	flag(nodeOpen, n.Open > 0)
 	flag(nodeForced, n.Forced > 0)
 	flag(nodeConcurrent, n.Concurrent > 0)
-	flag(nodeCostly, int64(t.Cost(&n.Stats)) > n.Wall/10)
+	flag(nodeOverhead, int64(t.Cost(&n.Stats)) > n.Wall/10)
 	c.Count[i] = n.Count
 	c.Wall[i], c.Self[i] = known(n.Wall, n.Count > 0), known(n.Self, n.Count > 0)
 	c.CPU[i], c.SelfCPU[i] = known(n.CPU, n.HasCPU()), known(n.SelfCPU, n.HasSelfCPU())

@@ -24,7 +24,7 @@
  * @property {PackedStrip[]} [strips] of a file: every row, for the whole time
  */
 
-const NodeFlag = {open: 1, forced: 2, concurrent: 4, scheduled: 8, costly: 16};
+const NodeFlag = {open: 1, forced: 2, concurrent: 4, scheduled: 8, overhead: 16};
 const SpanFlag = {open: 1, forced: 2};
 
 /** @returns {Promise<Backend>} */
@@ -90,6 +90,17 @@ class Trace {
     this.matching = memo((/** @type {string} */ text) => {
       const wanted = text.toLowerCase();
       return wanted ? this.names.map((name) => name.toLowerCase().includes(wanted)) : null;
+    });
+    /** For each node, whether it or one below it matches; null if there is no search. */
+    this.leadsToMatch = memo((/** @type {string} */ text) => {
+      const matching = this.matching(text);
+      const leads = matching && this.nameOf.map((name) => matching[name]);
+      for (let node = this.size - 1; leads && node >= 0; node--) {
+        if (leads[node] && this.parent[node] >= 0) {
+          leads[this.parent[node]] = true;
+        }
+      }
+      return leads;
     });
   }
 

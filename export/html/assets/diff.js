@@ -67,7 +67,7 @@ class DiffView {
      * @param {(value: number) => string} format
      * @returns {Column}
      */
-    const pairs = (key, title, format, width = 232) => ({
+    const pairs = (key, title, format, width = 220) => ({
       key, title, width, hint: 'Old and new; sorts by their difference',
       value: (i) => Math.min(...changes[i][key]) < 0 ? NaN : changes[i][key][1] - changes[i][key][0],
       cell: (i) => {
@@ -83,12 +83,12 @@ class DiffView {
     return [
       {
         key: 'name', title: 'Label', hint: 'A third click gives the ranking',
-        width: clamp(Math.max(...changes.map(({name, under}) => 40 + 8 * name.length + 6 * under.length)), 200, 420),
+        width: clamp(Math.max(...changes.map(({name, under}) => 40 + 8 * name.length + 6 * under.length)), 200, 300),
         value: (i) => changes[i].name,
         cell: (i) => this.nameCell(changes[i]),
       },
       {
-        key: 'delta', title: 'Change', hint: 'In self wall or self CPU time, whichever is larger', width: 200,
+        key: 'delta', title: 'Change', hint: 'In self wall or self CPU time, whichever is larger', width: 176,
         value: (i) => changes[i].delta,
         cell: (i) => this.deltaCell(changes[i]),
       },
@@ -101,7 +101,7 @@ class DiffView {
       pairs('self', 'Self wall', duration),
       ...changes.some(({selfCpu}) => Math.min(...selfCpu) >= 0 && Math.max(...selfCpu) > 0) ?
         [pairs('selfCpu', 'Self CPU', duration)] : [],
-      pairs('count', 'Count', count, changes.some((change) => Math.max(...change.count) >= 1e5) ? 232 : 180),
+      pairs('count', 'Count', count, changes.some((change) => Math.max(...change.count) >= 1e5) ? 220 : 170),
       pairs('wall', 'Wall', duration),
     ];
   }

@@ -1,4 +1,4 @@
-/** @typedef {{node: number, x: number, width: number, crowd?: {x: number, width: number, size: number}}} Frame */
+/** @typedef {{node: number, x: number, width: number, crowd?: {x: number, width: number, nodes: number[]}}} Frame */
 
 const flameMeasures = {wall: 'Wall', cpu: 'CPU', waiting: 'Waiting'};
 
@@ -104,7 +104,7 @@ class FlameView {
       child.x = x;
       x += child.width;
     }
-    frame.crowd = {x, width: narrow.reduce((sum, {width}) => sum + width, 0), size: narrow.length};
+    frame.crowd = {x, width: narrow.reduce((sum, {width}) => sum + width, 0), nodes: narrow.map(({node}) => node)};
     return wide;
   }
 
@@ -174,13 +174,16 @@ class FlameView {
       canvas.message(unknown > 0 ? 'CPU time was not measured here.' : `There is no ${by} time here.`);
     }
     const colour = labelColours(trace);
+    const leads = trace.leadsToMatch(stateText('q'));
     const first = Math.max(Math.floor((scroller.top - margin) / Canvas.rowHeight) - 1, 0);
     this.rows.slice(first, first + canvas.height / Canvas.rowHeight + 3).forEach((row, i) => {
       const y = margin + (first + i) * Canvas.rowHeight - Math.round(scroller.top);
       for (const {node, x, width, crowd} of row) {
-        if (crowd && crowd.width >= 1) {
-          canvas.box('passed', crowd.x, y + Canvas.rowHeight, crowd.width);
-          canvas.caption(plural(crowd.size, 'narrow frame'), '', crowd.x, y + Canvas.rowHeight, crowd.width);
+        const holdsMatch = leads && crowd?.nodes.some((narrow) => leads[narrow]);
+        if (crowd && (crowd.width >= 1 || holdsMatch)) {
+          const below = y + Canvas.rowHeight;
+          canvas.box(holdsMatch ? 'mark' : 'passed', crowd.x, below, crowd.width);
+          canvas.caption(plural(crowd.nodes.length, 'narrow frame'), '', crowd.x, below, crowd.width);
         }
         canvas.box(node < 0 ? 'passed' : colour(trace.nameOf[node]), x, y, width);
         canvas.caption(node < 0 ? 'all' : trace.name(node), this.caption(node, weight(node)), x, y, width);

@@ -2,7 +2,7 @@ const remarkHints = /** @type {Record<string, string>} */ ({
   open: 'Some spans had not ended; they count what they had run so far',
   forced: 'Some spans were ended by an outer End, a Close or a repair',
   concurrent: 'Runs beside its parent: its time is no part of the parent\'s',
-  costly: 'Recording these spans cost over 10% of their time',
+  overhead: 'Recording these spans cost over 10% of their time',
 });
 
 const schedulerStates = ['running', 'runnable', 'blocked', 'syscall'];
@@ -27,6 +27,10 @@ class TreeView {
       decorate: (node, row) => {
         row.ariaLevel = String(trace.depth[node] + 1);
         row.ariaExpanded = this.isLeaf(node) ? null : String(this.isOpen(node));
+        // 900.000us looks larger than 9.000ms, so the small unit steps back.
+        for (const cell of [...row.children].slice(1)) {
+          cell.classList.toggle('hint', this.longest > 1e7 && Boolean(cell.textContent?.endsWith('us')));
+        }
       },
     });
     this.focusable = this.grid.element;
@@ -100,13 +104,7 @@ class TreeView {
   /** @param {string} order @param {string} search @param {number} levels @param {string} fold */
   listRows(order, search, levels, fold) {
     const {trace} = this;
-    const matching = trace.matching(search);
-    const kept = matching && trace.nameOf.map((name) => matching[name]);
-    for (let node = trace.size - 1; kept && node >= 0; node--) {
-      if (kept[node] && trace.parent[node] >= 0) {
-        kept[trace.parent[node]] = true;
-      }
-    }
+    const kept = trace.leadsToMatch(search);
     const exceptions = this.exceptions(fold);
     const rows = [];
     const todo = [-1];
