@@ -46,6 +46,7 @@ func TestAttrValues(t *testing.T) {
 func TestAttrsRoundTrip(t *testing.T) {
 	l, whole := labels.Attrs(nil).Append(everyKind...)
 	assert.True(t, whole)
+	assert.LessOrEqual(t, len(l), labels.PackedSize(everyKind...))
 	assert.Equal(t, everyKind, slices.Collect(l.All()))
 	assert.Zero(t, testing.AllocsPerRun(10, func() { l, _ = l[:0].Append(labels.Int("n", 1), labels.String("s", "v")) }))
 	assert.Equal(t, labels.Attrs("\x01\x01n\x02\x00\x01s\x02v"), l)
@@ -108,7 +109,7 @@ func FuzzAttrs(f *testing.F) {
 			require.LessOrEqual(t, a.Kind(), labels.KindDuration)
 		}
 		if again, whole := labels.Attrs(nil).Append(attrs...); whole {
-			require.LessOrEqual(t, len(again), len(data))
+			require.LessOrEqual(t, len(again), min(len(data), labels.PackedSize(attrs...)))
 			require.Equal(t, attrs, slices.Collect(again.All()))
 		}
 	})

@@ -103,7 +103,7 @@ func TestQuantilesAreWithinTwoPercent(t *testing.T) {
 
 func randomSpan(rng *rand.Rand) *labels.Span {
 	sp := batch(rng.Int64N(1<<rng.IntN(40)), rng.Int64N(4))
-	sp.Flags = labels.Flags(rng.IntN(16) & rng.IntN(16))
+	sp.Flags = labels.Flags(rng.IntN(32) & rng.IntN(24))
 	if rng.IntN(8) == 0 {
 		sp.CPU, sp.SelfCPU = labels.Unknown, labels.Unknown
 	}

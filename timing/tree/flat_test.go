@@ -44,6 +44,10 @@ func TestFlat(t *testing.T) {
 			[]string{"f( 10 )", "f: g( f( 4 ) )"},
 			[]string{"f x2 14 self 14", "g x1 4 self 0"},
 		},
+		"a path that is concurrent in part": {
+			[]string{"f( 10 f( 2 ) )", "f: f( 100 )"},
+			[]string{"f x3 112 self 112"},
+		},
 		"an ancestor without spans covers nothing": {
 			[]string{"f: f( 4 )"},
 			[]string{"f x1 4 self 4"},

@@ -101,3 +101,21 @@ func TestAKnownPathCostsNoMemory(t *testing.T) {
 	}
 	assert.Zero(t, testing.AllocsPerRun(1, many))
 }
+
+func TestResetWithoutAChoiceKeepsNothing(t *testing.T) {
+	f, log := filled(t)
+	f.AllMarks = true
+	f.Reset(nil)
+	assert.Empty(t, f.Finish(log.Info()).Roots)
+	assert.True(t, f.AllMarks)
+}
+
+func TestReplayTotalsOnlyCountsMarks(t *testing.T) {
+	f, log := filled(t)
+	var again tree.Fold
+	f.ReplayTotals(&again)
+	tr := again.Finish(log.Info())
+	assert.Equal(t, lines(treeOf(t, log)), lines(tr))
+	assert.Empty(t, tr.Marks.Names())
+	assert.Contains(t, tr.Notes(), labels.Note{Text: "marks were not kept, and are missing from reports", Count: 4})
+}

@@ -99,6 +99,12 @@ func TestMarksPastTheCap(t *testing.T) {
 	all.Mark(&mark)
 	f.Mark(&mark)
 
+	var replayed tree.Fold
+	f.Replay(&replayed)
+	copied := replayed.Finish(log.Info())
+	assert.Equal(t, []string{"start", "ready"}, copied.Marks.Names(), "a part of a name's marks would pair wrongly")
+	assert.Equal(t, mark.Time, copied.Notes()[0].Count)
+
 	marks := f.Finish(log.Info()).Marks
 	at, _ := marks.At("tick")
 	assert.Equal(t, time.Duration(mark.Time), at)

@@ -50,3 +50,14 @@ func TestManyNamesAreCountedTogether(t *testing.T) {
 	assert.Equal(t, labels.Note{Text: "lost", Name: "19", Count: 2}, notes[19])
 	assert.Equal(t, labels.Note{Text: "lost", Count: 1960}, notes[20])
 }
+
+func TestGaugesPastTheCapAreNoted(t *testing.T) {
+	log := source()
+	for i := range 2 * 65 {
+		log.Gauge(labels.Gauge{Name: strconv.Itoa(i % 65)})
+	}
+	tr := treeOf(t, log)
+	assert.Len(t, tr.Gauges, 64)
+	want := labels.Note{Text: "readings of gauges past the first 64 were left out", Name: "64", Count: 2}
+	assert.Equal(t, []labels.Note{want}, tr.Notes())
+}

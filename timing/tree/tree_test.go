@@ -120,3 +120,11 @@ func TestMergeOfTheRest(t *testing.T) {
 	assert.Equal(t, []labels.Note{{Text: "lost", Count: 4}}, merged.Notes())
 	assert.Equal(t, []tree.Gauge{{Name: "heap", Time: 1, Last: 9, Max: 10}}, merged.Gauges)
 }
+
+func TestSpansPastTheDepthCapCountOnce(t *testing.T) {
+	const depth = labels.MaxDepth + 100
+	tr := fold(t, strings.Repeat("f( ", depth)+"10 "+strings.Repeat(") ", depth))
+	assert.Equal(t, []string{"f x10000 10 self 0", "(overflow) x100 10 self 10"}, rows(tr))
+	overflow := tr.Flat()[1]
+	assert.Equal(t, [2]int64{5, 30}, [2]int64{overflow.CPU, overflow.Metrics[labels.Cycles].Total})
+}
