@@ -1,0 +1,280 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/trace"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	otel "go.opentelemetry.io/otel/trace"
+
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/clock"
+)
+
+var (
+	started = time.Now()
+	sink    atomic.Uint64 // keeps results from being optimized away
+)
+
+// A shape is a program that every tool is run on.
+type shape struct {
+	name   string
+	names  []string // a power of two of them, used in turn
+	depth  int      // spans nest this deep, and then all end
+	work   int      // steps of arithmetic in each span
+	tracks int
+	noPerf bool
+}
+
+// work is a chain of multiplications, which takes the same time whatever runs
+// around it and leaves the processor nothing to overlap with it.
+//
+//go:noinline
+func work(steps int, x uint64) uint64 {
+	for range steps {
+		x = x*x + 1
+	}
+	return x
+}
+
+// stepsFor returns how many steps of work take d.
+func stepsFor(d time.Duration) int {
+	const steps = 1 << 20
+	best := time.Hour
+	for range 10 {
+		start := time.Now()
+		sink.Add(work(steps, 3))
+		best = min(best, time.Since(start))
+	}
+	return int(float64(steps) * float64(d) / float64(best))
+}
+
+// each runs body on every track, for a share of n spans.
+func (sh shape) each(n int, body func(n int)) {
+	var wg sync.WaitGroup
+	for range sh.tracks {
+		wg.Go(func() { body(n / sh.tracks) })
+	}
+	wg.Wait()
+}
+
+func (sh shape) nameAt(i int) string { return sh.names[i&(len(sh.names)-1)] }
+
+// The loops below are alike but for the calls that they time. They are written
+// out since a call through a closure would cost a tenth of a span.
+
+func (sh shape) bare(n int) error {
+	sh.each(n, func(n int) {
+		var x uint64
+		for range n {
+			x = work(sh.work, x)
+		}
+		sink.Add(x)
+	})
+	return nil
+}
+
+func (sh shape) ours(open opener) job {
+	return func(n int) error {
+		defer clock.RefusePerf.Store(clock.RefusePerf.Swap(sh.noPerf))
+		return open.with(func(rec *timing.Recorder) {
+			sh.each(n, func(n int) {
+				t := rec.Track("bench")
+				defer t.Close()
+				spans := make([]timing.Span, sh.depth)
+				var x uint64
+				for i := 0; i < n; i += sh.depth {
+					for d := range spans {
+						spans[d] = t.Begin(sh.nameAt(i))
+						if sh.work > 0 {
+							x = work(sh.work, x)
+						}
+					}
+					for d := len(spans) - 1; d >= 0; d-- {
+						spans[d].End()
+					}
+				}
+				sink.Add(x)
+			})
+		})
+	}
+}
+
+func (sh shape) regions(n int) error {
+	sh.each(n, func(n int) {
+		ctx := context.Background()
+		spans := make([]*trace.Region, sh.depth)
+		var x uint64
+		for i := 0; i < n; i += sh.depth {
+			for d := range spans {
+				spans[d] = trace.StartRegion(ctx, sh.nameAt(i))
+				if sh.work > 0 {
+					x = work(sh.work, x)
+				}
+			}
+			for d := len(spans) - 1; d >= 0; d-- {
+				spans[d].End()
+			}
+		}
+		sink.Add(x)
+	})
+	return nil
+}
+
+func (sh shape) otel(n int) error {
+	return withTracer(func(tracer otel.Tracer) {
+		sh.each(n, func(n int) {
+			spans := make([]otel.Span, sh.depth)
+			var x uint64
+			for i := 0; i < n; i += sh.depth {
+				ctx := context.Background()
+				for d := range spans {
+					ctx, spans[d] = tracer.Start(ctx, sh.nameAt(i))
+					if sh.work > 0 {
+						x = work(sh.work, x)
+					}
+				}
+				for d := len(spans) - 1; d >= 0; d-- {
+					spans[d].End()
+				}
+			}
+			sink.Add(x)
+		})
+	})
+}
+
+// around runs each span's work between two calls of read.
+func (sh shape) around(read func() time.Duration) job {
+	return func(n int) error {
+		sh.each(n, func(n int) {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			var x uint64
+			var total time.Duration
+			for range n {
+				total -= read()
+				if sh.work > 0 {
+					x = work(sh.work, x)
+				}
+				total += read()
+			}
+			sink.Add(x + uint64(total))
+		})
+		return nil
+	}
+}
+
+func readCounter() time.Duration {
+	if !arch.HasTSC {
+		return time.Since(started)
+	}
+	ticks, _ := arch.TSC()
+	return time.Duration(ticks)
+}
+
+// An opener makes a recorder.
+type opener func() (*timing.Recorder, error)
+
+func memory(opts ...timing.Option) opener {
+	return func() (*timing.Recorder, error) { return timing.New(opts...), nil }
+}
+
+func (s *suite) file(opts ...timing.Option) opener {
+	return func() (*timing.Recorder, error) { return timing.Create(filepath.Join(s.dir, "trace.bin"), opts...) }
+}
+
+func (open opener) with(body func(*timing.Recorder)) error {
+	rec, err := open()
+	if err != nil {
+		return err
+	}
+	body(rec)
+	return rec.Close()
+}
+
+// traced runs a job under Go's execution tracer, which writes to a file.
+func (s *suite) traced(j job) job {
+	return func(n int) error {
+		f, err := os.Create(filepath.Join(s.dir, "go.trace"))
+		if err != nil {
+			return err
+		}
+		if err := trace.Start(f); err != nil {
+			return errors.Join(err, f.Close())
+		}
+		err = j(n)
+		trace.Stop()
+		return errors.Join(err, f.Close())
+	}
+}
+
+// withTracer gives body the OpenTelemetry SDK, with its default batch processor
+// and an exporter that does nothing.
+func withTracer(body func(otel.Tracer)) error {
+	provider := sdk.NewTracerProvider(sdk.WithBatcher(tracetest.NewNoopExporter()))
+	body(provider.Tracer("bench"))
+	return provider.Shutdown(context.Background())
+}
+
+func manyNames(n, distinct int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = fmt.Sprintf("pass-%d", i%distinct)
+	}
+	return names
+}
+
+// spans prints the headline table.
+func (s *suite) spans() error {
+	out := table{title: "One span", columns: []string{
+		"ns a span", "file", "memory", "two counter reads", "runtime/trace", "OpenTelemetry", "four clock reads",
+		"region / file", "region / memory", "OpenTelemetry / file", "clock reads / file",
+	}}
+	steps := stepsFor(4 * time.Microsecond)
+	for _, sh := range []shape{
+		{name: "empty"},
+		{name: "around 4 us of work", work: steps},
+		{name: "1,000 names", names: manyNames(1024, 1000)},
+		{name: "depth 50", depth: 50},
+		{name: "two busy tracks", tracks: 2},
+		{name: "empty, no perf events", noPerf: true},
+		{name: "around 4 us, no perf events", work: steps, noPerf: true},
+	} {
+		if !s.wants("span", sh.name) {
+			continue
+		}
+		sh.depth, sh.tracks = cmp.Or(sh.depth, 1), cmp.Or(sh.tracks, 1)
+		if sh.names == nil {
+			sh.names = []string{"sweep"}
+		}
+		var baseline job
+		if sh.work > 0 {
+			baseline = sh.bare
+		}
+		ns, err := compare(baseline, sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
+			s.traced(sh.regions), sh.otel, sh.around(readBothClocks))
+		if err != nil {
+			return err
+		}
+		cells := []string{sh.name}
+		for _, v := range ns[:6] {
+			cells = append(cells, figure(v))
+		}
+		for _, ratio := range []float64{ns[3] / ns[0], ns[3] / ns[1], ns[4] / ns[0], ns[5] / ns[0]} {
+			cells = append(cells, figure(ratio)+"x")
+		}
+		out.row(cells...)
+	}
+	return nil
+}
