@@ -81,7 +81,7 @@ and exits with 2 unless every span is accepted.`,
 	for _, f := range exportFormats {
 		format.choices = append(format.choices, f.name)
 	}
-	flags.Var(format, "format", "what to export")
+	flags.Var(format, "format", "the `name` of a format above")
 	complete(cmd, "format", format.choices...)
 	flags.StringVarP(&e.output, "output", "o", "-", "the `file` to write; - is standard output")
 	flags.StringVar(&e.value, "value", "wall", "for folded: the `name` of the value, such as cpu, off_cpu, calls or cycles")

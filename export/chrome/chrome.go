@@ -40,6 +40,7 @@ func Write(w io.Writer, src labels.Source) error {
 	if info.Program != "" {
 		out.metadata("process_name", 0, labels.String("name", info.Program))
 	}
+	out.definePaths(sv.used)
 	if err := src.Replay(out); err != nil {
 		return err
 	}
@@ -51,15 +52,26 @@ type survey struct {
 	labels.Discard
 	hasCPU map[uint64]bool // by track id: each replay may have its own *Track
 	last   *labels.Track   // the latest to be added to hasCPU
+	used   []bool          // by path
 	origin int64           // at most 0 and the earliest time: Perfetto drops negative ones
 }
 
 func (sv *survey) End(s *labels.Span) {
+	sv.use(s.Path)
 	sv.origin = min(sv.origin, s.Start)
 	if s.CPU >= 0 && s.Track != sv.last {
 		sv.hasCPU[s.Track.ID], sv.last = true, s.Track
 	}
 }
+
+func (sv *survey) use(path labels.PathID) {
+	if missing := int(path) + 1 - len(sv.used); missing > 0 {
+		sv.used = append(sv.used, make([]bool, missing)...)
+	}
+	sv.used[path] = true
+}
+
+func (sv *survey) Totals(path labels.PathID, _ *labels.Stats) { sv.use(path) }
 
 func (sv *survey) Mark(m *labels.Mark)  { sv.origin = min(sv.origin, m.Time) }
 func (sv *survey) Gauge(g labels.Gauge) { sv.origin = min(sv.origin, g.Time) }
@@ -70,12 +82,11 @@ type writer struct {
 	paths  *labels.Paths
 	hasCPU map[uint64]bool
 
-	tracks  map[uint64]*track
-	taken   map[int64]bool // the operating system's thread ids that are in use
-	madeUp  int64          // how many thread ids were made up
-	asyncs  int64
-	defined []bool // by path
-	args    attrs.List
+	tracks map[uint64]*track
+	taken  map[int64]bool // the operating system's thread ids that are in use
+	madeUp int64          // how many thread ids were made up
+	asyncs int64
+	args   attrs.List
 }
 
 func (w *writer) Begin(s *labels.Span) {
@@ -102,9 +113,6 @@ func (w *writer) begin(th *thread, s *labels.Span, phase byte) {
 	under, enclosing := w.paths.Parent(s.Path), labels.Root
 	if len(th.open) > 0 {
 		enclosing = th.open[len(th.open)-1].path
-	}
-	if under != enclosing {
-		w.define(under)
 	}
 	th.open = append(th.open, frame{path: s.Path, cpuStart: th.cpu})
 
@@ -163,21 +171,22 @@ func (w *writer) end(th *thread, s *labels.Span, phase byte) {
 	w.done()
 }
 
-// define writes the paths down to this one that no event has named yet.
-func (w *writer) define(path labels.PathID) {
-	if missing := int(path) + 1 - len(w.defined); missing > 0 {
-		w.defined = append(w.defined, make([]bool, missing)...)
+// definePaths numbers the used paths and their ancestors, for "under" to refer to.
+// Their order is that of siblings in the tree.
+func (w *writer) definePaths(used []bool) {
+	for path := len(used) - 1; path > 0; path-- {
+		if used[path] {
+			used[w.paths.Parent(labels.PathID(path))] = true
+		}
 	}
-	if path == labels.Root || w.defined[path] {
-		return
+	for path := labels.Root + 1; int(path) < len(used); path++ {
+		if used[path] {
+			w.event('M', "timingview_path", 0, w.origin)
+			w.object("args", labels.String("name", w.paths.Name(path)))
+			w.object("tv", labels.Int("path", int(path)), labels.Int("under", int(w.paths.Parent(path))))
+			w.done()
+		}
 	}
-	w.defined[path] = true
-	under := w.paths.Parent(path)
-	w.define(under)
-	w.event('M', "timingview_path", 0, w.origin)
-	w.object("args", labels.String("name", w.paths.Name(path)))
-	w.object("tv", labels.Int("path", int(path)), labels.Int("under", int(under)))
-	w.done()
 }
 
 func (w *writer) Mark(m *labels.Mark) {
@@ -199,7 +208,6 @@ func (w *writer) Totals(path labels.PathID, s *labels.Stats) {
 		return
 	}
 	under := w.paths.Parent(path)
-	w.define(under)
 	w.event('i', w.paths.Name(path), 0, w.origin)
 	w.raw(`,"s":"p"`)
 	w.args.Reset()

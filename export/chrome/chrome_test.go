@@ -69,11 +69,14 @@ func TestEveryKindOfEvent(t *testing.T) {
 	assert.Equal(t, `{"displayTimeUnit":"ns","traceEvents":[
 {"ph":"M","name":"timingview_start","pid":42,"ts":0,"args":{"unix_ns":1700000000000000000}},
 {"ph":"M","name":"process_name","pid":42,"ts":0,"args":{"name":"vm"}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"gc"},"tv":{"path":1,"under":0}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"drain"},"tv":{"path":3,"under":1}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"sweep"},"tv":{"path":4,"under":1}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"old"},"tv":{"path":5,"under":1}},
 {"ph":"M","name":"thread_name","pid":42,"tid":101,"ts":0,"args":{"name":"main"}},
 {"ph":"B","name":"gc","pid":42,"tid":101,"ts":0,"tts":0,"args":{"cycle":7}},
 {"ph":"i","name":"roots","pid":42,"tid":101,"ts":1.500,"s":"t"},
 {"ph":"M","name":"thread_name","pid":42,"tid":102,"ts":0,"args":{"name":"marker"}},
-{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"gc"},"tv":{"path":1,"under":0}},
 {"ph":"B","name":"drain","pid":42,"tid":102,"ts":1.500,"tv":{"under":1}},
 {"ph":"E","name":"drain","pid":42,"tid":102,"ts":3.500,"args":{"timingview.forced":true,`+
 		`"timingview.blocked_ns":9,"timingview.self_blocked_ns":9},"tv":{"flags":6}},
@@ -153,15 +156,19 @@ func TestTracksOnOneThreadStayApart(t *testing.T) {
 }
 
 func TestReadsBackTheSame(t *testing.T) {
-	sums := func(src labels.Source) map[string]labels.Stats {
+	type row struct {
+		path string
+		labels.Stats
+	}
+	sums := func(src labels.Source) []row {
 		tr, err := tree.Of(src)
 		require.NoError(t, err)
-		byPath := map[string]labels.Stats{"marks": {Count: tr.Marks.Count("tick")}}
+		rows := []row{{"marks", labels.Stats{Count: tr.Marks.Count("tick")}}}
 		for n := range tr.All() {
 			n.Histogram = labels.Histogram{}
-			byPath[strings.Join(n.Path(), "/")] = n.Stats
+			rows = append(rows, row{strings.Join(n.Path(), "/"), n.Stats})
 		}
-		return byPath
+		return rows
 	}
 	unusual := fixture.Collector()
 	unusual.Summed(4, 1, 3, "old", "gc")
