@@ -12,7 +12,10 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -73,6 +76,7 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 	comment := func(format string, args ...any) {
 		p.Comments = append(p.Comments, text.Name(fmt.Sprintf(format, args...)))
 	}
+	lacked := map[int64][]string{} // the types, by how many spans lack them
 	for _, c := range columns {
 		unit := "count"
 		if c.IsTime {
@@ -80,8 +84,11 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 		}
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: c.Name, Unit: unit})
 		if c.Unknown > 0 {
-			comment("%s leaves out %d spans for which it was not measured", c.Name, c.Unknown)
+			lacked[c.Unknown] = append(lacked[c.Unknown], c.Name)
 		}
+	}
+	for _, n := range slices.Sorted(maps.Keys(lacked)) {
+		comment("Not measured for %d spans: %s", n, strings.Join(lacked[n], ", "))
 	}
 	// pprof prints the comments that start with # only for -comments.
 	for _, n := range table.Rest.Notes() {

@@ -111,8 +111,7 @@ func TestUnknownIsNotZero(t *testing.T) {
 	p := parse(t, trace)
 	assert.Equal(t, []string{"cycles/count", "blocked/nanoseconds"}, types(p)[4:])
 	assert.Equal(t, map[string][]int64{"read": {1, 0, 50, 0, 0, 0}, "run": {1, 5, 7, 2, 900, 2}}, byPath(p))
-	assert.Contains(t, p.Comments, "cpu leaves out 1 spans for which it was not measured")
-	assert.Len(t, p.Comments, 4)
+	assert.Equal(t, []string{"Not measured for 1 spans: cpu, off_cpu, cycles, blocked"}, p.Comments)
 }
 
 func TestAwkwardNames(t *testing.T) {
@@ -155,6 +154,7 @@ func TestDeepStacksAreNotHeld(t *testing.T) {
 // that a demangler would merge.
 func TestGoToolPprof(t *testing.T) {
 	if _, err := exec.LookPath("go"); err != nil {
+		require.Empty(t, os.Getenv("TIMINGVIEW_CI"), err)
 		t.Skip("no go command")
 	}
 	save := func(load int64) (string, *tree.Tree) {
