@@ -52,9 +52,9 @@ func (p *page) listChanges(base string, report *diff.Report) {
 		parent int32
 		name   string
 	}
-	child := make(map[step]int32, len(p.nodes))
-	for i, n := range p.nodes {
-		child[step{p.overview.Nodes.Parent[i], n.Name}] = int32(i)
+	child := map[step]int32{}
+	for i, name := range p.overview.Nodes.Name {
+		child[step{p.overview.Nodes.Parent[i], p.names[name]}] = int32(i)
 	}
 	for _, from := range report.Changes[:min(len(report.Changes), maxChanges)] {
 		c, path := newChange(from), from.Path()

@@ -48,18 +48,19 @@ func Write(w io.Writer, src labels.Source, o Options) error {
 
 // longestLabels describes the labels that a file has room for.
 func (p *page) longestLabels(src labels.Source) (map[int32]*label, error) {
-	wall := map[int32]int64{}
 	var names []int32
+	wall, seen := make([]int64, len(p.names)), make([]bool, len(p.names))
 	for i, name := range p.overview.Nodes.Name {
-		if _, ok := wall[name]; !ok {
+		if !seen[name] {
 			names = append(names, name)
 		}
-		wall[name] += p.nodes[i].Wall
+		wall[name] += max(p.overview.Nodes.Wall[i], 0)
+		seen[name] = true
 	}
-	if len(names) <= maxLabels {
-		return p.describe(p.slowest, func(int32) bool { return true }), nil
+	if len(names) > maxLabels {
+		p.leftOut("This file has histograms and slowest spans for the longest %d of %d labels.", maxLabels, len(names))
+		slices.SortStableFunc(names, func(a, b int32) int { return cmp.Compare(wall[b], wall[a]) })
+		names = names[:maxLabels]
 	}
-	p.leftOut("This file has histograms and slowest spans for the longest %d of %d labels.", maxLabels, len(names))
-	slices.SortStableFunc(names, func(a, b int32) int { return cmp.Compare(wall[b], wall[a]) })
-	return p.describeAgain(src, names[:maxLabels])
+	return p.describe(src, names)
 }

@@ -33,31 +33,34 @@ type Options struct {
 type page struct {
 	paths    *labels.Paths
 	overview overview
-	nodes    []*tree.Node // as in the overview
-	nodeOf   []int32      // by path
-	markOf   []int32      // by path: one more than the index of a mark's name
-	names    []string     // as recorded; the overview has them as shown
+	nodeOf   []int32  // by path
+	markOf   []int32  // by path: one more than the index of a mark's name
+	names    []string // as recorded; the overview has them as shown
 	nameOf   map[string]int32
 	timeline timeline
 	rows     []row
 	origin   int64 // what the page's instants count from
-	slowest  *slowest
+	survey   *survey
 }
 
 // A reader is the sink that feeds a page's parts.
 type reader struct {
 	tree.Fold
 	page   *page
-	depths []int32 // by path; 0 for one not looked up yet
+	depths []int32 // by path; 0 for one not met yet
 	summed int64   // spans that came only as totals
 }
 
 func (r *reader) End(s *labels.Span) {
+	if int(s.Path) >= len(r.depths) || r.depths[s.Path] == 0 {
+		r.meet(s.Path)
+	}
 	r.Fold.End(s)
-	r.page.slowest.End(s)
+	r.page.survey.End(s)
 	depth := int(s.Depth)
 	if s.Track.Loose {
-		depth = r.depth(s.Path)
+		// Here only its path tells a span's ancestors.
+		depth = int(r.depths[s.Path]) - 1
 	}
 	r.page.timeline.span(s, depth)
 }
@@ -68,17 +71,20 @@ func (r *reader) Mark(m *labels.Mark) {
 }
 
 func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
+	r.meet(path)
 	r.Fold.Totals(path, s)
+	r.page.survey.Totals(path, s)
 	r.summed += s.Count
 }
 
-// depth places a span of a loose track, where only its path tells its ancestors.
-func (r *reader) depth(path labels.PathID) int {
+// meet notes a path's depth, and keeps the fold from making its histogram: the
+// page shows those by label, and one for every path would be most of its memory.
+func (r *reader) meet(path labels.PathID) {
 	r.depths = reach(r.depths, path)
-	if r.depths[path] == 0 {
-		r.depths[path] = int32(r.page.paths.Depth(path))
-	}
-	return int(r.depths[path]) - 1
+	r.depths[path] = int32(r.page.paths.Depth(path))
+	var none labels.Stats
+	none.Histogram.Forget()
+	r.Fold.Totals(path, &none)
 }
 
 // reach returns a slice by path, grown so that it holds the given one.
@@ -91,7 +97,7 @@ func reach[T any](byPath []T, path labels.PathID) []T {
 
 func read(src labels.Source, o Options, b budget) (*page, error) {
 	paths := src.Info().Paths
-	p := &page{paths: paths, timeline: newTimeline(b), slowest: newSlowest(paths), nameOf: map[string]int32{}}
+	p := &page{paths: paths, timeline: newTimeline(b), survey: newSurvey(paths), nameOf: map[string]int32{}}
 	r := &reader{page: p}
 	if err := src.Replay(r); err != nil {
 		return nil, err

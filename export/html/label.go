@@ -14,25 +14,28 @@ const (
 	histogramBins = 32
 )
 
-// slowest is a sink that keeps the longest spans of some labels.
-type slowest struct {
+// A survey is a sink that keeps the histogram and longest spans of some labels.
+type survey struct {
 	labels.Discard
 	paths  *labels.Paths
 	byName map[string]*ranking
 	room   int        // for names that are not in byName yet
 	byPath []*ranking // nil for a path not seen yet
-	ignore ranking
 }
 
-// A ranking holds spans, longest first.
+// passedOver stands in byPath for the labels that a survey leaves out.
+var passedOver = new(ranking)
+
+// A ranking sums up a label's spans, and holds the longest, longest first.
 type ranking struct {
+	sums  labels.Stats
 	floor int64 // what a span must exceed to enter
 	spans []labels.Span
 }
 
-// newSlowest ranks the given names, or without any the first maxLabels it meets.
-func newSlowest(paths *labels.Paths, names ...string) *slowest {
-	s := &slowest{paths: paths, byName: map[string]*ranking{}, ignore: ranking{floor: math.MaxInt64}}
+// newSurvey ranks the given names, or without any the first maxLabels it meets.
+func newSurvey(paths *labels.Paths, names ...string) *survey {
+	s := &survey{paths: paths, byName: map[string]*ranking{}}
 	if len(names) == 0 {
 		s.room = maxLabels
 	}
@@ -42,12 +45,25 @@ func newSlowest(paths *labels.Paths, names ...string) *slowest {
 	return s
 }
 
-func (s *slowest) End(sp *labels.Span) {
-	if int(sp.Path) >= len(s.byPath) || s.byPath[sp.Path] == nil {
-		s.meet(sp.Path)
+func (s *survey) at(path labels.PathID) *ranking {
+	if int(path) >= len(s.byPath) || s.byPath[path] == nil {
+		s.meet(path)
 	}
-	r := s.byPath[sp.Path]
-	if sp.Wall <= r.floor {
+	return s.byPath[path]
+}
+
+func (s *survey) Totals(path labels.PathID, sums *labels.Stats) {
+	if r := s.at(path); r != passedOver {
+		r.sums.Merge(sums)
+	}
+}
+
+func (s *survey) End(sp *labels.Span) {
+	r := s.at(sp.Path)
+	if r == passedOver {
+		return
+	}
+	if r.sums.Add(sp); sp.Wall <= r.floor {
 		return
 	}
 	if len(r.spans) < slowestKept {
@@ -65,7 +81,7 @@ func (s *slowest) End(sp *labels.Span) {
 	}
 }
 
-func (s *slowest) meet(path labels.PathID) {
+func (s *survey) meet(path labels.PathID) {
 	s.byPath = reach(s.byPath, path)
 	name := s.paths.Name(path)
 	if s.byName[name] == nil && s.room > 0 {
@@ -73,7 +89,7 @@ func (s *slowest) meet(path labels.PathID) {
 		s.room--
 	}
 	if s.byPath[path] = s.byName[name]; s.byPath[path] == nil {
-		s.byPath[path] = &s.ignore
+		s.byPath[path] = passedOver
 	}
 }
 
@@ -99,44 +115,35 @@ type occurrence struct {
 	Attrs [][2]string  `json:"attrs"`
 }
 
-// describe sums up the names that s has ranked, by their index in the overview.
-func (p *page) describe(s *slowest, only func(name int32) bool) map[int32]*label {
-	found := map[int32]*label{}
-	sums := map[int32]*labels.Stats{}
-	for i, name := range p.overview.Nodes.Name {
-		if !only(name) {
-			continue
-		}
-		if found[name] == nil {
-			found[name], sums[name] = &label{Bins: []int64{}, Slowest: []occurrence{}}, &labels.Stats{}
-		}
-		found[name].Paths++
-		sums[name].Merge(&p.nodes[i].Stats)
-	}
-	for name, l := range found {
-		l.summarize(sums[name])
-		if r := s.byName[p.names[name]]; r != nil {
-			for i := range r.spans {
-				l.Slowest = append(l.Slowest, p.occurrence(&r.spans[i]))
-			}
-		}
-	}
-	return found
-}
-
-// describeAgain describes labels that the first replay had no room for.
-func (p *page) describeAgain(src labels.Source, names []int32) (map[int32]*label, error) {
-	wanted := map[int32]bool{}
+// describe returns the labels of some names, by their index in the overview. It
+// replays the source if the first replay had no room for one of them.
+func (p *page) describe(src labels.Source, names []int32) (map[int32]*label, error) {
+	s := p.survey
 	var texts []string
 	for _, name := range names {
-		wanted[name] = true
 		texts = append(texts, p.names[name])
 	}
-	ranked := newSlowest(src.Info().Paths, texts...)
-	if err := src.Replay(ranked); err != nil {
-		return nil, err
+	if slices.ContainsFunc(texts, func(text string) bool { return s.byName[text] == nil }) {
+		s = newSurvey(src.Info().Paths, texts...)
+		if err := src.Replay(s); err != nil {
+			return nil, err
+		}
 	}
-	return p.describe(ranked, func(name int32) bool { return wanted[name] }), nil
+	found := map[int32]*label{}
+	for i, name := range names {
+		l, r := &label{Bins: []int64{}, Slowest: []occurrence{}}, s.byName[texts[i]]
+		l.summarize(&r.sums)
+		for i := range r.spans {
+			l.Slowest = append(l.Slowest, p.occurrence(&r.spans[i]))
+		}
+		found[name] = l
+	}
+	for _, name := range p.overview.Nodes.Name {
+		if l := found[name]; l != nil {
+			l.Paths++
+		}
+	}
+	return found, nil
 }
 
 func (l *label) summarize(s *labels.Stats) {

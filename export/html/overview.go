@@ -3,6 +3,7 @@ package html
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -87,24 +88,24 @@ func (p *page) listNodes(t *tree.Tree) {
 	}
 	c := &p.overview.Nodes
 	above := []place{{-1, labels.Root}}
-	for n := range t.All() {
+	all := slices.Collect(t.All())
+	for i, n := range all {
 		parent := above[n.Depth]
-		at := place{int32(len(p.nodes)), p.paths.Child(parent.path, n.Name)}
+		at := place{int32(i), p.paths.Child(parent.path, n.Name)}
 		above = append(above[:n.Depth+1], at)
 		p.nodeOf = reach(p.nodeOf, at.path)
 		p.nodeOf[at.path] = at.index
-		p.nodes = append(p.nodes, n)
 		c.Name, c.Parent = append(c.Name, p.name(n.Name)), append(c.Parent, parent.index)
 	}
-	c.Flags = make([]int32, len(p.nodes))
+	c.Flags = make([]int32, len(all))
 	for _, column := range []*[]int64{&c.Count, &c.Wall, &c.Self, &c.CPU, &c.SelfCPU, &c.Avg, &c.Max} {
-		*column = make([]int64, len(p.nodes))
+		*column = make([]int64, len(all))
 	}
-	for i, n := range p.nodes {
+	for i, n := range all {
 		c.set(i, t, n)
 	}
 	for m := range t.Metrics().All() {
-		c.Metrics = append(c.Metrics, p.metric(m))
+		c.Metrics = append(c.Metrics, newMetric(m, all))
 	}
 }
 
@@ -138,9 +139,9 @@ func known(v int64, ok bool) int64 {
 	return v
 }
 
-func (p *page) metric(m labels.Metric) metric {
-	column := metric{Name: m.String(), Time: m.IsTime(), Total: make([]int64, len(p.nodes))}
-	for i, n := range p.nodes {
+func newMetric(m labels.Metric, all []*tree.Node) metric {
+	column := metric{Name: m.String(), Time: m.IsTime(), Total: make([]int64, len(all))}
+	for i, n := range all {
 		sum, ok := n.Metric(m)
 		column.Total[i] = known(sum.Total, ok)
 		if ok && sum.Count < n.Count {

@@ -94,16 +94,12 @@ func (s *server) serveLabel(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, q.err.Error(), http.StatusBadRequest)
 		return
 	}
-	if s.slowest.byName[s.names[name]] != nil {
-		reply(w, s.describe(s.slowest, func(other int32) bool { return other == name })[name])
-		return
-	}
 	s.replaying.Lock()
 	defer s.replaying.Unlock()
 	if r.Context().Err() != nil {
 		return
 	}
-	found, err := s.describeAgain(s.src, []int32{name})
+	found, err := s.describe(s.src, []int32{name})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
