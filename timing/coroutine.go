@@ -24,7 +24,7 @@ func (t *Track) Coroutine(name string) *Coroutine {
 	at := in.running.place
 	if frames := in.running.frames; len(frames) > 0 {
 		top := frames[len(frames)-1]
-		at = place{top.id, top.root, top.label.path}
+		at = place{top.id, in.running.root, top.label.path}
 	}
 	c := &Coroutine{stream: new(stream)}
 	in.initStream(c.stream, name, at)

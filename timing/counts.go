@@ -49,6 +49,7 @@ func (t *Track) Count(metrics ...labels.Metric) error {
 	in.counters.Close()
 	in.counters, in.counted = opened, set
 	in.switches++
+	in.run(in.running)
 	return nil
 }
 

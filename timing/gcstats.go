@@ -96,7 +96,7 @@ func (g *gcStats) sample(always bool) bool {
 
 func (g *gcStats) gauge(name string, value uint64) {
 	fields := wire.AppendInts(wire.AppendText(nil, name), int64(value))
-	g.track.record(eventRoom+len(fields), func(s *stream) { s.emitLong(wire.OpGauge, 1, fields) })
+	g.track.record(eventRoom+len(fields), func(s *stream) { s.emit(wire.OpGauge, 1, fields) })
 }
 
 func (g *gcStats) stop() {

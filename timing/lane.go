@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/timingview/timingview/labels"
@@ -18,6 +19,12 @@ const openRoom = beginRoom + 24
 type lanes struct {
 	name  string
 	lanes [64]atomic.Pointer[track]
+}
+
+// A link is where a span of a lane is, so that a sibling can follow it.
+type link struct {
+	parent place
+	slot   int // the parent's, if it is in the same lane
 }
 
 // pick returns a lane, or nil if the recorder is closed.
@@ -73,52 +80,52 @@ func (s *stream) open(at place, parentSlot int, name string, attrs []labels.Attr
 	if len(attrs) > 0 {
 		s.putAttrs(attrs)
 	}
-	link := uint64(wire.LinkRemote)
+	to := uint64(wire.LinkRemote)
 	if at.span == 0 {
-		link = wire.LinkNone
+		to = wire.LinkNone
 	} else if s.isOpen(at.span, parentSlot) {
-		link = wire.FirstSlot + uint64(parentSlot)
+		to = wire.FirstSlot + uint64(parentSlot)
 	}
 	slot := uint64(len(s.frames))
 	if last := len(s.free) - 1; last >= 0 {
 		slot, s.free = uint64(s.free[last]), s.free[:last]
 	} else {
-		s.frames = append(s.frames, frame{})
+		s.frames, s.links = append(s.frames, frame{}), append(s.links, link{})
 	}
-	if readClock && !t.clock.Carry() {
-		t.clock.Enter()
-	}
-	switch path := uint64(l.path); {
-	case link == wire.LinkRemote:
-		s.emitOp(wire.OpOpen, slot, path, link, uint64(at.span), uint64(at.root))
-	case slot|link < 1<<7 && path < 1<<14:
-		word, n := short(path)
-		s.emit(wire.OpOpen|slot<<8|word<<16|link<<(16+8*n), n+3)
-	default:
-		s.emitOp(wire.OpOpen, slot, path, link)
+	path := uint64(l.path)
+	word, n := short(path)
+	if !readClock || len(attrs) > 0 || to == wire.LinkRemote || slot|to >= 1<<7 || n > 2 ||
+		!s.now(wire.OpOpen|slot<<8|word<<16|to<<((16+8*uint(n))&63), n+3) {
+		if readClock {
+			t.clock.Enter()
+		}
+		if to == wire.LinkRemote {
+			s.emitOp(wire.OpOpen, slot, path, to, uint64(at.span), uint64(at.root))
+		} else {
+			s.emitOp(wire.OpOpen, slot, path, to)
+		}
 	}
 	id, root := s.nextID, at.root
 	if at.span == 0 {
 		root = id
 	}
 	s.nextID++
-	f := &s.frames[slot]
-	f.id, f.root, f.start, f.label, f.parent, f.parentSlot = id, root, s.wall, l, at.span, uint32(parentSlot)
+	s.frames[slot], s.links[slot] = frame{id: id, start: s.wall, label: l}, link{at, parentSlot}
 	return Span{s, id, root, slot<<32 | uint64(l.path)}
 }
 
 // shut is pop for a lane.
 func (s *stream) shut(slot int, flags labels.Flags, iterations uint64) {
 	if flags == 0 && iterations == 1 {
-		word, n := short(uint64(slot))
-		s.emit(wire.OpShut|word<<8, n+1)
+		s.emitOp(wire.OpShut, uint64(slot))
 	} else {
 		s.emitOp(wire.OpShutWith, uint64(slot), uint64(flags), iterations)
 	}
-	f := &s.frames[slot]
-	if f.label.watch != nil {
-		s.catch(f)
-	}
-	f.id = 0
+	s.catch(slot, cmp.Or(s.links[slot].parent.root, s.frames[slot].id))
+	s.release(slot)
+}
+
+func (s *stream) release(slot int) {
+	s.frames[slot].id = 0
 	s.free = append(s.free, uint32(slot))
 }

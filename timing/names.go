@@ -29,11 +29,15 @@ type names struct {
 
 // A label is a path, with what tells it from others quickly. It never changes.
 type label struct {
+	key
+	path  labels.PathID
+	watch *watch
+}
+
+type key struct {
 	head, tail uint64 // of name: with its length, all of a name up to 16 bytes
 	parent     labels.PathID
-	path       labels.PathID
 	name       string
-	watch      *watch
 }
 
 func (n *names) init(paths *labels.Paths, s *store.Store, watches map[string]*watch) {
@@ -51,9 +55,16 @@ func word32(s string) uint64 {
 	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
 }
 
+// cached returns the label of name under parent, or nil if the cache lacks it.
+func (n *names) cached(parent labels.PathID, name string) *label {
+	return n.search(parent, name, false)
+}
+
 // find returns the label of name under parent. Past a cap that is an overflow
 // node, and within one it is parent itself.
-func (n *names) find(parent labels.PathID, name string) *label {
+func (n *names) find(parent labels.PathID, name string) *label { return n.search(parent, name, true) }
+
+func (n *names) search(parent labels.PathID, name string, fill bool) *label {
 	var head, tail, middle uint64
 	switch size := len(name); {
 	case size >= 8:
@@ -63,18 +74,32 @@ func (n *names) find(parent labels.PathID, name string) *label {
 	case size > 0:
 		head = uint64(name[0]) | uint64(name[size/2])<<8 | uint64(name[size-1])<<16
 	}
-	hi, lo := bits.Mul64(head+middle*3^0xa0761d6478bd642f, tail+uint64(parent)<<20+uint64(len(name))^0xe7037ed1a0b428db)
+	hi, lo := bits.Mul64(head+middle*3^0xa0761d6478bd642f, tail+uint64(parent)<<20^0xe7037ed1a0b428db)
 	slot := (hi ^ lo) % (1 << cacheBits)
-	// Each name has two slots, so that a few that collide do not evict each other.
+	l := n.cache[slot].Load()
+	if !l.is(parent, head, tail, len(name)) || len(name) > 16 {
+		return n.searchOn(key{head, tail, parent, name}, slot, fill)
+	}
+	return l
+}
+
+func (l *label) is(parent labels.PathID, head, tail uint64, size int) bool {
+	return l != nil && l.head == head && l.tail == tail && l.parent == parent && len(l.name) == size
+}
+
+// searchOn looks in both of a name's slots, and then in the table. Two slots
+// keep a few names that collide from evicting each other.
+func (n *names) searchOn(k key, slot uint64, fill bool) *label {
 	for way := range uint64(2) {
-		l := n.cache[slot^way].Load()
-		if l != nil && l.head == head && l.tail == tail && l.parent == parent && len(l.name) == len(name) &&
-			(len(name) <= 16 || l.name == name) {
+		if l := n.cache[slot^way].Load(); l.is(k.parent, k.head, k.tail, len(k.name)) && l.name == k.name {
 			return l
 		}
 	}
-	l := n.lookUp(parent, name, head, tail)
-	if l.parent == parent && l.name == name && l.head == head && l.tail == tail {
+	if !fill {
+		return nil
+	}
+	l := n.lookUp(k.parent, k.name, k.head, k.tail)
+	if l.key == k {
 		if n.cache[slot].Load() != nil && (n.cache[slot^1].Load() == nil || l.path%2 == 0) {
 			slot ^= 1
 		}
@@ -103,10 +128,7 @@ func (n *names) lookUp(parent labels.PathID, name string, head, tail uint64) *la
 	}
 	if n.labels[path] == nil {
 		kept := n.paths.Name(path)
-		n.labels[path] = &label{head, tail, n.paths.Parent(path), path, kept, n.watches[kept]}
-		if kept != name {
-			n.labels[path].head = ^head // never a hit for the name that was not kept
-		}
+		n.labels[path] = &label{key{head, tail, n.paths.Parent(path), kept}, path, n.watches[kept]}
 	}
 	return n.labels[path]
 }

@@ -2,6 +2,7 @@ package timing
 
 import (
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -95,23 +96,24 @@ func (s *stream) push(name string, attrs []labels.Attr, readClock bool) Span {
 		s.frames = append(s.frames, frame{})[:depth]
 	}
 	body, n := short(uint64(l.path) + wire.FirstPath)
-	if readClock && !t.clock.Carry() {
-		t.clock.Enter()
+	if !readClock || len(attrs) > 0 || !s.now(body, n) {
+		if readClock {
+			t.clock.Enter()
+		}
+		s.emit(body, n, nil)
 	}
-	s.emit(body, n)
+	return s.pushed(l)
+}
 
-	id, root := s.nextID, s.place.root
-	if depth > 0 {
-		root = s.frames[0].root
-	} else if root == 0 {
-		root = id
+// pushed follows the writing of a BEGIN. There must be room for a frame.
+func (s *stream) pushed(l *label) Span {
+	id, depth := s.nextID, len(s.frames)
+	if s.path == labels.Root {
+		s.root = id
 	}
-	s.nextID++
-	s.path = l.path
-	s.frames = s.frames[:depth+1]
-	f := &s.frames[depth]
-	f.id, f.root, f.start, f.off, f.label = id, root, s.wall, s.off, l
-	return Span{s, id, root, uint64(depth)<<32 | uint64(l.path)}
+	s.nextID, s.path, s.frames = id+1, l.path, s.frames[:depth+1]
+	s.frames[depth] = frame{id, s.wall, s.off, l}
+	return Span{s, id, s.root, uint64(depth)<<32 | uint64(l.path)}
 }
 
 func (s *stream) isOpen(id labels.SpanID, index int) bool {
@@ -120,22 +122,50 @@ func (s *stream) isOpen(id labels.SpanID, index int) bool {
 
 // end reads the clock first.
 func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
-	t := s.track
-	t.mu.Lock()
-	if s.isOpen(id, index) {
-		if !t.clock.Carry() {
-			t.clock.Anchor()
-		}
-		if index == len(s.frames)-1 && s.chunk.Free() >= eventRoom && t.counted == 0 && !s.header.Loose {
-			s.pop(0, iterations)
-		} else {
-			s.unwind(id, index, iterations, eventRoom)
+	if t := s.track; t.mu.Favours() && iterations == 1 {
+		if tick, g := arch.TSC(); t.mu.Enter(g) {
+			if s.endsPlainly(id, index) && s.quick(tick, g, 0, 0) {
+				s.popped(index)
+				t.mu.Exit()
+				return
+			}
+			t.mu.Exit()
 		}
 	}
-	if t.caught == nil {
+	s.endLocked(id, index, iterations)
+}
+
+// endsPlainly reports whether a span is the innermost of a stack, and unwatched.
+func (s *stream) endsPlainly(id labels.SpanID, index int) bool {
+	top := len(s.frames) - 1
+	return index == top && top >= 0 && s.frames[top].id == id && s.frames[top].label.watch == nil
+}
+
+// popped follows the writing of an END.
+func (s *stream) popped(depth int) { s.path, s.frames = s.frames[depth].label.parent, s.frames[:depth] }
+
+func (s *stream) endLocked(id labels.SpanID, index int, iterations uint64) {
+	t := s.track
+	t.mu.Lock()
+	if !s.isOpen(id, index) {
 		t.mu.Unlock()
 		return
 	}
+	if iterations == 1 && s.frames[index].label.watch == nil {
+		if s.header.Loose {
+			if word, n := short(uint64(index)); s.now(wire.OpShut|word<<8, n+1) {
+				s.release(index)
+				t.mu.Unlock()
+				return
+			}
+		} else if index == len(s.frames)-1 && s.now(0, 0) {
+			s.popped(index)
+			t.mu.Unlock()
+			return
+		}
+	}
+	t.clock.Leave()
+	s.unwind(id, index, iterations, eventRoom)
 	t.unlockAndReport()
 }
 
@@ -161,16 +191,12 @@ func (s *stream) unwind(id labels.SpanID, index int, iterations uint64, spare in
 func (s *stream) pop(flags labels.Flags, iterations uint64) {
 	depth := len(s.frames) - 1
 	if flags == 0 && iterations == 1 && s.track.counted == 0 {
-		s.emit(0, 0)
+		s.emit(0, 0, nil)
 	} else {
 		s.emitEnd(depth, flags, iterations)
 	}
-	f := &s.frames[depth]
-	if f.label.watch != nil {
-		s.catch(f)
-	}
-	s.path = f.label.parent
-	s.frames = s.frames[:depth]
+	s.catch(depth, s.root)
+	s.popped(depth)
 }
 
 func (s Span) next(iterations int, name string, attrs []labels.Attr) (sibling Span) {
@@ -178,10 +204,13 @@ func (s Span) next(iterations int, name string, attrs []labels.Attr) (sibling Sp
 	t.mu.Lock()
 	if st.isOpen(s.id, s.index()) {
 		t.clock.Leave()
-		f := st.frames[s.index()]
+		var from link
+		if st.header.Loose {
+			from = st.links[s.index()]
+		}
 		if st.unwind(s.id, s.index(), uint64(max(iterations, 0)), eventRoom+openRoom+attrRoom(attrs)) {
 			if st.header.Loose {
-				sibling = st.open(place{f.parent, f.root, f.label.parent}, int(f.parentSlot), name, attrs, false)
+				sibling = st.open(from.parent, from.slot, name, attrs, false)
 			} else {
 				sibling = st.push(name, attrs, false)
 			}
@@ -207,7 +236,7 @@ func (s *stream) close() {
 		s.emitOp(wire.OpLast)
 		s.seal(true)
 	}
-	s.closed, s.frames, s.free, s.counts, s.ahead = true, nil, nil, nil, nil
+	s.closed, s.frames, s.links, s.free, s.counts, s.ahead = true, nil, nil, nil, nil, nil
 	if t.running == s && s != &t.main {
 		t.switchTo(&t.main)
 	}

@@ -2,6 +2,7 @@ package timing
 
 import (
 	"encoding/binary"
+	"runtime/debug"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/store"
@@ -9,7 +10,10 @@ import (
 )
 
 const (
+	// Chunks double in size as they fill. A track that has got this far is busy
+	// enough for its lock to favour it.
 	firstChunk = 128
+	busyChunk  = 4 << 10
 
 	// An event without attributes or counters takes at most eventRoom bytes. A
 	// BEGIN asks for more, so that chunks fill up before a span and not within.
@@ -31,6 +35,7 @@ type stream struct {
 	off    int64 // the time off the processor up to then
 	bias   int64 // while it runs, its off less its clock's
 	nextID labels.SpanID
+	root   labels.SpanID // of the open spans of a stack
 	path   labels.PathID // that a new span goes under
 	closed bool
 
@@ -47,18 +52,15 @@ type stream struct {
 	chunkSize   int
 	suspendedAt int64    // of a stack that is not running
 	free        []uint32 // of a lane: the frames that are not in use
+	links       []link   // of a lane: one for each frame
 	counts      []counts
 }
 
 // A frame is an open span.
 type frame struct {
-	id, root   labels.SpanID
+	id         labels.SpanID
 	start, off int64
 	label      *label
-
-	// In a lane, where the span is, so that a sibling can follow it.
-	parent     labels.SpanID
-	parentSlot uint32
 }
 
 // A place is where in the tree new spans go.
@@ -69,6 +71,7 @@ type place struct {
 
 func (t *track) initStream(s *stream, name string, at place) {
 	s.track, s.place, s.path, s.cpu, s.chunkSize = t, at, at.path, t.clock.CPU, firstChunk
+	s.root = at.root
 	s.header = labels.Track{ID: t.rec.trackIDs.Add(1), Name: wire.Short(name)}
 	if t.pin != nil {
 		s.header.Thread = t.pin.Thread
@@ -113,6 +116,9 @@ func (s *stream) roll(room int) bool {
 			break
 		}
 		rec.store.Lost()
+	}
+	if s.chunkSize >= busyChunk && !s.header.Loose && s.track.clock.TSC {
+		s.track.mu.Favour()
 	}
 	if rec.store.Streams() {
 		rec.flushSoon()
@@ -176,27 +182,42 @@ func short(v uint64) (uint64, int) {
 	return v&0x7f | v>>7&0x7f<<8 | v>>14<<16 | 0x8080, 3
 }
 
-// emit writes an event at the clock's last reading. The n bytes of body follow
-// its time; an END has none.
-func (s *stream) emit(body uint64, n int) {
-	c := &s.track.clock
+// quick is the short way to write an event, in one store, at a reading of the
+// clock's counter. The n bytes of body, at most 5, follow the event's time; an
+// END has none. It reports false, having written nothing, unless all is ordinary.
+func (s *stream) quick(tick uint64, g uintptr, body uint64, n int) (ok bool) {
+	t := s.track
+	c := &t.clock
+	if !c.Serves(tick, g) || s != t.plain || s.off != s.bias+c.Off || s.chunk.Free() < 8 {
+		return false
+	}
+	c.Carry(tick)
 	head := uint64(c.Wall-s.wall) << 1
 	if n == 0 {
 		head |= 1
 	}
-	if head >= 1<<21 || n > 5 || len(s.ahead) > 0 || s != s.track.plain || s.off != s.bias+c.Off {
-		s.emitLong(body, n, nil)
-		return
+	if head >= 1<<21 {
+		return false
 	}
 	word, size := short(head)
-	word |= body << (8 * uint(size) & 63)
-	if !s.chunk.Mapped() {
-		s.chunk.PutWord(word, size+n)
-	} else if !s.chunk.PutMappedWord(word, size+n) {
-		s.leaveFile(0)
-		s.chunk.PutWord(word, size+n)
+	if s.chunk.Mapped() {
+		// The file may be gone. The long way then finds that again, and copes.
+		old := debug.SetPanicOnFault(true)
+		defer func() {
+			if debug.SetPanicOnFault(old); !ok {
+				_ = recover()
+			}
+		}()
 	}
+	s.chunk.PutWord(word|body<<(8*uint(size)&63), size+n)
 	s.wall = c.Wall
+	return true
+}
+
+// now is quick at the present time.
+func (s *stream) now(body uint64, n int) bool {
+	tick, g := s.track.clock.Counter()
+	return s.quick(tick, g, body, n)
 }
 
 // leaveFile follows a write that found the file gone. The new chunk is in
@@ -209,11 +230,12 @@ func (s *stream) leaveFile(room int) {
 // emitOp writes an event that has fields.
 func (s *stream) emitOp(op uint64, fields ...uint64) {
 	var buf [8 * binary.MaxVarintLen64]byte
-	s.emitLong(op, 1, wire.AppendUints(buf[:0], fields...))
+	s.emit(op, 1, wire.AppendUints(buf[:0], fields...))
 }
 
-// emitLong is emit for any event, with more bytes after its body.
-func (s *stream) emitLong(body uint64, n int, more []byte) {
+// emit writes any event at the clock's last reading. Its body is as for quick,
+// and more follows that.
+func (s *stream) emit(body uint64, n int, more []byte) {
 	t := s.track
 	c := &t.clock
 	b, off, cpu, goroutine := s.ahead, s.off, s.cpu && c.CPU, t.goroutine()

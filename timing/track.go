@@ -24,7 +24,7 @@ type track struct {
 	running *stream
 	rec     *Recorder
 	// plain is the stream whose events may be written the short way: the running
-	// one, unless each event needs its goroutine for the scheduler.
+	// one, unless each event needs its goroutine or its counters.
 	plain *stream
 	clock clock.Clock
 	main  stream
@@ -102,8 +102,8 @@ func (r *Recorder) newTrack(name string, at place, cpu bool, d Device) *track {
 }
 
 func (t *track) run(s *stream) {
-	if t.running = s; !t.rec.cfg.scheduler {
-		t.plain = s
+	if t.running, t.plain = s, s; t.rec.cfg.scheduler || t.counted != 0 {
+		t.plain = nil
 	}
 }
 
@@ -127,6 +127,26 @@ func (t *Track) Begin(name string, attrs ...labels.Attr) Span {
 
 func (t *Track) begin(name string, attrs []labels.Attr) (span Span) {
 	in := t.inner
+	if in.mu.Favours() && len(attrs) == 0 {
+		if tick, g := arch.TSC(); in.mu.Enter(g) {
+			s := in.running
+			l := in.rec.names.cached(s.path, name)
+			if l != nil && s.chunk.Free() >= beginRoom && len(s.frames) < cap(s.frames) {
+				if body, n := short(uint64(l.path) + wire.FirstPath); s.quick(tick, g, body, n) {
+					span = s.pushed(l)
+					in.mu.Exit()
+					runtime.KeepAlive(t)
+					return span
+				}
+			}
+			in.mu.Exit()
+		}
+	}
+	return t.beginLocked(name, attrs)
+}
+
+func (t *Track) beginLocked(name string, attrs []labels.Attr) (span Span) {
+	in := t.inner
 	in.mu.Lock()
 	s := in.running
 	if len(attrs) == 0 && s.chunk.Free() >= beginRoom || s.reserve(beginRoom+attrRoom(attrs)) {
@@ -149,9 +169,11 @@ func (t *Track) mark(name string) {
 	in.mu.Lock()
 	if s := in.running; s.chunk.Free() >= eventRoom || s.reserve(eventRoom) {
 		path := in.rec.names.find(labels.Root, name).path
-		in.clock.Leave()
-		body, n := short(uint64(path))
-		s.emit(body<<8|wire.OpMark, n+1)
+		word, n := short(uint64(path))
+		if body := wire.OpMark | word<<8; !s.now(body, n+1) {
+			in.clock.Leave()
+			s.emit(body, n+1, nil)
+		}
 	}
 	in.mu.Unlock()
 }
@@ -175,7 +197,7 @@ func (t *Track) Add(name string, d time.Duration, attrs ...labels.Attr) {
 func (t *Track) Note(n labels.Note) {
 	if t != nil {
 		fields := wire.AppendNote(nil, n)
-		t.record(eventRoom+len(fields), func(s *stream) { s.emitLong(wire.OpNote, 1, fields) })
+		t.record(eventRoom+len(fields), func(s *stream) { s.emit(wire.OpNote, 1, fields) })
 	}
 }
 

@@ -35,10 +35,11 @@ func (w *watch) isOver(wall int64) bool { return w.over != nil && wall > w.budge
 
 func (w *watch) isSlowest(wall int64) bool { return w.keep > 0 && wall >= w.bar.Load() }
 
-// catch follows the end of a span that has a watch.
-func (s *stream) catch(f *frame) {
-	if w, wall := f.label.watch, s.wall-f.start; w.isOver(wall) || w.isSlowest(wall) {
-		s.track.caught = append(s.track.caught, caught{w, f.id, f.root, wall})
+// catch shows a span that has just ended to its watch, if it has one.
+func (s *stream) catch(index int, root labels.SpanID) {
+	f := &s.frames[index]
+	if w, wall := f.label.watch, s.wall-f.start; w != nil && (w.isOver(wall) || w.isSlowest(wall)) {
+		s.track.caught = append(s.track.caught, caught{w, f.id, root, wall})
 	}
 }
 

@@ -18,3 +18,15 @@ func Publish32(b *[4]byte, v uint32) {
 
 // A Lock is a mutex for short sections that are seldom contended.
 type Lock struct{ sync.Mutex }
+
+// Favours reports false: this twin favours nobody.
+func (*Lock) Favours() bool { return false }
+
+// Enter reports false.
+func (*Lock) Enter(uintptr) bool { return false }
+
+// Exit does nothing.
+func (*Lock) Exit() {}
+
+// Favour does nothing.
+func (*Lock) Favour() {}

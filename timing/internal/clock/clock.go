@@ -15,7 +15,6 @@
 package clock
 
 import (
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -26,8 +25,9 @@ const (
 	maxAnchorAge = 200 * time.Microsecond
 	maxQuietGap  = time.Microsecond
 
-	// A system call slower than this may have been preempted on its way out.
-	maxQuietCall = 3 * time.Microsecond
+	// A system call that lasts more quiet gaps than this may have been preempted
+	// on its way out.
+	maxQuietCall = 3
 
 	// A track asks for a perf page once it has made this many system calls, so
 	// that short-lived tracks never pay for one.
@@ -80,13 +80,15 @@ type Clock struct {
 	// CPU is whether Off means anything. Once false, it stays so.
 	CPU bool
 
-	tsc       bool
-	tick      uint64 // the counter at the anchor
-	anchor    int64  // wall time at the anchor
-	rate      uint64 // nanoseconds a tick, shifted left by rateShift
-	window    uint64 // the ticks for which the anchor serves; 0 if there is none
-	quiet     int64  // when the thread was last known not to have been switched out
-	gap       int64  // the longest safe time after quiet
+	// TSC is whether Counter is [arch.TSC].
+	TSC bool
+
+	tick   uint64 // the counter at the anchor
+	anchor int64  // wall time at the anchor
+	rate   uint64 // nanoseconds a tick, shifted left by rateShift
+	window uint64 // the ticks for which the anchor may serve
+	gap    uint64 // the ticks that may pass between two readings
+	limit  uint64 // the ticks for which it serves if there is no further reading
 	switches  *atomic.Uint32
 	seen      uint32
 	owner     uintptr
@@ -109,38 +111,53 @@ var neverSwitches atomic.Uint32
 // Init readies c. It measures CPU time if pin is set, or if cpu is and the
 // source is custom.
 func (c *Clock) Init(src *Source, pin *Pin, cpu bool) {
-	*c = Clock{src: src, pin: pin, tsc: src.UsesTSC(), switches: &neverSwitches, gap: math.MaxInt64}
+	*c = Clock{src: src, pin: pin, TSC: src.UsesTSC(), switches: &neverSwitches}
 	c.CPU = pin != nil || cpu && src.Custom != nil
 	if pin != nil {
-		c.owner, c.ownerMask, c.gap = arch.G(), ^uintptr(0), int64(maxQuietGap)
+		c.owner, c.ownerMask = arch.G(), ^uintptr(0)
 	}
 }
 
-// Carry updates Wall from the anchor, and reports whether it could.
-func (c *Clock) Carry() bool {
-	var tick uint64
-	var g uintptr
-	if arch.HasTSC && c.tsc {
-		tick, g = arch.TSC()
-	} else if c.window != 0 {
-		tick, g = uint64(monotonic()), arch.G()
+// Counter reads the cheap counter, and [arch.G]. Counter, Serves and Carry are
+// apart so that each is small enough to be inlined.
+func (c *Clock) Counter() (tick uint64, g uintptr) {
+	if c.TSC {
+		return arch.TSC()
 	}
+	if c.limit == 0 {
+		return 0, 0
+	}
+	return uint64(monotonic()), arch.G()
+}
+
+// Serves reports whether the anchor may be carried to a reading of the counter.
+func (c *Clock) Serves(tick uint64, g uintptr) bool {
+	return tick-c.tick < c.limit && (g^c.owner)&c.ownerMask == 0 && c.switches.Load() == c.seen
+}
+
+// Carry updates Wall to a reading that the anchor serves.
+func (c *Clock) Carry(tick uint64) {
 	age := tick - c.tick
-	wall := c.anchor + int64(age*c.rate>>rateShift)
-	if age >= c.window || wall-c.quiet > c.gap || (g^c.owner)&c.ownerMask != 0 || c.switches.Load() != c.seen {
-		return false
+	c.limit = min(c.window, age+c.gap)
+	c.Wall = max(c.Wall, c.anchor+int64(age*c.rate>>rateShift))
+}
+
+func (c *Clock) tryCarry() bool {
+	tick, g := c.Counter()
+	ok := c.Serves(tick, g)
+	if ok {
+		c.Carry(tick)
 	}
-	c.Wall, c.quiet = max(c.Wall, wall), wall
-	return true
+	return ok
 }
 
 // Enter updates Wall and Off for the start of a span. What the reading costs
 // falls before the span.
 func (c *Clock) Enter() {
-	if !c.Carry() {
+	if !c.tryCarry() {
 		c.Anchor()
-		if c.window != 0 && c.CPU {
-			c.Carry()
+		if c.limit != 0 && c.CPU {
+			c.tryCarry()
 		}
 	}
 }
@@ -148,14 +165,14 @@ func (c *Clock) Enter() {
 // Leave updates Wall and Off for the end of a span. What the reading costs
 // falls after the span.
 func (c *Clock) Leave() {
-	if !c.Carry() {
+	if !c.tryCarry() {
 		c.Anchor()
 	}
 }
 
 // Anchor updates Wall and Off from the true clocks.
 func (c *Clock) Anchor() {
-	c.window = 0
+	c.limit = 0
 	if c.src.Custom != nil {
 		wall, cpu := c.src.Custom()
 		c.advance(int64(wall), int64(cpu))
@@ -168,10 +185,11 @@ func (c *Clock) Anchor() {
 	// The count of switches is read first, so that one during the readings
 	// below spoils the anchor.
 	c.seen = c.switches.Load()
-	wall, window := c.readWall()
+	wall := c.readWall()
+	c.gap = c.window
 	if !c.CPU {
 		c.advance(wall, 0)
-		c.window = window
+		c.limit = c.window
 		return
 	}
 	cpu, ok := c.pin.cpu(mine)
@@ -179,36 +197,37 @@ func (c *Clock) Anchor() {
 		c.Release()
 	}
 	c.advance(wall, cpu)
-	if !mine || c.src.kernel || !Carries {
+	if !mine || c.src.kernel || !Carries || c.window == 0 {
 		return
 	}
-	c.window = window
+	c.limit = c.window
 	if c.switches == &neverSwitches {
 		c.allowForCall()
 	}
 }
 
-func (c *Clock) readWall() (wall int64, window uint64) {
+func (c *Clock) readWall() (wall int64) {
 	if c.src.kernel {
-		return c.src.Wall(), 0
+		return c.src.Wall()
 	}
-	if c.tsc {
-		c.tick, wall, c.rate, window = readTSC()
+	if c.TSC {
+		c.tick, wall, c.rate, c.window = readTSC()
 	} else {
 		wall = monotonic()
-		c.tick, c.rate, window = uint64(wall), 1<<rateShift, uint64(maxAnchorAge)
+		c.tick, c.rate, c.window = uint64(wall), 1<<rateShift, uint64(maxAnchorAge)
 	}
 	c.anchor = wall - c.src.origin
-	c.quiet = c.anchor
-	return c.anchor, window
+	return c.anchor
 }
 
 // allowForCall starts the quiet gap at the end of the system call just made,
 // unless the call took long enough to hide a switch.
 func (c *Clock) allowForCall() {
-	c.quiet = c.src.Wall()
-	if c.quiet-c.anchor > int64(maxQuietCall) {
-		c.window = 0
+	tick, _ := c.Counter()
+	call := tick - c.tick
+	c.gap = uint64(maxQuietGap) << rateShift / c.rate
+	if c.limit = min(c.window, call+c.gap); call > maxQuietCall*c.gap {
+		c.limit = 0
 	}
 	if c.calls++; c.calls == callsBeforeWatch {
 		c.watch = startWatch(c.pin.Thread, c.src.OnWatch)
@@ -233,7 +252,7 @@ func (c *Clock) advance(wall, cpu int64) {
 func (c *Clock) adoptWatch() {
 	if c.watch != nil && c.switches == &neverSwitches {
 		if word := c.watch.word(); word != nil {
-			c.switches, c.gap = word, math.MaxInt64
+			c.switches = word
 		}
 	}
 }
@@ -251,7 +270,7 @@ func (c *Clock) Release() {
 	if c.CPU {
 		c.Off++ // a caller that watches Off then looks at CPU too
 	}
-	c.CPU, c.switches, c.seen, c.gap, c.ownerMask = false, &neverSwitches, 0, math.MaxInt64, 0
+	c.CPU, c.switches, c.limit, c.ownerMask = false, &neverSwitches, 0, 0
 	if c.watch != nil {
 		c.watch.stop()
 		c.watch = nil

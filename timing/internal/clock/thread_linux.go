@@ -59,9 +59,7 @@ func startWatch(thread int64, done func()) *watch {
 }
 
 func mapPerfPage(thread int64) []byte {
-	// A seccomp filter may answer perf_event_open by killing the process, as
-	// systemd's does by default, and there is no way to ask it first.
-	if mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err == nil && mode != 0 {
+	if arch.Filtered() {
 		RefusePerf.Store(true)
 		return nil
 	}

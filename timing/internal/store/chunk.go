@@ -36,26 +36,11 @@ func (c *Chunk) In(seg *Segment) bool { return c.segment == seg }
 // Mapped reports whether c is in a file.
 func (c *Chunk) Mapped() bool { return c.mapped }
 
-// PutWord appends the low n bytes of w, whose others are zero, to a chunk that
-// is not mapped. It needs 8 bytes free.
+// PutWord appends the low n bytes of w, whose others are zero. It needs 8 bytes
+// free. If c is mapped, the caller must guard against a fault.
 func (c *Chunk) PutWord(w uint64, n int) {
 	binary.LittleEndian.PutUint64(c.buf[c.pos:], w)
-	c.pos += n
-}
-
-// PutMappedWord is PutWord for a mapped chunk. It reports false if the file is
-// gone. This is guard spelled out, since it runs for every event.
-func (c *Chunk) PutMappedWord(w uint64, n int) (ok bool) {
-	old := debug.SetPanicOnFault(true)
-	defer func() {
-		debug.SetPanicOnFault(old)
-		if !ok {
-			_ = recover()
-		}
-	}()
-	binary.LittleEndian.PutUint64(c.buf[c.pos:], w)
 	c.publish(n)
-	return true
 }
 
 // publish makes n bytes just written a part of the file.
