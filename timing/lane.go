@@ -52,66 +52,84 @@ func (r *Recorder) newLane(name string) *track {
 	return t
 }
 
-// start begins a span in a lane, under the span at parentSlot if that is open.
-func (s *stream) start(at place, parentSlot int, name string, attrs []labels.Attr) (span Span) {
+// start begins a span in a lane, under a span that is open there or under any other.
+func (s *stream) start(from link, name string, attrs []labels.Attr) (span Span) {
 	if s == nil {
 		return Span{}
 	}
 	s.track.mu.Lock()
-	if len(attrs) == 0 && s.chunk.Free() >= openRoom || s.reserve(openRoom+attrRoom(attrs)) {
-		span = s.open(at, parentSlot, name, attrs, true)
+	if len(attrs) == 0 && s.chunk.Free() >= openRoom || s.reserveWith(openRoom, attrs) {
+		span = s.open(&from, name, true)
 	}
 	s.track.mu.Unlock()
 	return span
 }
 
 // open is push for a lane.
-func (s *stream) open(at place, parentSlot int, name string, attrs []labels.Attr, readClock bool) Span {
-	t := s.track
-	full := len(s.free) == 0 && len(s.frames) == wire.MaxSlots
-	if full {
-		name = labels.Overflow
-	}
+func (s *stream) open(from *link, name string, readClock bool) Span {
+	t, at := s.track, &from.parent
 	l := t.rec.names.find(at.path, name)
-	if full || l.path == at.path {
-		s.emitOp(wire.OpCount, uint64(l.path))
-		return Span{}
+	last := len(s.free) - 1
+	if last < 0 || l.path == at.path {
+		if !s.addSlot(at.path, l) {
+			return Span{}
+		}
+		last = 0
 	}
-	if len(attrs) > 0 {
-		s.putAttrs(attrs)
-	}
-	to := uint64(wire.LinkRemote)
+	slot, path, to := uint64(s.free[last]), uint64(l.path), uint64(wire.LinkRemote)
 	if at.span == 0 {
 		to = wire.LinkNone
-	} else if s.isOpen(at.span, parentSlot) {
-		to = wire.FirstSlot + uint64(parentSlot)
+	} else if s.isOpen(at.span, from.slot) {
+		to = wire.FirstSlot + uint64(from.slot)
 	}
-	slot := uint64(len(s.frames))
-	if last := len(s.free) - 1; last >= 0 {
-		slot, s.free = uint64(s.free[last]), s.free[:last]
-	} else {
-		s.frames, s.links = append(s.frames, frame{}), append(s.links, link{})
-	}
-	path := uint64(l.path)
 	word, n := short(path)
-	if !readClock || len(attrs) > 0 || to == wire.LinkRemote || slot|to >= 1<<7 || n > 2 ||
-		!s.now(wire.OpOpen|slot<<8|word<<16|to<<((16+8*uint(n))&63), n+3) {
-		if readClock {
-			t.clock.Enter()
-		}
-		if to == wire.LinkRemote {
-			s.emitOp(wire.OpOpen, slot, path, to, uint64(at.span), uint64(at.root))
-		} else {
-			s.emitOp(wire.OpOpen, slot, path, to)
-		}
+	if !readClock || len(s.ahead) > 0 || to == wire.LinkRemote || slot|to >= 1<<7 || n > 2 ||
+		!s.now(0, wire.OpOpen|slot<<8|word<<16|to<<((16+8*uint(n))&63), n+3) {
+		s.emitOpen(at, readClock, slot, path, to)
 	}
 	id, root := s.nextID, at.root
 	if at.span == 0 {
 		root = id
 	}
-	s.nextID++
-	s.frames[slot], s.links[slot] = frame{id: id, start: s.wall, label: l}, link{at, parentSlot}
-	return Span{s, id, root, slot<<32 | uint64(l.path)}
+	s.nextID, s.free = id+1, s.free[:last]
+	s.frames[slot], s.links[slot] = frame{id: id, start: s.wall, label: l}, *from
+	return Span{s, id, root, slot<<32 | path}
+}
+
+// addSlot makes a slot for a span under parent. Past a cap it counts the span
+// instead, and reports false.
+func (s *stream) addSlot(parent labels.PathID, l *label) bool {
+	if l.path == parent || len(s.frames) == wire.MaxSlots {
+		s.count(s.track.rec.names.find(parent, labels.Overflow))
+		return false
+	}
+	s.free = append(s.free, uint32(len(s.frames)))
+	s.frames, s.links = append(s.frames, frame{}), append(s.links, link{})
+	return true
+}
+
+func (s *stream) emitOpen(at *place, readClock bool, slot, path, to uint64) {
+	if readClock {
+		s.track.clock.Enter()
+	}
+	if to == wire.LinkRemote {
+		s.emitOp(wire.OpOpen, slot, path, to, uint64(at.span), uint64(at.root))
+	} else {
+		s.emitOp(wire.OpOpen, slot, path, to)
+	}
+}
+
+// endLoose is end for a lane.
+func (s *stream) endLoose(id labels.SpanID, slot int, iterations uint64) {
+	s.track.mu.Lock()
+	if iterations == 1 && s.isOpen(id, slot) && s.frames[slot].label.watch == nil {
+		if word, n := short(uint64(slot)); s.now(0, wire.OpShut|word<<8, n+1) {
+			s.release(slot)
+			s.track.mu.Unlock()
+			return
+		}
+	}
+	s.endAndUnlock(id, slot, iterations)
 }
 
 // shut is pop for a lane.

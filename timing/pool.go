@@ -11,13 +11,12 @@ import (
 // needs no set-up and allocates nothing:
 //
 //	defer timing.Time("regalloc").End()
-func Time(name string, attrs ...labels.Attr) Span { return Default().time(name, attrs) }
-
-func (r *Recorder) time(name string, attrs []labels.Attr) Span {
+func Time(name string, attrs ...labels.Attr) Span {
+	r := process.fallback.Load()
 	if r == nil {
-		return Span{}
+		r = Default()
 	}
-	return r.poolLanes.pick(r).start(place{}, -1, name, attrs)
+	return r.poolLanes.pick(r).start(link{}, name, attrs)
 }
 
 // Pool returns the process-wide view of [Default]: Snapshot gives the totals,
@@ -48,7 +47,9 @@ func (w *Stopwatch) Start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.running {
-		w.span = w.rec.time(w.name, nil)
+		if w.rec != nil {
+			w.span = w.rec.poolLanes.pick(w.rec).start(link{}, w.name, nil)
+		}
 		w.running, w.since = true, w.now()
 	}
 }

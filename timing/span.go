@@ -1,6 +1,8 @@
 package timing
 
 import (
+	"slices"
+
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/wire"
@@ -66,37 +68,26 @@ func (s Span) recorder() *Recorder {
 	return s.stream.track.rec
 }
 
-// find returns the label of a new span. Inside an overflow node it counts the
-// span instead, and returns nil.
-func (s *stream) find(name string) *label {
-	l := s.track.rec.names.find(s.path, name)
-	if l.path == s.path {
-		s.emitOp(wire.OpCount, uint64(l.path))
-		return nil
-	}
-	return l
+// count counts a span that is past a cap, in place of recording it.
+func (s *stream) count(overflow *label) {
+	s.ahead = s.ahead[:0]
+	s.emitOp(wire.OpCount, uint64(overflow.path))
 }
 
 // push begins a span in a stream that has room, reading the clock last.
-func (s *stream) push(name string, attrs []labels.Attr, readClock bool) Span {
+func (s *stream) push(name string, readClock bool) Span {
 	t := s.track
 	l := t.rec.names.find(s.path, name)
 	if l.path == s.path {
-		s.find(name)
+		s.count(l)
 		return Span{}
-	}
-	if len(attrs) > 0 {
-		s.putAttrs(attrs)
 	}
 	if t.counted != 0 {
 		s.beginCounts()
 	}
-	depth := len(s.frames)
-	if depth == cap(s.frames) {
-		s.frames = append(s.frames, frame{})[:depth]
-	}
+	s.frames = slices.Grow(s.frames, 1)
 	body, n := short(uint64(l.path) + wire.FirstPath)
-	if !readClock || len(attrs) > 0 || !s.now(body, n) {
+	if !readClock || len(s.ahead) > 0 || !s.now(0, body, n) {
 		if readClock {
 			t.clock.Enter()
 		}
@@ -122,9 +113,10 @@ func (s *stream) isOpen(id labels.SpanID, index int) bool {
 
 // end reads the clock first.
 func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
-	if t := s.track; t.mu.Favours() && iterations == 1 {
+	t := s.track
+	if t.mu.Favours() && iterations == 1 {
 		if tick, g := arch.TSC(); t.mu.Enter(g) {
-			if s.endsPlainly(id, index) && s.quick(tick, g, 0, 0) {
+			if s.endsPlainly(id, index) && s.quick(tick, g, t.faults, ends, 0, 0) {
 				s.popped(index)
 				t.mu.Exit()
 				return
@@ -132,7 +124,17 @@ func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
 			t.mu.Exit()
 		}
 	}
-	s.endLocked(id, index, iterations)
+	if s.header.Loose {
+		s.endLoose(id, index, iterations)
+		return
+	}
+	t.mu.Lock()
+	if iterations == 1 && s.endsPlainly(id, index) && s.now(ends, 0, 0) {
+		s.popped(index)
+		t.mu.Unlock()
+		return
+	}
+	s.endAndUnlock(id, index, iterations)
 }
 
 // endsPlainly reports whether a span is the innermost of a stack, and unwatched.
@@ -144,29 +146,13 @@ func (s *stream) endsPlainly(id labels.SpanID, index int) bool {
 // popped follows the writing of an END.
 func (s *stream) popped(depth int) { s.path, s.frames = s.frames[depth].label.parent, s.frames[:depth] }
 
-func (s *stream) endLocked(id labels.SpanID, index int, iterations uint64) {
-	t := s.track
-	t.mu.Lock()
-	if !s.isOpen(id, index) {
-		t.mu.Unlock()
-		return
+// endAndUnlock is the long way to end a span.
+func (s *stream) endAndUnlock(id labels.SpanID, index int, iterations uint64) {
+	if s.isOpen(id, index) {
+		s.track.clock.Leave()
+		s.unwind(id, index, iterations, eventRoom)
 	}
-	if iterations == 1 && s.frames[index].label.watch == nil {
-		if s.header.Loose {
-			if word, n := short(uint64(index)); s.now(wire.OpShut|word<<8, n+1) {
-				s.release(index)
-				t.mu.Unlock()
-				return
-			}
-		} else if index == len(s.frames)-1 && s.now(0, 0) {
-			s.popped(index)
-			t.mu.Unlock()
-			return
-		}
-	}
-	t.clock.Leave()
-	s.unwind(id, index, iterations, eventRoom)
-	t.unlockAndReport()
+	s.track.unlockAndReport()
 }
 
 // unwind ends a span and those inside it at the clock's last reading, and leaves
@@ -201,6 +187,16 @@ func (s *stream) pop(flags labels.Flags, iterations uint64) {
 
 func (s Span) next(iterations int, name string, attrs []labels.Attr) (sibling Span) {
 	st, t := s.stream, s.stream.track
+	if t.mu.Favours() && iterations == 1 && len(attrs) == 0 {
+		if tick, g := arch.TSC(); t.mu.Enter(g) {
+			if index := s.index(); st.endsPlainly(s.id, index) {
+				sibling = st.quickNext(tick, g, index, name)
+			}
+			if t.mu.Exit(); sibling.stream != nil {
+				return sibling
+			}
+		}
+	}
 	t.mu.Lock()
 	if st.isOpen(s.id, s.index()) {
 		t.clock.Leave()
@@ -209,15 +205,30 @@ func (s Span) next(iterations int, name string, attrs []labels.Attr) (sibling Sp
 			from = st.links[s.index()]
 		}
 		if st.unwind(s.id, s.index(), uint64(max(iterations, 0)), eventRoom+openRoom+attrRoom(attrs)) {
-			if st.header.Loose {
-				sibling = st.open(from.parent, from.slot, name, attrs, false)
+			if st.putAttrs(attrs); st.header.Loose {
+				sibling = st.open(&from, name, false)
 			} else {
-				sibling = st.push(name, attrs, false)
+				sibling = st.push(name, false)
 			}
 		}
 	}
 	t.unlockAndReport()
 	return sibling
+}
+
+// quickNext writes an END and, no time later, a BEGIN, the short way. It returns
+// the zero Span if it wrote nothing.
+func (s *stream) quickNext(tick uint64, g uintptr, index int, name string) Span {
+	l := s.track.rec.names.cached(s.frames[index].label.parent, name)
+	if l == nil {
+		return Span{}
+	}
+	word, n := short(uint64(l.path) + wire.FirstPath)
+	if !s.quick(tick, g, s.track.faults, ends, word<<8, n+1) {
+		return Span{}
+	}
+	s.popped(index)
+	return s.pushed(l)
 }
 
 // close ends the stream, and its open spans by force.

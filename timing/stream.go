@@ -2,9 +2,9 @@ package timing
 
 import (
 	"encoding/binary"
-	"runtime/debug"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -117,8 +117,8 @@ func (s *stream) roll(room int) bool {
 		}
 		rec.store.Lost()
 	}
-	if s.chunkSize >= busyChunk && !s.header.Loose && s.track.clock.TSC {
-		s.track.mu.Favour()
+	if s.chunkSize >= busyChunk && !s.header.Loose && s.track.clock.TSC && s.track.mu.Favour() {
+		s.track.faults = arch.FaultFlag()
 	}
 	if rec.store.Streams() {
 		rec.flushSoon()
@@ -182,42 +182,62 @@ func short(v uint64) (uint64, int) {
 	return v&0x7f | v>>7&0x7f<<8 | v>>14<<16 | 0x8080, 3
 }
 
+// ends is the bit that makes an event's time an END.
+const ends = 1
+
 // quick is the short way to write an event, in one store, at a reading of the
-// clock's counter. The n bytes of body, at most 5, follow the event's time; an
-// END has none. It reports false, having written nothing, unless all is ordinary.
-func (s *stream) quick(tick uint64, g uintptr, body uint64, n int) (ok bool) {
+// clock's counter. The event's time takes the bit end, and is followed by the n
+// bytes of body, at most 5. faults is the caller's [arch.FaultFlag]. quick
+// reports false, having written nothing, unless all is ordinary.
+func (s *stream) quick(tick uint64, g uintptr, faults *bool, end, body uint64, n int) (ok bool) {
 	t := s.track
 	c := &t.clock
-	if !c.Serves(tick, g) || s != t.plain || s.off != s.bias+c.Off || s.chunk.Free() < 8 {
+	if s != t.plain || s.off != s.bias+c.Off || !c.Serves(tick, g) {
 		return false
 	}
 	c.Carry(tick)
-	head := uint64(c.Wall-s.wall) << 1
-	if n == 0 {
-		head |= 1
-	}
+	head := uint64(c.Wall-s.wall)<<1 | end
 	if head >= 1<<21 {
 		return false
 	}
 	word, size := short(head)
-	if s.chunk.Mapped() {
-		// The file may be gone. The long way then finds that again, and copes.
-		old := debug.SetPanicOnFault(true)
-		defer func() {
-			if debug.SetPanicOnFault(old); !ok {
-				_ = recover()
-			}
-		}()
+	word |= body << (8 * uint(size) & 63)
+	if !s.chunk.Mapped() {
+		if ok = s.chunk.PutWord(word, size+n); ok {
+			s.wall = c.Wall
+		}
+		return ok
 	}
-	s.chunk.PutWord(word|body<<(8*uint(size)&63), size+n)
-	s.wall = c.Wall
-	return true
+	if faults == nil || *faults {
+		return false
+	}
+	// The file may be gone. The long way then finds that again, and copes.
+	*faults = true
+	defer func() {
+		if *faults {
+			*faults = false
+			_ = recover()
+		}
+	}()
+	if ok = s.chunk.PutWord(word, size+n); ok {
+		s.wall = c.Wall
+	}
+	*faults = false
+	return ok
 }
 
 // now is quick at the present time.
-func (s *stream) now(body uint64, n int) bool {
-	tick, g := s.track.clock.Counter()
-	return s.quick(tick, g, body, n)
+func (s *stream) now(end, body uint64, n int) bool {
+	var faults *bool
+	if s.chunk.Mapped() {
+		faults = arch.FaultFlag()
+	}
+	if c := &s.track.clock; !arch.HasTSC || !c.TSC {
+		tick, g := c.Counter()
+		return s.quick(tick, g, faults, end, body, n)
+	}
+	tick, g := arch.TSC()
+	return s.quick(tick, g, faults, end, body, n)
 }
 
 // leaveFile follows a write that found the file gone. The new chunk is in
@@ -233,8 +253,8 @@ func (s *stream) emitOp(op uint64, fields ...uint64) {
 	s.emit(op, 1, wire.AppendUints(buf[:0], fields...))
 }
 
-// emit writes any event at the clock's last reading. Its body is as for quick,
-// and more follows that.
+// emit writes any event at the clock's last reading. The n bytes of body follow
+// its time, and more follows them. An END has neither.
 func (s *stream) emit(body uint64, n int, more []byte) {
 	t := s.track
 	c := &t.clock
@@ -250,7 +270,7 @@ func (s *stream) emit(body uint64, n int, more []byte) {
 	}
 	head := uint64(c.Wall-s.wall) << 1
 	if n == 0 {
-		head |= 1
+		head |= ends
 	}
 	b = binary.AppendUvarint(b, head)
 	b = append(binary.LittleEndian.AppendUint64(b, body)[:len(b)+n], more...)
@@ -262,6 +282,15 @@ func (s *stream) emit(body uint64, n int, more []byte) {
 	s.wall, s.off, s.cpu, s.goroutine = c.Wall, off, cpu, goroutine
 }
 
+// reserveWith is reserve for the event that begins a span, and its attributes.
+func (s *stream) reserveWith(room int, attrs []labels.Attr) bool {
+	ok := s.reserve(room + attrRoom(attrs))
+	if ok {
+		s.putAttrs(attrs)
+	}
+	return ok
+}
+
 // attrRoom bounds what putAttrs adds to the next event.
 func attrRoom(attrs []labels.Attr) int {
 	return 8 + labels.PackedSize(attrs...)
@@ -269,6 +298,9 @@ func attrRoom(attrs []labels.Attr) int {
 
 // putAttrs gives attributes to the next event, which must begin a span.
 func (s *stream) putAttrs(attrs []labels.Attr) {
+	if len(attrs) == 0 {
+		return
+	}
 	// The length is written as two bytes whatever it is, so that it can go first.
 	const prefix = 5
 	b := append(s.ahead, 0, wire.OpAttrs, 0, 0, 0)

@@ -21,6 +21,7 @@ type Track struct {
 
 type track struct {
 	mu      arch.Lock
+	faults  *bool // the arch.FaultFlag of the goroutine that mu favours
 	running *stream
 	rec     *Recorder
 	// plain is the stream whose events may be written the short way: the running
@@ -132,7 +133,7 @@ func (t *Track) begin(name string, attrs []labels.Attr) (span Span) {
 			s := in.running
 			l := in.rec.names.cached(s.path, name)
 			if l != nil && s.chunk.Free() >= beginRoom && len(s.frames) < cap(s.frames) {
-				if body, n := short(uint64(l.path) + wire.FirstPath); s.quick(tick, g, body, n) {
+				if body, n := short(uint64(l.path) + wire.FirstPath); s.quick(tick, g, in.faults, 0, body, n) {
 					span = s.pushed(l)
 					in.mu.Exit()
 					runtime.KeepAlive(t)
@@ -149,8 +150,8 @@ func (t *Track) beginLocked(name string, attrs []labels.Attr) (span Span) {
 	in := t.inner
 	in.mu.Lock()
 	s := in.running
-	if len(attrs) == 0 && s.chunk.Free() >= beginRoom || s.reserve(beginRoom+attrRoom(attrs)) {
-		span = s.push(name, attrs, true)
+	if len(attrs) == 0 && s.chunk.Free() >= beginRoom || s.reserveWith(beginRoom, attrs) {
+		span = s.push(name, true)
 	}
 	in.mu.Unlock()
 	runtime.KeepAlive(t)
@@ -166,16 +167,17 @@ func (t *Track) Mark(name string) {
 
 func (t *Track) mark(name string) {
 	in := t.inner
-	in.mu.Lock()
-	if s := in.running; s.chunk.Free() >= eventRoom || s.reserve(eventRoom) {
-		path := in.rec.names.find(labels.Root, name).path
-		word, n := short(uint64(path))
-		if body := wire.OpMark | word<<8; !s.now(body, n+1) {
-			in.clock.Leave()
-			s.emit(body, n+1, nil)
+	word, n := short(uint64(in.rec.names.find(labels.Root, name).path))
+	body := wire.OpMark | word<<8
+	if in.mu.Favours() {
+		if tick, g := arch.TSC(); in.mu.Enter(g) {
+			done := in.running.quick(tick, g, in.faults, 0, body, n+1)
+			if in.mu.Exit(); done {
+				return
+			}
 		}
 	}
-	in.mu.Unlock()
+	t.record(eventRoom, func(s *stream) { s.emit(body, n+1, nil) })
 }
 
 // Add records a duration that was measured elsewhere, as a span that ends now
@@ -183,13 +185,14 @@ func (t *Track) mark(name string) {
 // parent. A negative duration counts as zero.
 func (t *Track) Add(name string, d time.Duration, attrs ...labels.Attr) {
 	t.record(eventRoom+attrRoom(attrs), func(s *stream) {
-		if l := s.find(name); l != nil {
-			if len(attrs) > 0 {
-				s.putAttrs(attrs)
-			}
-			s.emitOp(wire.OpAdd, uint64(l.path), uint64(max(d, 0)))
-			s.nextID++
+		l := s.track.rec.names.find(s.path, name)
+		if l.path == s.path {
+			s.count(l)
+			return
 		}
+		s.putAttrs(attrs)
+		s.emitOp(wire.OpAdd, uint64(l.path), uint64(max(d, 0)))
+		s.nextID++
 	})
 }
 

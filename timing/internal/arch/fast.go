@@ -3,6 +3,7 @@
 package arch
 
 import (
+	"runtime/debug"
 	"sync"
 	"unsafe"
 )
@@ -77,3 +78,39 @@ var idWord = sync.OnceValue(func() int {
 	}
 	return -1
 })
+
+// FaultFlag returns the caller's own setting of [debug.SetPanicOnFault], or nil
+// if it cannot be found. Two calls of that function cost a tenth of a span.
+func FaultFlag() *bool {
+	if faultByte < 0 {
+		return nil
+	}
+	return (*bool)(unsafe.Add(getg(), faultByte))
+}
+
+// faultByte is the offset of the one byte that follows the setting, or -1.
+var faultByte = findFaultByte()
+
+//go:norace
+func findFaultByte() int {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(false))
+	var follows [8 * gWords]int
+	const toggles = 4
+	for toggle := range toggles {
+		debug.SetPanicOnFault(toggle%2 == 1)
+		for i, b := range (*[len(follows)]byte)(getg()) {
+			if int(b) == toggle%2 {
+				follows[i]++
+			}
+		}
+	}
+	found := -1
+	for i, n := range follows {
+		if n == toggles && found >= 0 {
+			return -1
+		} else if n == toggles {
+			found = i
+		}
+	}
+	return found
+}

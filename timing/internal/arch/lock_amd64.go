@@ -19,12 +19,20 @@ import (
 type Lock struct {
 	favourite uintptr
 	inside    uint32
-	held      uint32
+	state     uint32
+	idle      uint32 // the state that Unlock restores
 
 	// chosen is the only goroutine that is ever favoured. Were there a second, the
 	// first could wake within Enter and clear the second's mark.
 	chosen uintptr
 }
+
+// The states of a Lock.
+const (
+	free = iota
+	held
+	favoured // free, but its favourite may be inside
+)
 
 // Favours reports whether Enter may succeed for some goroutine.
 func (l *Lock) Favours() bool { return atomic.LoadUintptr(&l.favourite) != 0 }
@@ -48,12 +56,21 @@ func (l *Lock) Exit() { l.inside = 0 }
 
 // Lock takes the lock, on any goroutine.
 func (l *Lock) Lock() {
-	for try := 0; !atomic.CompareAndSwapUint32(&l.held, 0, 1); try++ {
-		for ; atomic.LoadUint32(&l.held) != 0; try++ {
-			backOff(try)
+	if !atomic.CompareAndSwapUint32(&l.state, free, held) {
+		l.lockSlowly()
+	}
+}
+
+func (l *Lock) lockSlowly() {
+	for try := 0; ; try++ {
+		state := atomic.LoadUint32(&l.state)
+		if state != held && atomic.CompareAndSwapUint32(&l.state, state, held) {
+			break
 		}
+		backOff(try)
 	}
 	if l.favourite != 0 && l.favourite != G() {
+		l.idle = free
 		atomic.StoreUintptr(&l.favourite, 0)
 		barrier()
 		for try := 0; atomic.LoadUint32(&l.inside) != 0; try++ {
@@ -72,11 +89,15 @@ func backOff(try int) {
 }
 
 // Unlock undoes Lock.
-func (l *Lock) Unlock() { l.held = 0 }
+func (l *Lock) Unlock() { l.state = l.idle }
 
-// Favour favours the caller, who has called Lock, if it can.
-func (l *Lock) Favour() {
-	if g := G(); (l.chosen == 0 || l.chosen == g) && barrierReady() {
-		l.chosen, l.favourite = g, g
+// Favour favours the caller, who has called Lock, and reports whether it could.
+func (l *Lock) Favour() bool {
+	g := G()
+	if l.chosen != 0 && l.chosen != g || !barrierReady() {
+		return false
 	}
+	l.chosen, l.idle = g, favoured
+	atomic.StoreUintptr(&l.favourite, g)
+	return true
 }

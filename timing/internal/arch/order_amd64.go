@@ -10,3 +10,11 @@ import "unsafe"
 
 // Publish32 stores v, little-endian, in the aligned b after all earlier stores.
 func Publish32(b *[4]byte, v uint32) { *(*uint32)(unsafe.Pointer(b)) = v }
+
+// Append stores w at b[at:] and then publishes count at b[countAt:]. The caller
+// has checked that both fit.
+func Append(b []byte, at int, w uint64, countAt, count int) {
+	base := unsafe.Pointer(unsafe.SliceData(b))
+	*(*uint64)(unsafe.Add(base, at)) = w
+	*(*uint32)(unsafe.Add(base, countAt)) = uint32(count)
+}

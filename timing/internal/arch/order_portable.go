@@ -16,6 +16,12 @@ func Publish32(b *[4]byte, v uint32) {
 	atomic.StoreUint32((*uint32)(unsafe.Pointer(b)), binary.NativeEndian.Uint32(little[:]))
 }
 
+// Append stores w at b[at:] and then publishes count at b[countAt:].
+func Append(b []byte, at int, w uint64, countAt, count int) {
+	binary.LittleEndian.PutUint64(b[at:], w)
+	Publish32((*[4]byte)(b[countAt:]), uint32(count))
+}
+
 // A Lock is a mutex for short sections that are seldom contended.
 type Lock struct{ sync.Mutex }
 
@@ -28,5 +34,5 @@ func (*Lock) Enter(uintptr) bool { return false }
 // Exit does nothing.
 func (*Lock) Exit() {}
 
-// Favour does nothing.
-func (*Lock) Favour() {}
+// Favour reports false.
+func (*Lock) Favour() bool { return false }

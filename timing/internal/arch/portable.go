@@ -26,3 +26,6 @@ func Current() Goroutine { return Goroutine{printedID()} }
 
 // Exited reports whether g is known to have exited.
 func (Goroutine) Exited() bool { return false }
+
+// FaultFlag returns nil.
+func FaultFlag() *bool { return nil }

@@ -273,7 +273,7 @@ func (s *suite) calls() error {
 		if !s.wants("call", c.name) {
 			continue
 		}
-		ns, err := compare(nil, c.ours, c.peer)
+		ns, err := compare(c.ours, c.peer)
 		if err != nil {
 			return err
 		}

@@ -7,4 +7,6 @@ import "time"
 // processCPU is wall time here, which misses background work.
 func processCPU() time.Duration { return time.Since(started) }
 
+func threadCPU() time.Duration { return time.Since(started) }
+
 func readBothClocks() time.Duration { return time.Since(started) }

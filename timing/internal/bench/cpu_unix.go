@@ -16,7 +16,7 @@ func read(id int32) time.Duration {
 
 func processCPU() time.Duration { return read(unix.CLOCK_PROCESS_CPUTIME_ID) }
 
+func threadCPU() time.Duration { return read(unix.CLOCK_THREAD_CPUTIME_ID) }
+
 // readBothClocks is the plain way to take one end of a span.
-func readBothClocks() time.Duration {
-	return time.Since(started) + read(unix.CLOCK_THREAD_CPUTIME_ID)
-}
+func readBothClocks() time.Duration { return time.Since(started) + threadCPU() }

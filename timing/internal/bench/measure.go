@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,22 +13,18 @@ import (
 type job func(n int) error
 
 const (
-	rounds      = 7
+	rounds      = 9
 	roundLength = 100 * time.Millisecond
 )
 
 // compare returns the median cost of one operation of each job, in nanoseconds
 // of the whole process's CPU time, so that background work counts. The jobs take
-// turns, so that a change in the machine's speed touches all alike. Each
-// round's cost of the baseline, if there is one, is taken off.
-func compare(baseline job, jobs ...job) ([]float64, error) {
-	if baseline != nil {
-		jobs = append(slices.Clone(jobs), baseline)
-	}
+// turns, so that a change in the machine's speed touches all alike.
+func compare(jobs ...job) ([]float64, error) {
 	counts := make([]int, len(jobs))
 	for i, j := range jobs {
 		for n := 10; counts[i] == 0; n *= 4 {
-			if spent, err := cost(j, n); err != nil {
+			if spent, _, err := cost(j, n); err != nil {
 				return nil, err
 			} else if spent > roundLength/4 {
 				counts[i] = int(float64(n)*float64(roundLength)/float64(spent)) + 1
@@ -37,29 +34,35 @@ func compare(baseline job, jobs ...job) ([]float64, error) {
 	costs := make([][]float64, len(jobs))
 	for range rounds {
 		for i, j := range jobs {
-			spent, err := cost(j, counts[i])
+			spent, work, err := cost(j, counts[i])
 			if err != nil {
 				return nil, err
 			}
-			costs[i] = append(costs[i], float64(spent)/float64(counts[i]))
+			if work > 0 && len(costs[i]) == 0 {
+				// Work takes up most of the round, so lengthen it.
+				counts[i] *= 4
+				spent, work = 4*spent, 4*work
+			}
+			costs[i] = append(costs[i], float64(spent-work)/float64(counts[i]))
 		}
 	}
 	medians := make([]float64, len(jobs))
-	for i, samples := range costs {
-		samples = slices.Clone(samples)
-		for r := 0; baseline != nil && r < len(samples); r++ {
-			samples[r] -= costs[len(jobs)-1][r]
-		}
-		medians[i] = median(samples)
+	for i := range jobs {
+		medians[i] = median(costs[i])
 	}
 	return medians, nil
 }
 
-func cost(j job, n int) (time.Duration, error) {
+// ownWork is the CPU time that the running job has spent on its own work, and
+// that is no cost of measuring.
+var ownWork atomic.Int64
+
+func cost(j job, n int) (spent, work time.Duration, err error) {
 	runtime.GC()
+	ownWork.Store(0)
 	before := processCPU()
-	err := j(n)
-	return processCPU() - before, err
+	err = j(n)
+	return processCPU() - before, time.Duration(ownWork.Load()), err
 }
 
 func median(values []float64) float64 {

@@ -69,21 +69,32 @@ func (sh shape) each(n int, body func(n int)) {
 	wg.Wait()
 }
 
-func (sh shape) nameAt(i int) string { return sh.names[i&(len(sh.names)-1)] }
+// batches runs a loop for n spans. If they hold work, each short batch is
+// followed by the same work without spans, and twice that time is set aside. The
+// two are then measured at the same clock speed, which drifts by more than a
+// span costs.
+func (sh shape) batches(n int, loop func(n int)) {
+	if sh.work == 0 {
+		loop(n)
+		return
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	const batch = 500
+	for ; n > 0; n -= batch {
+		loop(min(n, batch))
+		var x uint64
+		start := threadCPU()
+		for range min(n, batch) {
+			x = work(sh.work, x)
+		}
+		ownWork.Add(int64(2 * (threadCPU() - start)))
+		sink.Add(x)
+	}
+}
 
 // The loops below are alike but for the calls that they time. They are written
 // out since a call through a closure would cost a tenth of a span.
-
-func (sh shape) bare(n int) error {
-	sh.each(n, func(n int) {
-		var x uint64
-		for range n {
-			x = work(sh.work, x)
-		}
-		sink.Add(x)
-	})
-	return nil
-}
 
 func (sh shape) ours(open opener) job {
 	return func(n int) error {
@@ -92,66 +103,79 @@ func (sh shape) ours(open opener) job {
 			sh.each(n, func(n int) {
 				t := rec.Track("bench")
 				defer t.Close()
-				spans := make([]timing.Span, sh.depth)
-				var x uint64
-				for i := 0; i < n; i += sh.depth {
-					for d := range spans {
-						spans[d] = t.Begin(sh.nameAt(i))
-						if sh.work > 0 {
-							x = work(sh.work, x)
-						}
-					}
-					for d := len(spans) - 1; d >= 0; d-- {
-						spans[d].End()
-					}
-				}
-				sink.Add(x)
+				sh.batches(n, func(n int) { sink.Add(spanLoop(t, n, sh.depth, sh.work, sh.names)) })
 			})
 		})
 	}
 }
 
+func spanLoop(t *timing.Track, n, depth, steps int, names []string) (x uint64) {
+	outer := make([]timing.Span, depth-1)
+	for i := 0; i < n; i += depth {
+		name := names[i&(len(names)-1)]
+		for d := range outer {
+			outer[d] = t.Begin(name)
+		}
+		s := t.Begin(name)
+		if steps > 0 {
+			x = work(steps, x)
+		}
+		s.End()
+		for d := len(outer) - 1; d >= 0; d-- {
+			outer[d].End()
+		}
+	}
+	return x
+}
+
 func (sh shape) regions(n int) error {
 	sh.each(n, func(n int) {
-		ctx := context.Background()
-		spans := make([]*trace.Region, sh.depth)
-		var x uint64
-		for i := 0; i < n; i += sh.depth {
-			for d := range spans {
-				spans[d] = trace.StartRegion(ctx, sh.nameAt(i))
-				if sh.work > 0 {
-					x = work(sh.work, x)
-				}
-			}
-			for d := len(spans) - 1; d >= 0; d-- {
-				spans[d].End()
-			}
-		}
-		sink.Add(x)
+		sh.batches(n, func(n int) { sink.Add(regionLoop(n, sh.depth, sh.work, sh.names)) })
 	})
 	return nil
+}
+
+func regionLoop(n, depth, steps int, names []string) (x uint64) {
+	ctx := context.Background()
+	outer := make([]*trace.Region, depth-1)
+	for i := 0; i < n; i += depth {
+		name := names[i&(len(names)-1)]
+		for d := range outer {
+			outer[d] = trace.StartRegion(ctx, name)
+		}
+		r := trace.StartRegion(ctx, name)
+		if steps > 0 {
+			x = work(steps, x)
+		}
+		r.End()
+		for d := len(outer) - 1; d >= 0; d-- {
+			outer[d].End()
+		}
+	}
+	return x
 }
 
 func (sh shape) otel(n int) error {
 	return withTracer(func(tracer otel.Tracer) {
 		sh.each(n, func(n int) {
-			spans := make([]otel.Span, sh.depth)
-			var x uint64
-			for i := 0; i < n; i += sh.depth {
-				ctx := context.Background()
-				for d := range spans {
-					ctx, spans[d] = tracer.Start(ctx, sh.nameAt(i))
-					if sh.work > 0 {
-						x = work(sh.work, x)
-					}
-				}
-				for d := len(spans) - 1; d >= 0; d-- {
-					spans[d].End()
-				}
-			}
-			sink.Add(x)
+			sh.batches(n, func(n int) { sink.Add(otelLoop(tracer, n, sh.depth, sh.work, sh.names)) })
 		})
 	})
+}
+
+func otelLoop(tracer otel.Tracer, n, depth, steps int, names []string) (x uint64) {
+	spans := make([]otel.Span, depth)
+	for i := 0; i < n; i += depth {
+		ctx := context.Background()
+		for d := range spans {
+			ctx, spans[d] = tracer.Start(ctx, names[i&(len(names)-1)])
+		}
+		x = work(steps, x)
+		for d := len(spans) - 1; d >= 0; d-- {
+			spans[d].End()
+		}
+	}
+	return x
 }
 
 // around runs each span's work between two calls of read.
@@ -160,16 +184,18 @@ func (sh shape) around(read func() time.Duration) job {
 		sh.each(n, func(n int) {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
-			var x uint64
-			var total time.Duration
-			for range n {
-				total -= read()
-				if sh.work > 0 {
-					x = work(sh.work, x)
+			sh.batches(n, func(n int) {
+				var x uint64
+				var total time.Duration
+				for range n {
+					total -= read()
+					if sh.work > 0 {
+						x = work(sh.work, x)
+					}
+					total += read()
 				}
-				total += read()
-			}
-			sink.Add(x + uint64(total))
+				sink.Add(x + uint64(total))
+			})
 		})
 		return nil
 	}
@@ -258,17 +284,13 @@ func (s *suite) spans() error {
 		if sh.names == nil {
 			sh.names = []string{"sweep"}
 		}
-		var baseline job
-		if sh.work > 0 {
-			baseline = sh.bare
-		}
-		ns, err := compare(baseline, sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
+		ns, err := compare(sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
 			s.traced(sh.regions), sh.otel, sh.around(readBothClocks))
 		if err != nil {
 			return err
 		}
 		cells := []string{sh.name}
-		for _, v := range ns[:6] {
+		for _, v := range ns {
 			cells = append(cells, figure(v))
 		}
 		for _, ratio := range []float64{ns[3] / ns[0], ns[3] / ns[1], ns[4] / ns[0], ns[5] / ns[0]} {

@@ -83,12 +83,12 @@ type Clock struct {
 	// TSC is whether Counter is [arch.TSC].
 	TSC bool
 
-	tick   uint64 // the counter at the anchor
-	anchor int64  // wall time at the anchor
-	rate   uint64 // nanoseconds a tick, shifted left by rateShift
-	window uint64 // the ticks for which the anchor may serve
-	gap    uint64 // the ticks that may pass between two readings
-	limit  uint64 // the ticks for which it serves if there is no further reading
+	tick      uint64 // the counter at the anchor
+	anchor    int64  // wall time at the anchor
+	rate      uint64 // nanoseconds a tick, shifted left by rateShift
+	window    uint64 // the ticks for which the anchor may serve
+	gap       uint64 // the ticks that may pass between two readings
+	limit     uint64 // the ticks for which it serves if there is no further reading
 	switches  *atomic.Uint32
 	seen      uint32
 	owner     uintptr

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/binary"
 	"errors"
 	"runtime/debug"
 
@@ -36,11 +35,16 @@ func (c *Chunk) In(seg *Segment) bool { return c.segment == seg }
 // Mapped reports whether c is in a file.
 func (c *Chunk) Mapped() bool { return c.mapped }
 
-// PutWord appends the low n bytes of w, whose others are zero. It needs 8 bytes
+// PutWord appends the low n bytes of w, whose others are zero, if 8 bytes are
 // free. If c is mapped, the caller must guard against a fault.
-func (c *Chunk) PutWord(w uint64, n int) {
-	binary.LittleEndian.PutUint64(c.buf[c.pos:], w)
-	c.publish(n)
+func (c *Chunk) PutWord(w uint64, n int) bool {
+	b, pos := c.buf, c.pos
+	if len(b)-pos < 8 {
+		return false
+	}
+	arch.Append(b, pos, w, wire.UsedOffset, pos+n-wire.ChunkHeaderSize)
+	c.pos = pos + n
+	return true
 }
 
 // publish makes n bytes just written a part of the file.
@@ -88,7 +92,10 @@ func (s *Store) Open(c *Chunk, owner Owner, need, want int) bool {
 		if seg == nil {
 			return false
 		}
-		seg.owners = append(seg.owners, owner)
+		if seg.owners == nil {
+			seg.owners = map[*Chunk]Owner{}
+		}
+		seg.owners[c] = owner
 		*c = Chunk{segment: seg, at: at, rest: b, mapped: s.mapped}
 	}
 	c.buf, c.rest, c.pos = c.rest, nil, wire.ChunkHeaderSize
@@ -141,6 +148,9 @@ func (s *Store) Seal(c *Chunk, first, next labels.SpanID, keep bool) {
 func (s *Store) sealRest(c *Chunk) {
 	if c.rest != nil && c.mapped {
 		guard(func() { wire.SealChunk(c.rest, 0) })
+	}
+	if c.segment != nil {
+		delete(c.segment.owners, c)
 	}
 	c.rest, c.segment = nil, nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/timingview/timingview/labels"
@@ -75,7 +76,10 @@ func (s *Store) retire(due func() bool) {
 	if seg == nil {
 		return
 	}
-	for _, owner := range seg.owners {
+	s.mu.Lock()
+	owners := slices.Collect(maps.Values(seg.owners))
+	s.mu.Unlock()
+	for _, owner := range owners {
 		owner.Vacate(seg)
 	}
 	for _, e := range s.takeFromLog(seg) {

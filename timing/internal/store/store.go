@@ -47,7 +47,7 @@ type Segment struct {
 	buf    []byte
 	used   int
 	offset int64 // in the file, or inHeap
-	owners []Owner
+	owners map[*Chunk]Owner // of the chunks that are open in it
 }
 
 const inHeap = -1

@@ -22,7 +22,8 @@ func uvarint(b []byte, i int) (uint64, int) {
 }
 
 // decodeEvents is the loop that reading a file spends its time in. It spells
-// out the one-byte varints, BEGIN and END, and leaves the rest to decodeOp.
+// out the one-byte varints, BEGIN and END on both kinds of track, and leaves
+// the rest to decodeOp.
 func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) {
 	b := r.b
 	for i := 0; uint(i) < uint(len(b)); {
@@ -55,6 +56,19 @@ func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) {
 			sp.CPU = t.off
 			t.begin(sp)
 			sink.Begin(sp)
+			continue
+		}
+		if op == OpShut && i < len(b) && b[i] < 0x80 {
+			t.shutSlot(uint64(b[i]), 0, 1, r, sink)
+			i++
+			continue
+		}
+		if op == OpOpen && i+2 < len(b) && b[i]|b[i+1]|b[i+2] < 0x80 && b[i+2] != LinkRemote {
+			if !d.open(t, uint64(b[i]), uint64(b[i+1]), uint64(b[i+2]), 0, 0, sink) {
+				r.fail()
+				return
+			}
+			i += 3
 			continue
 		}
 		r.b = b[i:]
@@ -106,7 +120,14 @@ func (t *track) endHidden() {
 func (d *Decoder) decodeOp(t *track, op uint64, r *reader, sink labels.Sink) {
 	switch op {
 	case OpOpen:
-		d.open(t, r, sink)
+		index, path, link := r.uint(), r.uint(), r.uint()
+		var parent, root labels.SpanID
+		if link == LinkRemote {
+			parent, root = labels.SpanID(r.uint()), labels.SpanID(r.uint())
+		}
+		if r.bad || !d.open(t, index, path, link, parent, root, sink) {
+			r.fail()
+		}
 	case OpShut:
 		t.shutSlot(r.uint(), 0, 1, r, sink)
 	case OpShutWith:

@@ -33,21 +33,19 @@ func (t *track) slot(i uint64) *slot {
 	return &t.slots[i]
 }
 
-func (d *Decoder) open(t *track, r *reader, sink labels.Sink) {
-	var index, path, link uint64
-	if b := r.b; len(b) >= 3 && b[0]|b[1]|b[2] < 0x80 {
-		index, path, link, r.b = uint64(b[0]), uint64(b[1]), uint64(b[2]), b[3:]
+// open reports false if the slot cannot be used. parent and root go with LinkRemote.
+func (d *Decoder) open(t *track, index, path, link uint64, parent, root labels.SpanID, sink labels.Sink) bool {
+	var s *slot
+	if index < uint64(len(t.slots)) {
+		s = &t.slots[index]
 	} else {
-		index, path, link = r.uint(), r.uint(), r.uint()
+		s = t.slot(index)
 	}
-	parent, root := labels.SpanID(0), t.nextID
-	if link == LinkRemote {
-		parent, root = labels.SpanID(r.uint()), labels.SpanID(r.uint())
+	if s == nil || s.open {
+		return false
 	}
-	s := t.slot(index)
-	if r.bad || s == nil || s.open {
-		r.fail()
-		return
+	if link != LinkRemote {
+		root = t.nextID
 	}
 	s.parent, s.children, s.covered = -1, 0, 0
 	s.Flags, s.Depth, s.Attrs = 0, 0, s.Attrs[:0]
@@ -64,6 +62,7 @@ func (d *Decoder) open(t *track, r *reader, sink labels.Sink) {
 	s.ID, s.Parent, s.Root, s.Track, s.Path, s.Start = t.nextID, parent, root, t.Track, d.path(path), t.wall
 	t.begin(&s.Span)
 	sink.Begin(&s.Span)
+	return true
 }
 
 // shutSlot ignores a slot that is not open: its span began in a gap.
