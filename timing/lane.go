@@ -3,6 +3,7 @@ package timing
 import (
 	"cmp"
 	"sync/atomic"
+	"time"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
@@ -53,16 +54,18 @@ func (r *Recorder) newLane(name string) *track {
 }
 
 // start begins a span in a lane, under a span that is open there or under any other.
-func (s *stream) start(from link, name string, attrs []labels.Attr) (span Span) {
+// It also returns when the span began.
+func (s *stream) start(from link, name string, attrs []labels.Attr) (span Span, at time.Duration) {
 	if s == nil {
-		return Span{}
+		return Span{}, 0
 	}
 	s.track.mu.Lock()
 	if len(attrs) == 0 && s.chunk.Free() >= openRoom || s.reserveWith(openRoom, attrs) {
 		span = s.open(&from, name, true)
+		at = time.Duration(s.wall)
 	}
 	s.track.mu.Unlock()
-	return span
+	return span, at
 }
 
 // open is push for a lane.
@@ -119,17 +122,17 @@ func (s *stream) emitOpen(at *place, readClock bool, slot, path, to uint64) {
 	}
 }
 
-// endLoose is end for a lane.
-func (s *stream) endLoose(id labels.SpanID, slot int, iterations uint64) {
+// shutQuickly ends a span of a lane the short way, and returns when, if it can.
+func (s *stream) shutQuickly(id labels.SpanID, slot int) (at time.Duration, ok bool) {
 	s.track.mu.Lock()
-	if iterations == 1 && s.isOpen(id, slot) && s.frames[slot].label.watch == nil {
+	if s.isOpen(id, slot) && s.frames[slot].label.watch == nil {
 		if word, n := short(uint64(slot)); s.now(0, wire.OpShut|word<<8, n+1) {
 			s.release(slot)
-			s.track.mu.Unlock()
-			return
+			at, ok = time.Duration(s.wall), true
 		}
 	}
-	s.endAndUnlock(id, slot, iterations)
+	s.track.mu.Unlock()
+	return at, ok
 }
 
 // shut is pop for a lane.

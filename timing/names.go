@@ -10,7 +10,7 @@ import (
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-const cacheBits = 13
+const cacheBits = 14
 
 // names turns a parent and a name into a path. A cache that all tracks read
 // without a lock stands before the table. It goes by content, so that names

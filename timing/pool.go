@@ -16,7 +16,8 @@ func Time(name string, attrs ...labels.Attr) Span {
 	if r == nil {
 		r = Default()
 	}
-	return r.poolLanes.pick(r).start(link{}, name, attrs)
+	span, _ := r.poolLanes.pick(r).start(link{}, name, attrs)
+	return span
 }
 
 // Pool returns the process-wide view of [Default]: Snapshot gives the totals,
@@ -46,23 +47,38 @@ func (r *Recorder) Stopwatch(name string) *Stopwatch { return &Stopwatch{rec: r,
 func (w *Stopwatch) Start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.running {
-		if w.rec != nil {
-			w.span = w.rec.poolLanes.pick(w.rec).start(link{}, w.name, nil)
-		}
-		w.running, w.since = true, w.now()
+	if w.running {
+		return
+	}
+	w.running, w.span = true, Span{}
+	if w.rec != nil {
+		w.span, w.since = w.rec.poolLanes.pick(w.rec).start(link{}, w.name, nil)
+	}
+	if w.span.stream == nil {
+		w.since = w.now()
 	}
 }
 
 // Stop stops w, if it is running.
 func (w *Stopwatch) Stop() {
 	w.mu.Lock()
-	span := w.span
-	if w.running {
-		w.running, w.elapsed, w.span = false, w.elapsed+w.now()-w.since, Span{}
+	if !w.running {
+		w.mu.Unlock()
+		return
 	}
+	span := w.span
+	end, ended := time.Duration(0), false
+	if span.stream != nil {
+		end, ended = span.stream.shutQuickly(span.id, span.index())
+	}
+	if !ended {
+		end = w.now()
+	}
+	w.running, w.elapsed = false, w.elapsed+max(end-w.since, 0)
 	w.mu.Unlock()
-	span.End()
+	if !ended {
+		span.End() // unlocked, since a budget's callback may use w
+	}
 }
 
 // Elapsed returns how long w has run, the present stretch included.
@@ -70,7 +86,7 @@ func (w *Stopwatch) Elapsed() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.running {
-		return w.elapsed + w.now() - w.since
+		return w.elapsed + max(w.now()-w.since, 0)
 	}
 	return w.elapsed
 }

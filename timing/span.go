@@ -124,17 +124,19 @@ func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
 			t.mu.Exit()
 		}
 	}
-	if s.header.Loose {
-		s.endLoose(id, index, iterations)
-		return
+	if s.header.Loose && iterations == 1 {
+		if _, ok := s.shutQuickly(id, index); ok {
+			return
+		}
 	}
 	t.mu.Lock()
-	if iterations == 1 && s.endsPlainly(id, index) && s.now(ends, 0, 0) {
+	if iterations == 1 && !s.header.Loose && s.endsPlainly(id, index) && s.now(ends, 0, 0) {
 		s.popped(index)
-		t.mu.Unlock()
-		return
+	} else if s.isOpen(id, index) {
+		t.clock.Leave()
+		s.unwind(id, index, iterations, eventRoom)
 	}
-	s.endAndUnlock(id, index, iterations)
+	t.unlockAndReport()
 }
 
 // endsPlainly reports whether a span is the innermost of a stack, and unwatched.
@@ -145,15 +147,6 @@ func (s *stream) endsPlainly(id labels.SpanID, index int) bool {
 
 // popped follows the writing of an END.
 func (s *stream) popped(depth int) { s.path, s.frames = s.frames[depth].label.parent, s.frames[:depth] }
-
-// endAndUnlock is the long way to end a span.
-func (s *stream) endAndUnlock(id labels.SpanID, index int, iterations uint64) {
-	if s.isOpen(id, index) {
-		s.track.clock.Leave()
-		s.unwind(id, index, iterations, eventRoom)
-	}
-	s.track.unlockAndReport()
-}
 
 // unwind ends a span and those inside it at the clock's last reading, and leaves
 // room to spare. It reports false if someone else ended it while it waited.

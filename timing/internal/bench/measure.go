@@ -14,6 +14,7 @@ type job func(n int) error
 
 const (
 	rounds      = 9
+	workRounds  = 8
 	roundLength = 100 * time.Millisecond
 )
 
@@ -40,8 +41,8 @@ func compare(jobs ...job) ([]float64, error) {
 			}
 			if work > 0 && len(costs[i]) == 0 {
 				// Work takes up most of the round, so lengthen it.
-				counts[i] *= 4
-				spent, work = 4*spent, 4*work
+				counts[i] *= workRounds
+				spent, work = workRounds*spent, workRounds*work
 			}
 			costs[i] = append(costs[i], float64(spent-work)/float64(counts[i]))
 		}

@@ -5,8 +5,9 @@
 // wall clock, so only the time spent off it needs keeping. The anchor serves
 // while all of these hold:
 //
-//  1. It is under 200 us old. Time stolen by a hypervisor shows in no other
-//     check, and the counter's rate is known only so well.
+//  1. It is under 200 us old, or under 1 ms old and the last reading under 10 us.
+//     Time stolen by a hypervisor shows only as a gap between readings, and the
+//     counter's rate is known only so well.
 //  2. The caller is the track's own goroutine. Seen from another, the thread
 //     may be asleep.
 //  3. The thread was not switched out: the kernel's count of switches in a perf
@@ -22,7 +23,9 @@ import (
 )
 
 const (
-	maxAnchorAge = 200 * time.Microsecond
+	maxAnchorAge = time.Millisecond
+	freshAge     = 200 * time.Microsecond
+	maxBusyGap   = 10 * time.Microsecond
 	maxQuietGap  = time.Microsecond
 
 	// A system call that lasts more quiet gaps than this may have been preempted
@@ -87,7 +90,8 @@ type Clock struct {
 	anchor    int64  // wall time at the anchor
 	rate      uint64 // nanoseconds a tick, shifted left by rateShift
 	window    uint64 // the ticks for which the anchor may serve
-	gap       uint64 // the ticks that may pass between two readings
+	fresh     uint64 // the ticks for which it serves however far apart the readings are
+	gap       uint64 // the ticks that may pass between two readings after that
 	limit     uint64 // the ticks for which it serves if there is no further reading
 	switches  *atomic.Uint32
 	seen      uint32
@@ -138,7 +142,7 @@ func (c *Clock) Serves(tick uint64, g uintptr) bool {
 // Carry updates Wall to a reading that the anchor serves.
 func (c *Clock) Carry(tick uint64) {
 	age := tick - c.tick
-	c.limit = min(c.window, age+c.gap)
+	c.limit = min(c.window, max(c.fresh, age+c.gap))
 	c.Wall = max(c.Wall, c.anchor+int64(age*c.rate>>rateShift))
 }
 
@@ -186,9 +190,9 @@ func (c *Clock) Anchor() {
 	// below spoils the anchor.
 	c.seen = c.switches.Load()
 	wall := c.readWall()
-	c.gap = c.window
 	if !c.CPU {
 		c.advance(wall, 0)
+		c.fresh = c.window
 		c.limit = c.window
 		return
 	}
@@ -200,11 +204,13 @@ func (c *Clock) Anchor() {
 	if !mine || c.src.kernel || !Carries || c.window == 0 {
 		return
 	}
-	c.limit = c.window
-	if c.switches == &neverSwitches {
+	c.fresh, c.gap = c.ticks(freshAge), c.ticks(maxBusyGap)
+	if c.limit = min(c.window, c.fresh); c.switches == &neverSwitches {
 		c.allowForCall()
 	}
 }
+
+func (c *Clock) ticks(d time.Duration) uint64 { return uint64(d) << rateShift / c.rate }
 
 func (c *Clock) readWall() (wall int64) {
 	if c.src.kernel {
@@ -225,7 +231,7 @@ func (c *Clock) readWall() (wall int64) {
 func (c *Clock) allowForCall() {
 	tick, _ := c.Counter()
 	call := tick - c.tick
-	c.gap = uint64(maxQuietGap) << rateShift / c.rate
+	c.fresh, c.gap = 0, c.ticks(maxQuietGap)
 	if c.limit = min(c.window, call+c.gap); call > maxQuietCall*c.gap {
 		c.limit = 0
 	}

@@ -46,7 +46,7 @@ type Segment struct {
 	number int64
 	buf    []byte
 	used   int
-	offset int64 // in the file, or inHeap
+	offset int64            // in the file, or inHeap
 	owners map[*Chunk]Owner // of the chunks that are open in it
 }
 
