@@ -41,6 +41,9 @@ const (
 	// Within: the span lies in another of the same path, as only happens in an
 	// [Overflow] node. It adds to the node's count and self time, not its totals.
 	Within
+	// Joined: the span comes from the Go runtime's own trace, and cost the
+	// recorder nothing.
+	Joined
 )
 
 // A Span is one occurrence of a label. At Begin the fields down to Attrs are

@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
@@ -17,96 +18,135 @@ const (
 	smallest = 1.0 / (1 << 16)
 	largest  = 1 << 63
 
-	// Up to this many values are kept as they are, in less room than one page.
-	fewValues = 16
+	firstPage = 1023 - 16 // the exponent of smallest
+	numPages  = 16 + 63 + 1
+
+	// Values are kept as they are while they fit in this many bytes, which is
+	// less than buckets take. Most paths of a wide tree never outgrow it.
+	maxPacked = 512
 )
 
 // A Histogram counts values in buckets 3% wide. The zero value is empty.
 type Histogram struct {
-	pages []*[pageSize]int64 // pages[0] is the power of two numbered first
-	first int32
-	blind bool // some values are missing, so the rest say nothing
-	few   []float64
+	pages  *pages // nil while the values are packed
+	packed []byte
 }
 
-func bucket(v float64) int { return int(math.Float64bits(v) >> bucketShift) }
+type pages [numPages]*[pageSize]int64
+
+// blind stands for the pages of a histogram that lacks some values, so that the
+// rest say nothing. It stays empty.
+var blind = new(pages)
+
+func bucket(v float64) uint { return uint(math.Float64bits(v) >> bucketShift) }
 
 // counter returns the count of v's bucket, or nil if it has no page yet.
-func (h *Histogram) counter(v float64) *int64 {
+func (p *pages) counter(v float64) *int64 {
 	b := bucket(v)
-	if i := uint(b>>pageBits - int(h.first)); i < uint(len(h.pages)) && h.pages[i] != nil {
-		return &h.pages[i][b%pageSize]
+	if i := b>>pageBits - firstPage; p != nil && i < numPages && p[i] != nil {
+		return &p[i][b%pageSize]
 	}
 	return nil
 }
 
-// Add counts v n times.
-func (h *Histogram) Add(v float64, n int64) {
-	if h.blind || n <= 0 || math.IsNaN(v) {
-		return
-	}
-	if h.pages == nil && n <= int64(fewValues-len(h.few)) {
-		for range n {
-			h.few = append(h.few, v)
-		}
-		return
-	}
-	for _, earlier := range h.few {
-		*h.grow(earlier)++
-	}
-	h.few = nil
-	*h.grow(v) += n
+func (p *pages) add(v float64, n int64) {
+	b := bucket(min(max(v, smallest), largest))
+	p.page(b>>pageBits - firstPage)[b%pageSize] += n
 }
 
-// grow is like counter, but makes the page.
-func (h *Histogram) grow(v float64) *int64 {
-	b := bucket(min(max(v, smallest), largest))
-	page := int32(b >> pageBits)
+func (p *pages) page(i uint) *[pageSize]int64 {
+	if p[i] == nil {
+		p[i] = new([pageSize]int64)
+	}
+	return p[i]
+}
+
+// pack appends a whole number as a varint of one more, and any other value as a
+// zero and its bits.
+func pack(b []byte, v float64) []byte {
+	if whole := int64(v); v >= 0 && v < 1<<53 && float64(whole) == v {
+		return binary.AppendUvarint(b, uint64(whole)+1)
+	}
+	return binary.LittleEndian.AppendUint64(append(b, 0), math.Float64bits(v))
+}
+
+func unpack(values []float64, b []byte) []float64 {
+	for len(b) > 0 {
+		whole, size := binary.Uvarint(b)
+		v := float64(int64(whole - 1))
+		if whole == 0 {
+			v, size = math.Float64frombits(binary.LittleEndian.Uint64(b[1:])), 9
+		}
+		values, b = append(values, v), b[size:]
+	}
+	return values
+}
+
+// Add counts v n times.
+func (h *Histogram) Add(v float64, n int64) {
+	if h.pages == blind || math.IsNaN(v) {
+		return
+	}
+	for ; n > 0 && h.pages == nil; n-- {
+		if h.packed = pack(h.packed, v); len(h.packed) > maxPacked {
+			h.spill()
+		}
+	}
+	if n > 0 {
+		h.pages.add(v, n)
+	}
+}
+
+// spill moves the packed values into buckets.
+func (h *Histogram) spill() {
 	if h.pages == nil {
-		h.first = page
+		h.pages = new(pages)
 	}
-	if page < h.first {
-		h.pages = append(make([]*[pageSize]int64, h.first-page), h.pages...)
-		h.first = page
+	var room [64]float64
+	for _, v := range unpack(room[:0], h.packed) {
+		h.pages.add(v, 1)
 	}
-	i := int(page - h.first)
-	for len(h.pages) <= i {
-		h.pages = append(h.pages, nil)
-	}
-	if h.pages[i] == nil {
-		h.pages[i] = new([pageSize]int64)
-	}
-	return &h.pages[i][b%pageSize]
+	h.packed = nil
 }
 
 // Forget empties h for good: it says that some values were not kept, so that
 // neither h nor a histogram that it is merged into gives a false quantile.
-func (h *Histogram) Forget() { *h = Histogram{blind: true} }
+func (h *Histogram) Forget() { *h = Histogram{pages: blind} }
 
 // All yields values in rising order with their counts. A value is exact, or the
 // middle of a bucket.
 func (h *Histogram) All() iter.Seq2[float64, int64] {
 	return func(yield func(float64, int64) bool) {
-		var sorted [fewValues]float64
-		few := sorted[:copy(sorted[:], h.few)]
-		slices.Sort(few)
-		for _, v := range few {
-			if !yield(v, 1) {
+		if h.pages != nil {
+			h.pages.each(yield)
+			return
+		}
+		var room [64]float64
+		values := unpack(room[:0], h.packed)
+		slices.Sort(values)
+		for first, i := 0, 1; i <= len(values); i++ {
+			if i < len(values) && values[i] == values[first] {
+				continue
+			}
+			if !yield(values[first], int64(i-first)) {
 				return
 			}
+			first = i
 		}
-		for i, page := range h.pages {
-			for j := 0; page != nil && j < pageSize; j++ {
-				b := (int(h.first)+i)<<pageBits | j
-				if page[j] != 0 && !yield(middle(b), page[j]) {
-					return
-				}
+	}
+}
+
+func (p *pages) each(yield func(float64, int64) bool) {
+	for i, page := range p {
+		for j := 0; page != nil && j < pageSize; j++ {
+			if page[j] != 0 && !yield(middle(uint((firstPage+i)<<pageBits|j)), page[j]) {
+				return
 			}
 		}
 	}
 }
 
-func middle(b int) float64 {
+func middle(b uint) float64 {
 	if b == bucket(smallest) {
 		return 0
 	}
@@ -114,22 +154,39 @@ func middle(b int) float64 {
 }
 
 func (h *Histogram) merge(o *Histogram) {
-	if o.blind {
+	if h.pages == blind || o.pages == blind {
 		h.Forget()
+		return
 	}
-	for v, n := range o.All() {
-		h.Add(v, n)
+	h.packed = append(h.packed, o.packed...)
+	if h.pages != nil || o.pages != nil || len(h.packed) > maxPacked {
+		h.spill()
+	}
+	for i := uint(0); o.pages != nil && i < numPages; i++ {
+		if from := o.pages[i]; from != nil {
+			into := h.pages.page(i)
+			for j, n := range from {
+				into[j] += n
+			}
+		}
 	}
 }
 
 func (h *Histogram) quantile(q float64) (float64, bool) {
+	rank := func(total int64) int64 { return max(min(int64(math.Ceil(q*float64(total))), total), 1) }
+	if len(h.packed) > 0 {
+		var room [64]float64
+		values := unpack(room[:0], h.packed)
+		slices.Sort(values)
+		return values[rank(int64(len(values)))-1], true
+	}
 	var total int64
 	for _, n := range h.All() {
 		total += n
 	}
-	rank := min(int64(math.Ceil(q*float64(total))), total)
+	left := rank(total)
 	for v, n := range h.All() {
-		if rank -= n; rank <= 0 {
+		if left -= n; left <= 0 {
 			return v, true
 		}
 	}

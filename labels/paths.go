@@ -3,9 +3,11 @@ package labels
 import (
 	"fmt"
 	"hash/crc32"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -30,33 +32,40 @@ type PathID uint32
 // Root is the empty path, the parent of all outermost spans.
 const Root PathID = 0
 
-// Paths is an append-only table of paths. It is safe for concurrent use.
+// Paths is an append-only table of paths. It is safe for concurrent use, and
+// only adding a path takes a lock.
 type Paths struct {
-	mu        sync.RWMutex
-	entries   []pathEntry
-	ids       map[pathKey]PathID
+	count  atomic.Uint32 // an entry is whole before it is counted, and then indexed
+	blocks atomic.Pointer[[]*pathBlock]
+	index  index
+
+	mu        sync.Mutex
+	text      strings.Builder // holds the newest names; never grown, only replaced
 	pathsLeft int
 	bytesLeft int
 }
 
-type pathKey struct {
-	name   string
-	parent PathID
-}
+// Entries and names are allocated in small blocks, so that growing copies neither.
+const (
+	pathsPerBlock = 128
+	maxTextBlock  = 64 << 10
+)
+
+type pathBlock [pathsPerBlock]pathEntry
 
 type pathEntry struct {
-	pathKey
-	depth int32
+	name   string
+	parent PathID
+	depth  int32
 }
 
 // NewPaths returns a table that holds only [Root].
 func NewPaths() *Paths {
-	return &Paths{
-		entries:   make([]pathEntry, 1),
-		ids:       map[pathKey]PathID{},
-		pathsLeft: MaxPaths,
-		bytesLeft: MaxNameBytes,
-	}
+	p := &Paths{pathsLeft: MaxPaths, bytesLeft: MaxNameBytes}
+	p.index.seed = maphash.MakeSeed()
+	p.blocks.Store(&[]*pathBlock{new(pathBlock)})
+	p.count.Store(1)
+	return p
 }
 
 // Limit lowers the number of paths, and of bytes in their names, that p will
@@ -73,53 +82,63 @@ func (p *Paths) Limit(paths, nameBytes int) {
 // parent itself. It does not retain name.
 func (p *Paths) Child(parent PathID, name string) PathID {
 	name = cutName(name)
-	p.mu.RLock()
-	id, ok := p.find(parent, name)
-	p.mu.RUnlock()
-	if ok {
+	hash := p.index.hash(parent, name)
+	if id := p.find(hash, parent, name); id != Root {
 		return id
+	}
+	above := p.entry(parent)
+	if above.name == Overflow {
+		return parent
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if id, ok := p.find(parent, name); ok {
+	if id := p.find(hash, parent, name); id != Root {
 		return id
 	}
-	key := pathKey{Overflow, parent}
-	if name != Overflow && p.hasRoom(parent, name) {
-		key.name = strings.Clone(name)
+	if name != Overflow && p.pathsLeft > 0 && p.bytesLeft >= len(name) && above.depth < MaxDepth {
 		p.pathsLeft--
 		p.bytesLeft -= len(name)
+		return p.add(hash, pathEntry{p.keep(name), parent, above.depth + 1})
 	}
-	id = PathID(len(p.entries))
-	p.entries = append(p.entries, pathEntry{key, p.entries[parent].depth + 1})
-	p.ids[key] = id
-	return id
+	hash = p.index.hash(parent, Overflow)
+	if id := p.find(hash, parent, Overflow); id != Root {
+		return id
+	}
+	return p.add(hash, pathEntry{Overflow, parent, above.depth + 1})
 }
 
-func (p *Paths) find(parent PathID, name string) (PathID, bool) {
-	if id, ok := p.ids[pathKey{name, parent}]; ok {
-		return id, true
-	}
-	if p.entries[parent].name == Overflow {
-		return parent, true
-	}
-	if p.hasRoom(parent, name) {
-		return 0, false
-	}
-	id, ok := p.ids[pathKey{Overflow, parent}]
-	return id, ok
+func (p *Paths) find(hash uint64, parent PathID, name string) PathID {
+	return p.index.search(hash, func(id PathID) bool {
+		e := p.entry(id)
+		return e.parent == parent && e.name == name
+	})
 }
 
-func (p *Paths) hasRoom(parent PathID, name string) bool {
-	return p.pathsLeft > 0 && p.bytesLeft >= len(name) && p.entries[parent].depth < MaxDepth
+func (p *Paths) add(hash uint64, e pathEntry) PathID {
+	id, blocks := p.count.Load(), *p.blocks.Load()
+	if id%pathsPerBlock == 0 {
+		blocks = append(blocks, new(pathBlock))
+		p.blocks.Store(new(blocks))
+	}
+	blocks[id/pathsPerBlock][id%pathsPerBlock] = e
+	p.count.Store(id + 1)
+	p.index.insert(hash, PathID(id))
+	return PathID(id)
+}
+
+// keep returns a copy of name.
+func (p *Paths) keep(name string) string {
+	if size := p.text.Cap(); size-p.text.Len() < len(name) {
+		p.text.Reset()
+		p.text.Grow(max(min(2*size, maxTextBlock), len(name), 128))
+	}
+	start := p.text.Len()
+	p.text.WriteString(name)
+	return p.text.String()[start:]
 }
 
 // Len returns the number of paths, [Root] included.
-func (p *Paths) Len() int {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return len(p.entries)
-}
+func (p *Paths) Len() int { return int(p.count.Load()) }
 
 // Name returns the last name of a path.
 func (p *Paths) Name(id PathID) string { return p.entry(id).name }
@@ -142,10 +161,11 @@ func (p *Paths) Names(id PathID) []string {
 	return names
 }
 
-func (p *Paths) entry(id PathID) pathEntry {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return p.entries[id]
+func (p *Paths) entry(id PathID) *pathEntry {
+	if uint32(id) >= p.count.Load() {
+		panic("labels: path id of another table")
+	}
+	return &(*p.blocks.Load())[id/pathsPerBlock][id%pathsPerBlock]
 }
 
 // A cut name ends in this mark and eight hex digits. It is longer than MaxName,

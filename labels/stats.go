@@ -1,5 +1,7 @@
 package labels
 
+import "math/bits"
+
 // Stats sums up spans. The zero value is empty. Copy one with Merge, since
 // assignment shares its histogram.
 type Stats struct {
@@ -17,7 +19,7 @@ type Stats struct {
 	Histogram    Histogram
 
 	// How many of the spans had each flag.
-	Open, Forced, Concurrent, Clipped int64
+	Open, Forced, Concurrent, Clipped, Joined int64
 
 	// The parts of Wall and CPU that concurrent spans took.
 	ConcurrentWall, ConcurrentCPU int64
@@ -38,23 +40,28 @@ type Spread struct {
 type MetricStats struct {
 	Count, Total, Self int64
 	PerIteration       Spread
+	Concurrent         int64 // the part of Total that concurrent spans took
 }
 
 // Avg returns the mean per iteration. It is meaningless while Iterations is 0.
 func (s Spread) Avg() float64 { return float64(s.Sum) / float64(s.Iterations) }
 
+func (s *Spread) add(iterations, sum int64, each float64) {
+	if each < s.Min || s.Iterations == 0 {
+		s.Min = each
+	}
+	if each > s.Max {
+		s.Max = each
+	}
+	s.Iterations += iterations
+	s.Sum += sum
+}
+
 func (s *Spread) merge(o Spread) {
-	if o.Iterations == 0 {
-		return
+	if o.Iterations != 0 {
+		s.add(o.Iterations, o.Sum, o.Min)
+		s.Max = max(s.Max, o.Max)
 	}
-	if o.Min < s.Min || s.Iterations == 0 {
-		s.Min = o.Min
-	}
-	if o.Max > s.Max {
-		s.Max = o.Max
-	}
-	s.Iterations += o.Iterations
-	s.Sum += o.Sum
 }
 
 // HasCPU reports whether CPU is known: there are spans, and all have it.
@@ -81,8 +88,9 @@ func (s *Stats) Quantile(q float64) (float64, bool) {
 
 // Add counts a span as passed to a sink's End.
 func (s *Stats) Add(sp *Span) {
+	wall := sp.Wall
 	s.Count++
-	s.Wall += sp.Wall
+	s.Wall += wall
 	s.Self += sp.Self
 	if sp.CPU >= 0 {
 		s.CPU += sp.CPU
@@ -94,27 +102,21 @@ func (s *Stats) Add(sp *Span) {
 	} else {
 		s.NoSelfCPU++
 	}
-	n := sp.Iterations
-	if sp.Flags != 0 || sp.Values != nil {
-		n = s.addRare(sp)
-	}
-	if n <= 0 {
+	if sp.Flags != 0 || sp.Values != nil || sp.Iterations != 1 {
+		s.addRare(sp)
 		return
 	}
-	each := float64(sp.Wall)
-	if n > 1 {
-		each /= float64(n)
-	}
-	s.PerIteration.merge(Spread{n, sp.Wall, each, each})
-	if count := s.Histogram.counter(each); count != nil {
+	each := float64(wall)
+	s.PerIteration.add(1, wall, each)
+	if count := s.Histogram.pages.counter(each); count != nil {
 		*count++
-	} else {
+	} else if s.Histogram.pages != blind {
 		s.Histogram.Add(each, 1)
 	}
 }
 
-// addRare counts flags and metrics, and returns the span's finished iterations.
-func (s *Stats) addRare(sp *Span) int64 {
+// addRare is the rest of Add for a span with flags, metrics or iterations.
+func (s *Stats) addRare(sp *Span) {
 	n := max(sp.Iterations, 0)
 	if sp.Flags&Open != 0 {
 		s.Open++
@@ -135,17 +137,49 @@ func (s *Stats) addRare(sp *Span) int64 {
 	if sp.Flags&Clipped != 0 {
 		s.Clipped++
 	}
-	if v := sp.Values; v != nil {
-		for m := range v.Known.All() {
-			each := float64(v.Total[m]) / float64(max(n, 1))
-			one := MetricStats{1, v.Total[m], v.Self[m], Spread{n, v.Total[m], each, each}}
-			if sp.Flags&Within != 0 {
-				one.Total = 0
-			}
-			s.mergeMetric(m, one)
+	if sp.Flags&Joined != 0 {
+		s.Joined++
+	}
+	if sp.Values != nil && sp.Values.Known != 0 {
+		s.addMetrics(sp.Values, sp.Flags, n)
+	}
+	if n == 0 {
+		return
+	}
+	each := perIteration(sp.Wall, n)
+	s.PerIteration.add(n, sp.Wall, each)
+	if count := s.Histogram.pages.counter(each); count != nil {
+		*count++
+	} else {
+		s.Histogram.Add(each, 1)
+	}
+}
+
+// perIteration spares a plain span the division.
+func perIteration(sum, iterations int64) float64 {
+	if iterations == 1 {
+		return float64(sum)
+	}
+	return float64(sum) / float64(iterations)
+}
+
+func (s *Stats) addMetrics(v *Values, flags Flags, iterations int64) {
+	all := s.metrics()
+	for known := uint32(v.Known) & (1<<NumMetrics - 1); known != 0; known &= known - 1 {
+		m := bits.TrailingZeros32(known)
+		ms, total := &all[m], v.Total[m]
+		ms.Count++
+		ms.Self += v.Self[m]
+		if flags&Within == 0 {
+			ms.Total += total
+		}
+		if flags&Concurrent != 0 {
+			ms.Concurrent += total
+		}
+		if iterations > 0 {
+			ms.PerIteration.add(iterations, total, perIteration(total, iterations))
 		}
 	}
-	return n
 }
 
 // Merge adds the spans that o sums up.
@@ -161,24 +195,24 @@ func (s *Stats) Merge(o *Stats) {
 	s.Forced += o.Forced
 	s.Concurrent += o.Concurrent
 	s.Clipped += o.Clipped
+	s.Joined += o.Joined
 	s.ConcurrentWall += o.ConcurrentWall
 	s.ConcurrentCPU += o.ConcurrentCPU
 	s.PerIteration.merge(o.PerIteration)
 	s.Histogram.merge(&o.Histogram)
-	if o.Metrics != nil {
-		for m := range NumMetrics {
-			s.mergeMetric(m, o.Metrics[m])
-		}
+	for m := 0; o.Metrics != nil && m < len(o.Metrics); m++ {
+		ms, from := &s.metrics()[m], &o.Metrics[m]
+		ms.Count += from.Count
+		ms.Total += from.Total
+		ms.Self += from.Self
+		ms.Concurrent += from.Concurrent
+		ms.PerIteration.merge(from.PerIteration)
 	}
 }
 
-func (s *Stats) mergeMetric(m Metric, o MetricStats) {
+func (s *Stats) metrics() *[NumMetrics]MetricStats {
 	if s.Metrics == nil {
 		s.Metrics = new([NumMetrics]MetricStats)
 	}
-	ms := &s.Metrics[m]
-	ms.Count += o.Count
-	ms.Total += o.Total
-	ms.Self += o.Self
-	ms.PerIteration.merge(o.PerIteration)
+	return s.Metrics
 }

@@ -88,7 +88,7 @@ func TestNotes(t *testing.T) {
 	tr.Gauge(labels.Gauge{Name: "gc_pause_ns", Value: 1500})
 	assert.Equal(t, `
 note: the file is cut short
-note: 1 spans were ended by force: tiny\x1b
+note: 1 span was ended by force: tiny\x1b
 note: process-wide heap_bytes: 2.0MB (max 9.0MB)
 note: process-wide gc_pause_ns: 1.500us
 note: recording cost about 30ns a span, 0.150us for those shown; nothing is subtracted

@@ -105,12 +105,9 @@ func (a *app) runs(name string, filter *query.Options) ([]*tree.Tree, error) {
 	}
 	trees := make([]*tree.Tree, len(names))
 	for i := range names {
-		t, err := a.fold(names[i:i+1], filter)
-		if err != nil {
+		if trees[i], err = a.fold(names[i:i+1], filter, foldSums); err != nil {
 			return nil, err
 		}
-		t.Marks = tree.Marks{} // they can be large, and are not compared
-		trees[i] = t
 	}
 	return trees, nil
 }
@@ -145,10 +142,16 @@ func (a *app) compare(oldName, newName string, filter query.Options) (*diff.Repo
 
 // noteSide prints the notes of all runs together, and counts the empty runs.
 func (a *app) noteSide(name string, runs []*tree.Tree) (empty int) {
-	var merged tree.Tree
 	for _, t := range runs {
-		if merged.Merge(t); len(t.Roots) == 0 {
+		if len(t.Roots) == 0 {
 			empty++
+		}
+	}
+	merged := *runs[0]
+	if len(runs) > 1 {
+		merged = tree.Tree{}
+		for _, t := range runs {
+			merged.Merge(t)
 		}
 	}
 	merged.Gauges = nil

@@ -172,7 +172,10 @@ func (e *exporter) chrome(w io.Writer) error {
 
 func (e *exporter) html(w io.Writer) error {
 	return e.page.read(e.app, e.files, e.filter, func(src labels.Source, o html.Options) error {
-		return html.Write(w, e.tap.on(src), o)
+		if o.Diff == nil { // comparing has printed the notes of both sides
+			src = e.tap.on(src)
+		}
+		return html.Write(w, src, o)
 	})
 }
 

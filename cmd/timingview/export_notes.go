@@ -33,7 +33,8 @@ func (t *tapped) Replay(sink labels.Sink) error {
 		return t.Source.Replay(sink)
 	}
 	t.done = true
-	s := &tapSink{Sink: sink, tap: t.tap, paths: t.Info().Paths}
+	s := &tapSink{Sink: sink, tap: t.tap, paths: t.Info().Paths, fold: tree.Fold{NoHistograms: true}}
+	s.all.Histogram.Forget()
 	if err := t.Source.Replay(s); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func newInfoCommand(a *app) *cobra.Command {
 		}
 		all := make([]description, len(args))
 		for i, name := range args {
-			s := survey{tracks: map[uint64]struct{}{}}
+			s := survey{Fold: tree.Fold{NoHistograms: true}, tracks: map[uint64]struct{}{}}
 			t, err := a.foldTogether([]string{name}, nil, s.fold)
 			if err != nil {
 				return err

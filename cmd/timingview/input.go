@@ -53,39 +53,45 @@ func (a *app) read(names []string, filter *query.Options, attrs attrNeed, use fu
 
 type folder func(labels.Source) (*tree.Tree, error)
 
+// foldSums is the folder for a command that shows neither marks nor quantiles.
+func foldSums(src labels.Source) (*tree.Tree, error) {
+	return (&tree.Fold{NoMarks: true, NoHistograms: true}).Of(src)
+}
+
+func foldQuantiles(src labels.Source) (*tree.Tree, error) { return (&tree.Fold{NoMarks: true}).Of(src) }
+
 // foldEach makes a tree of each named trace and merges the trees. Only one trace
 // is open at a time, and no pair of marks spans two of them.
 func (a *app) foldEach(names []string, filter *query.Options, fold folder) (t *tree.Tree, err error) {
-	if len(names) == 1 {
-		return a.foldTogether(names, filter, fold)
-	}
 	if err := checkNames(names); err != nil {
 		return nil, err
 	}
-	// Halving keeps hundreds of small trees from each being merged into a huge one.
-	if t, err = a.foldEach(names[:len(names)/2], filter, fold); err != nil {
-		return nil, err
+	for i := range names {
+		one, err := a.foldTogether(names[i:i+1], filter, fold)
+		switch {
+		case err != nil:
+			return nil, err
+		case i == 0:
+			t = one
+		default:
+			t.Merge(one)
+		}
 	}
-	rest, err := a.foldEach(names[len(names)/2:], filter, fold)
-	if err != nil {
-		return nil, err
-	}
-	t.Merge(rest)
 	return t, nil
 }
 
 // fold returns the merged tree of the named traces. filter may be nil.
-func (a *app) fold(names []string, filter *query.Options) (*tree.Tree, error) {
+func (a *app) fold(names []string, filter *query.Options, fold folder) (*tree.Tree, error) {
 	var o query.Options
 	if filter != nil {
 		o = *filter
 	}
 	o.Deduct = true
 	if o.MinShare == 0 && o.From == 0 && o.To == 0 {
-		return a.foldEach(names, &o, tree.Of)
+		return a.foldEach(names, &o, fold)
 	}
 	// A share and a window are of all the traces together.
-	return a.foldTogether(names, &o, tree.Of)
+	return a.foldTogether(names, &o, fold)
 }
 
 func (a *app) foldTogether(names []string, filter *query.Options, fold folder) (t *tree.Tree, err error) {

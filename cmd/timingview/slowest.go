@@ -168,8 +168,8 @@ func (c *sumCounter) Totals(path labels.PathID, sums *labels.Stats) {
 }
 
 func (s *slowest) search(file string, src labels.Source) error {
-	fold := &sumCounter{slowest: s, paths: src.Info().Paths}
-	if err := src.Replay(markless{fold}); err != nil {
+	fold := &sumCounter{Fold: tree.Fold{NoMarks: true, NoHistograms: true}, slowest: s, paths: src.Info().Paths}
+	if err := src.Replay(fold); err != nil {
 		return err
 	}
 	s.tree.Merge(fold.Finish(src.Info()))

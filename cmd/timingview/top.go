@@ -30,7 +30,7 @@ mean, maximum and percentiles are of wall time per iteration.`,
 	perIteration := flags.Bool("per-iteration", false, "print sum, min, avg and max of wall time and each counter")
 	raw := flags.Bool("ns", false, "print times as raw nanoseconds")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		t, err := a.fold(args, filter)
+		t, err := a.fold(args, filter, foldQuantiles)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/timingview/timingview/export/table"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
-	"github.com/timingview/timingview/timing/tree"
 )
 
 func init() { commands = append(commands, newTreeCommand) }
@@ -42,7 +41,11 @@ path are summed on one line that ends in xCOUNT. Unknown CPU time is "-", and
 		if *each {
 			return a.read(args, filter, withAttrs, func(src labels.Source) error { return a.each(src, style) })
 		}
-		t, err := a.fold(args, filter)
+		fold := foldQuantiles
+		if *format == "text" {
+			fold = foldSums
+		}
+		t, err := a.fold(args, filter, fold)
 		if err != nil {
 			return err
 		}
@@ -59,7 +62,7 @@ func (a *app) each(src labels.Source, style []pretty.Option) error {
 	if err := pretty.Each(a.stdout, src, style...); err != nil {
 		return err
 	}
-	t, err := tree.Of(src)
+	t, err := foldSums(src)
 	if err == nil {
 		a.notes(t)
 	}

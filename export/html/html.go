@@ -47,20 +47,16 @@ type page struct {
 type reader struct {
 	tree.Fold
 	page   *page
-	depths []int32 // by path; 0 for one not met yet
-	summed int64   // spans that came only as totals
+	summed int64 // spans that came only as totals
 }
 
 func (r *reader) End(s *labels.Span) {
-	if int(s.Path) >= len(r.depths) || r.depths[s.Path] == 0 {
-		r.meet(s.Path)
-	}
 	r.Fold.End(s)
 	r.page.survey.End(s)
 	depth := int(s.Depth)
 	if s.Track.Loose {
 		// Here only its path tells a span's ancestors.
-		depth = int(r.depths[s.Path]) - 1
+		depth = r.page.paths.Depth(s.Path) - 1
 	}
 	r.page.timeline.span(s, depth)
 }
@@ -71,20 +67,9 @@ func (r *reader) Mark(m *labels.Mark) {
 }
 
 func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
-	r.meet(path)
 	r.Fold.Totals(path, s)
 	r.page.survey.Totals(path, s)
 	r.summed += s.Count
-}
-
-// meet notes a path's depth, and keeps the fold from making its histogram: the
-// page shows those by label, and one for every path would be most of its memory.
-func (r *reader) meet(path labels.PathID) {
-	r.depths = reach(r.depths, path)
-	r.depths[path] = int32(r.page.paths.Depth(path))
-	var none labels.Stats
-	none.Histogram.Forget()
-	r.Fold.Totals(path, &none)
 }
 
 // reach returns a slice by path, grown so that it holds the given one.
@@ -98,7 +83,8 @@ func reach[T any](byPath []T, path labels.PathID) []T {
 func read(src labels.Source, o Options, b budget) (*page, error) {
 	paths := src.Info().Paths
 	p := &page{paths: paths, timeline: newTimeline(b), survey: newSurvey(paths), nameOf: map[string]int32{}}
-	r := &reader{page: p}
+	// The page shows histograms by label, not by path.
+	r := &reader{Fold: tree.Fold{NoHistograms: true}, page: p}
 	if err := src.Replay(r); err != nil {
 		return nil, err
 	}

@@ -42,6 +42,7 @@ type emitter struct {
 	paths     *labels.Paths
 	lastSpan  labels.SpanID
 	lastTrack uint64
+	flags     labels.Flags // of every span
 }
 
 func (e *emitter) newTrack(name string, loose bool) *labels.Track {
@@ -52,7 +53,9 @@ func (e *emitter) newTrack(name string, loose bool) *labels.Track {
 // push opens a span. The caller announces it.
 func (e *emitter) push(s *labels.Stack, parent labels.PathID, name string, now int64) *labels.Span {
 	e.lastSpan++
-	return s.Push(e.lastSpan, e.paths.Child(parent, name), now)
+	sp := s.Push(e.lastSpan, e.paths.Child(parent, name), now)
+	sp.Flags |= e.flags
+	return sp
 }
 
 // pop closes a span. The caller announces it.

@@ -79,7 +79,7 @@ func (j *joined) Replay(sink labels.Sink) error {
 		return err
 	}
 
-	c := newCollector(&emitter{sink, info.Paths, j.survey.lastSpan, j.survey.lastTrack})
+	c := newCollector(&emitter{sink, info.Paths, j.survey.lastSpan, j.survey.lastTrack, labels.Joined})
 	for _, p := range h.phases {
 		c.phase(phaseEvent{p.name.Value(), max(p.time-s.offset, 0), p.scope, p.kind, p.begin})
 	}

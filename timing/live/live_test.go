@@ -75,7 +75,7 @@ func get(h http.Handler, target string) *httptest.ResponseRecorder {
 func TestReports(t *testing.T) {
 	h := Handler(running(t))
 	w := get(h, "/any/prefix/")
-	assert.Equal(t, dump+"note: 1 spans were still open: vm\nnote: 1 spans were still open: <b>read\n", w.Body.String())
+	assert.Equal(t, dump+"note: 1 span was still open: vm\nnote: 1 span was still open: <b>read\n", w.Body.String())
 	assert.Equal(t, text, w.Header().Get("Content-Type"))
 	assert.Equal(t, "nosniff", w.Header().Get("X-Content-Type-Options"))
 	assert.Equal(t, w.Body, get(http.StripPrefix("/p/", h), "/p/").Body)

@@ -17,7 +17,24 @@ type Row struct {
 // times and the statistics, but not to the totals. A concurrent span is inside
 // nothing, since its time is no part of its parent's.
 func (t *Tree) Flat() []Row {
-	f := flattener{index: map[string]int{}}
+	// Rows are large, so the names are counted before any is made.
+	var f flattener
+	index := map[string]int32{}
+	for n := range t.All() {
+		if n.Count == 0 {
+			continue
+		}
+		i, ok := index[n.Name]
+		if !ok {
+			i = int32(len(index))
+			index[n.Name] = i
+		}
+		f.next = append(f.next, i)
+	}
+	if len(index) == 0 {
+		return nil
+	}
+	f.rows, f.enclosing = make([]Row, len(index)), make([]int, len(index))
 	f.visit(t.Roots, 0)
 	return f.rows
 }
@@ -34,8 +51,8 @@ func (t *Tree) Total(name string) time.Duration {
 }
 
 type flattener struct {
-	rows  []Row
-	index map[string]int
+	rows []Row
+	next []int32 // the rows of the nodes yet to visit
 	// For each row, one more than the depth of the nearest ancestor of its name.
 	enclosing []int
 }
@@ -47,13 +64,8 @@ func (f *flattener) visit(nodes []*Node, base int) {
 			f.visit(n.Children, base)
 			continue
 		}
-		i, ok := f.index[n.Name]
-		if !ok {
-			i = len(f.rows)
-			f.index[n.Name] = i
-			f.rows = append(f.rows, Row{Name: n.Name})
-			f.enclosing = append(f.enclosing, 0)
-		}
+		i := f.next[0]
+		f.next, f.rows[i].Name = f.next[1:], n.Name
 		base := base
 		if n.Concurrent == n.Count {
 			base = n.Depth
@@ -74,6 +86,6 @@ func (r *Row) uncount(s *labels.Stats) {
 	r.Wall -= s.Wall - s.ConcurrentWall
 	r.CPU -= s.CPU - s.ConcurrentCPU
 	for m := labels.Metric(0); s.Metrics != nil && m < labels.NumMetrics; m++ {
-		r.Metrics[m].Total -= s.Metrics[m].Total
+		r.Metrics[m].Total -= s.Metrics[m].Total - s.Metrics[m].Concurrent
 	}
 }

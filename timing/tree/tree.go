@@ -20,7 +20,8 @@ type Tree struct {
 	Marks  Marks
 	Gauges []Gauge
 
-	notes notes
+	notes  notes
+	byName map[*Node]map[string]*Node // the children of wide nodes, kept between merges
 }
 
 // A Node sums up the spans of one path. Its Count is 0, and its times are
@@ -41,13 +42,7 @@ type Gauge struct {
 }
 
 // Of folds a whole source.
-func Of(src labels.Source) (*Tree, error) {
-	var f Fold
-	if err := src.Replay(&f); err != nil {
-		return nil, err
-	}
-	return f.Finish(src.Info()), nil
-}
+func Of(src labels.Source) (*Tree, error) { return new(Fold).Of(src) }
 
 // All yields every node, each before its children.
 func (t *Tree) All() iter.Seq[*Node] {
@@ -68,14 +63,7 @@ func (t *Tree) Find(path ...string) *Node {
 	var found *Node
 	nodes := t.Roots
 	for _, name := range path {
-		found = nil
-		for _, n := range nodes {
-			if n.Name == name {
-				found = n
-				break
-			}
-		}
-		if found == nil {
+		if found = named(nodes, name); found == nil {
 			return nil
 		}
 		nodes = found.Children
@@ -112,7 +100,7 @@ func (t *Tree) Cost(s *labels.Stats) time.Duration {
 	if s.Wall > s.Count*int64(time.Microsecond) {
 		each = max(each, t.Info.LongSpanCost)
 	}
-	return each * time.Duration(s.Count)
+	return each * time.Duration(s.Count-s.Joined)
 }
 
 // Merge adds o's spans, marks and notes to t, path by path. o is unchanged.
@@ -120,7 +108,7 @@ func (t *Tree) Merge(o *Tree) {
 	if t.Info == (labels.Info{}) {
 		t.Info = o.Info
 	}
-	t.Roots = mergeNodes(t.Roots, o.Roots, nil)
+	t.Roots = t.mergeNodes(t.Roots, o.Roots, nil)
 	t.Marks.merge(&o.Marks)
 	for _, g := range o.Gauges {
 		t.Gauges = mergeGauge(t.Gauges, g, &t.notes)
@@ -130,24 +118,57 @@ func (t *Tree) Merge(o *Tree) {
 	}
 }
 
-func mergeNodes(into, from []*Node, parent *Node) []*Node {
-	if len(from) == 0 {
-		return into
-	}
-	byName := make(map[string]*Node, len(into))
-	for _, n := range into {
-		byName[n.Name] = n
-	}
-	for _, o := range from {
-		n := byName[o.Name]
-		if n == nil {
+func (t *Tree) mergeNodes(into, from []*Node, parent *Node) []*Node {
+	old := into
+	for i, o := range from {
+		var n *Node
+		if i < len(old) && old[i].Name == o.Name {
+			n = old[i] // as in two runs of one program
+		} else if n = t.child(parent, old, o.Name); n == nil {
 			n = &Node{Name: o.Name, Parent: parent, Depth: o.Depth}
 			into = append(into, n)
 		}
 		n.Merge(&o.Stats)
-		n.Children = mergeNodes(n.Children, o.Children, n)
+		n.Children = t.mergeNodes(n.Children, o.Children, n)
 	}
 	return into
+}
+
+// Up to this many siblings are searched one by one.
+const fewSiblings = 16
+
+// child returns the one of parent's children that has a name, or nil.
+func (t *Tree) child(parent *Node, children []*Node, name string) *Node {
+	if len(children) <= fewSiblings {
+		return named(children, name)
+	}
+	if t.byName == nil {
+		t.byName = map[*Node]map[string]*Node{}
+	}
+	if t.byName[parent] == nil {
+		t.byName[parent] = make(map[string]*Node, len(children))
+	}
+	index := t.byName[parent]
+	note := func(nodes []*Node) {
+		for _, n := range nodes {
+			index[n.Name] = n
+		}
+	}
+	// Merging only appends, but between merges a caller may sort or cut.
+	if note(children[min(len(index), len(children)):]); len(index) != len(children) {
+		clear(index)
+		note(children)
+	}
+	return index[name]
+}
+
+func named(nodes []*Node, name string) *Node {
+	for _, n := range nodes {
+		if n.Name == name {
+			return n
+		}
+	}
+	return nil
 }
 
 // maxGauges bounds the search in mergeGauge. A recorder writes a handful.

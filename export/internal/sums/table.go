@@ -1,5 +1,5 @@
-// Package sums is the input of the exports that hold only sums by path. Without
-// a tree's histograms, it takes a tenth of the memory for each path.
+// Package sums is the input of the exports that hold only sums by path: a list
+// of paths that may be split by track, or be the difference of two trees.
 package sums
 
 import (
@@ -22,21 +22,11 @@ type Row struct {
 	Path  labels.PathID
 	Track string // empty if unknown, or if the table is not split by track
 
-	Count, Wall, Self int64
+	// OffCPU is Self less SelfCPU, over the spans that have both.
+	OffCPU int64
 
-	// CPU and SelfCPU sum the spans that have them, and NoCPU and NoSelfCPU
-	// count the others. OffCPU is Self less SelfCPU where both are known.
-	CPU, SelfCPU, OffCPU int64
-	NoCPU, NoSelfCPU     int64
-
-	// Iterations counts those of finished spans, and IterationWall is their time.
-	Iterations, IterationWall int64
-
-	Metrics *[labels.NumMetrics]Metric // nil until a span has one
+	labels.Stats // without a histogram
 }
-
-// A Metric sums one metric over the Count spans that have it.
-type Metric struct{ Count, Total, Self int64 }
 
 // A Table holds rows in order of first appearance.
 type Table struct {
@@ -71,20 +61,20 @@ func Read(src labels.Source, byTrack bool) (*Table, error) {
 func Between(earlier, later *tree.Tree) *Table {
 	t := &Table{Info: later.Info, Rest: later}
 	t.Info.Paths = labels.NewPaths()
-	t.addNodes(labels.Root, later.Roots, 1)
+	t.addNodes(labels.Root, later.Roots, (*Row).addStats)
 	if earlier != nil {
-		t.addNodes(labels.Root, earlier.Roots, -1)
+		t.addNodes(labels.Root, earlier.Roots, (*Row).subtract)
 	}
 	return t
 }
 
-func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, sign int64) {
+func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, add func(*Row, *labels.Stats)) {
 	for _, n := range nodes {
 		path := t.Info.Paths.Child(parent, n.Name)
 		if n.Count > 0 {
-			t.row(path, "").addStats(&n.Stats, sign)
+			add(t.row(path, ""), &n.Stats)
 		}
-		t.addNodes(path, n.Children, sign)
+		t.addNodes(path, n.Children, add)
 	}
 }
 
@@ -131,6 +121,7 @@ func (t *Table) row(path labels.PathID, track string) *Row {
 	}
 	if r == nil {
 		r = &Row{Path: path, Track: track}
+		r.Histogram.Forget()
 		t.Rows = append(t.Rows, r)
 	}
 	t.recent[path] = r
@@ -138,58 +129,27 @@ func (t *Table) row(path labels.PathID, track string) *Row {
 }
 
 func (r *Row) addSpan(s *labels.Span) {
-	r.Count++
-	r.Wall += s.Wall
-	r.Self += s.Self
-	if s.CPU >= 0 {
-		r.CPU += s.CPU
-	} else {
-		r.NoCPU++
-	}
-	if s.SelfCPU >= 0 {
-		r.SelfCPU += s.SelfCPU
+	if r.Add(s); s.SelfCPU >= 0 {
 		r.OffCPU += s.Self - s.SelfCPU
-	} else {
-		r.NoSelfCPU++
-	}
-	if s.Flags&labels.Open == 0 && s.Iterations > 0 {
-		r.Iterations += s.Iterations
-		r.IterationWall += s.Wall
-	}
-	if v := s.Values; v != nil {
-		for m := range v.Known.All() {
-			r.addMetric(m, 1, v.Total[m], v.Self[m])
-		}
 	}
 }
 
-func (r *Row) addStats(s *labels.Stats, sign int64) {
-	r.Count += sign * s.Count
-	r.Wall += sign * s.Wall
-	r.Self += sign * s.Self
-	r.CPU += sign * s.CPU
-	r.SelfCPU += sign * s.SelfCPU
-	r.NoCPU += sign * s.NoCPU
-	r.NoSelfCPU += sign * s.NoSelfCPU
-	if s.NoSelfCPU == 0 {
-		r.OffCPU += sign * (s.Self - s.SelfCPU)
-	}
-	r.Iterations += sign * s.PerIteration.Iterations
-	r.IterationWall += sign * s.PerIteration.Sum
-	for m := range labels.NumMetrics {
-		if ms, ok := s.Metric(m); ok {
-			r.addMetric(m, sign*ms.Count, sign*ms.Total, sign*ms.Self)
-		}
+func (r *Row) addStats(s *labels.Stats) {
+	if r.Merge(s); s.NoSelfCPU == 0 {
+		r.OffCPU += s.Self - s.SelfCPU
 	}
 }
 
-func (r *Row) addMetric(m labels.Metric, count, total, self int64) {
-	if r.Metrics == nil {
-		r.Metrics = new([labels.NumMetrics]Metric)
+// subtract takes s off the sums that a [Column] reads, and off no others.
+func (r *Row) subtract(s *labels.Stats) {
+	own := labels.Stats{Count: -s.Count, Self: -s.Self, SelfCPU: -s.SelfCPU, NoSelfCPU: -s.NoSelfCPU}
+	if s.Metrics != nil {
+		own.Metrics = new([labels.NumMetrics]labels.MetricStats)
+		for m, sums := range s.Metrics {
+			own.Metrics[m] = labels.MetricStats{Count: -sums.Count, Self: -sums.Self}
+		}
 	}
-	r.Metrics[m].Count += count
-	r.Metrics[m].Total += total
-	r.Metrics[m].Self += self
+	r.addStats(&own)
 }
 
 type reader struct {
@@ -209,7 +169,7 @@ func (r *reader) End(s *labels.Span) {
 }
 
 func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
-	r.table.row(path, "").addStats(s, 1)
+	r.table.row(path, "").addStats(s)
 }
 
 func (r *reader) Gauge(g labels.Gauge) { r.rest.Gauge(g) }
