@@ -80,7 +80,7 @@ var corpusNotes = map[string]string{
 	"be-outlasts-x":      "overlapped another|ended by force",
 	"no-closing-bracket": "no closing bracket",
 	"partial-overlap":    "overlapped another",
-	"stray-comma":        "stray commas",
+	"stray-comma":        "stray comma",
 	"unclosed-b":         "still open|ended by force",
 	"crossed-be":         "overlapped another|ended by force|still open",
 	"unmatched-e":        "without a begin|overlapped another",
