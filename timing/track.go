@@ -108,9 +108,10 @@ func (t *track) run(s *stream) {
 	}
 }
 
-// goroutine returns the caller's id, if the trace needs it.
-func (t *track) goroutine() uint64 {
-	if !t.rec.cfg.scheduler || t.device {
+// goroutine returns the caller's id, if the trace needs it. The scheduler knows
+// nothing of a device's time, nor of which coroutine is running.
+func (s *stream) goroutine() uint64 {
+	if t := s.track; !t.rec.cfg.scheduler || t.device || s != &t.main {
 		return 0
 	}
 	return arch.Current().ID
