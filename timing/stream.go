@@ -258,7 +258,7 @@ func (s *stream) emitOp(op uint64, fields ...uint64) {
 func (s *stream) emit(body uint64, n int, more []byte) {
 	t := s.track
 	c := &t.clock
-	b, off, cpu, goroutine := s.ahead, s.off, s.cpu && c.CPU, s.goroutine()
+	b, off, cpu, goroutine := s.ahead, s.off, s.cpu && c.CPU, s.caller()
 	if cpu != s.cpu {
 		b = append(b, 0, wire.OpNoCPU)
 	}

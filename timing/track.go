@@ -108,9 +108,9 @@ func (t *track) run(s *stream) {
 	}
 }
 
-// goroutine returns the caller's id, if the trace needs it. The scheduler knows
+// caller returns the goroutine's id, if the trace needs it. The scheduler knows
 // nothing of a device's time, nor of which coroutine is running.
-func (s *stream) goroutine() uint64 {
+func (s *stream) caller() uint64 {
 	if t := s.track; !t.rec.cfg.scheduler || t.device || s != &t.main {
 		return 0
 	}
