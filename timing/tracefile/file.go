@@ -47,7 +47,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	}
 	f.live = f.live && f.header.State == wire.StateRecording
 	s := scanner{file: f}
-	if err == nil && f.header.Ring != (wire.Ring{}) {
+	if f.header.Ring != 0 {
 		err = s.ring(r, size)
 	} else {
 		err = s.linear(r, size)
@@ -72,12 +72,12 @@ func readHeader(r io.ReaderAt, size int64) (wire.Header, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return wire.Header{}, err
 	}
-	return wire.ParseHeader(b[:n])
+	return wire.ParseHeader(b[:n], size)
 }
 
 func (f *File) format() string {
 	format := fmt.Sprintf("trace.bin, version %d", wire.Version)
-	if f.header.Ring != (wire.Ring{}) {
+	if f.header.Ring != 0 {
 		format += ", ring"
 	}
 	return format
@@ -97,7 +97,7 @@ func (f *File) Replay(sink labels.Sink) error {
 		sink.Note(n)
 	}
 	d := f.table.Decoder()
-	d.Quiet = f.table.Dropped > 0 // the note on dropped spans counts the same gaps
+	d.Quiet = f.table.Dropped.Chunks > 0 // the note on dropped spans counts the same gaps
 	var w window
 	for _, c := range f.chunks {
 		payload, err := c.read(&w)
@@ -106,6 +106,16 @@ func (f *File) Replay(sink labels.Sink) error {
 		}
 		if !d.Decode(c.kind, payload, c.growing, sink) && !c.cut {
 			sink.Note(labels.Note{Text: "chunks hold events that make no sense, and are read only in part", Count: 1})
+		}
+	}
+	if d.Nameless {
+		sink.Note(labels.Note{Text: "names are missing from the file, and show as " + wire.UnknownName})
+	}
+	if dropped := f.table.Dropped; dropped.Chunks > 0 {
+		const why = " were dropped because the trace's writer was too slow"
+		sink.Note(labels.Note{Text: "chunks of events" + why, Count: dropped.Chunks})
+		if spans := dropped.Spans - d.Restated; spans > 0 {
+			sink.Note(labels.Note{Text: "spans" + why, Count: spans})
 		}
 	}
 	until := d.Latest

@@ -3,97 +3,136 @@ package tracefile
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
-	"math"
+	"slices"
 
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-// maxRingSegments is far above what a recorder writes.
-const maxRingSegments = 1024
+// A ringScanner scans a file of fixed size: its newest checkpoint, the segments
+// that follow it, and last the table, which then has every path that they use.
+type ringScanner struct {
+	*scanner
+	r    io.ReaderAt
+	size int64
+	last int64 // the newest segment, as the header has it
+}
 
-// ring scans a file of fixed size: its newest checkpoint, then the segments that
-// follow it, then the table.
-//
-// A live ring is overwritten as it is read, so its segments are copied first and
-// the checkpoint is read after them. A recorder saves a checkpoint past a
-// segment before it reuses that segment, so the copies that it leads to are good.
 func (s *scanner) ring(r io.ReaderAt, size int64) error {
-	f := s.file
-	ring, end := f.header.Ring, f.header.End
-	if ring.Segments == 0 || ring.Segments > maxRingSegments || ring.SegmentSize == 0 || end < 0 {
-		return errors.New("this trace.bin has a ring of impossible sizes")
-	}
-	s.missing = max(ring.Size()-size, 0)
+	header := s.file.header
+	s.missing = max(int64(header.Ring)-size, 0)
 	s.mayBeCut = s.missing > 0
-	last := max(end-1, 0) / ring.SegmentSize
-	oldest := max(last-ring.Segments+1, 0)
-	var segments []*extent
-	for n := oldest; n <= last; n++ {
-		start := ring.Segment(n)
-		e := &extent{r, start, min(start+min(end-n*ring.SegmentSize, ring.SegmentSize), size)}
-		if f.live {
-			var err error
-			if e, err = load(e); err != nil {
-				return err
-			}
-		}
-		segments = append(segments, e)
+	rs := ringScanner{s, r, size, max(header.End-1, 0) / header.Ring.SegmentSize()}
+	events := rs.still
+	if s.file.live {
+		events = rs.live
 	}
-	first, checkpoint, err := newestCheckpoint(r, ring, size)
-	if err != nil {
+	if err := events(); err != nil {
 		return err
-	}
-	if s.bounded = first > 0 || oldest > 0; first < oldest {
-		f.note("the ring's checkpoint is damaged, so the totals lack earlier spans", 0)
-	}
-	segments = segments[min(max(first-oldest, 0), int64(len(segments))):]
-	for _, e := range append([]*extent{checkpoint}, segments...) {
-		if err := s.scan(e); err != nil {
-			return err
-		}
 	}
 	s.tablesOnly = true
 	damaged := s.damaged
-	err = s.scan(&extent{r, wire.HeaderSize, min(ring.TableEnd, size)})
-	if f.live {
+	err := s.scan(&extent{r: r, start: wire.HeaderSize, end: min(header.Ring.Eighth(), size)})
+	if s.file.live {
 		s.damaged = damaged // the newest definition may be half written, and is not in use yet
 	}
 	return err
 }
 
-// load copies an extent to memory.
-func load(e *extent) (*extent, error) {
-	b := make([]byte, max(e.end-e.start, 0))
-	n, err := e.r.ReadAt(b, e.start)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return &extent{bytes.NewReader(b[:n]), 0, int64(n)}, err
+func (s ringScanner) segment(n int64) *extent {
+	header := s.file.header
+	start, size := header.Ring.Segment(n), header.Ring.SegmentSize()
+	filled := start + min(header.End-n*size, size)
+	return &extent{s.r, start, min(start+size, s.size), filled}
 }
 
-// newestCheckpoint returns the later of the two that is whole, and the number of
-// the segment that follows it. Without either, that is 0 and it is empty.
-func newestCheckpoint(r io.ReaderAt, ring wire.Ring, size int64) (int64, *extent, error) {
-	next, newest := int64(0), new(extent)
-	for turn := range int64(2) {
-		var w window
-		area := &extent{r, ring.Checkpoint(turn), min(ring.Checkpoint(turn)+ring.CheckpointSize, size)}
-		b, err := w.at(area, area.start, wire.ChunkHeaderSize)
-		h, ok := wire.ParseChunk(b, area.end-area.start)
-		if ok {
-			b, err = w.at(area, area.start+wire.ChunkHeaderSize, h.Used)
+// still scans a ring that nobody is writing to. The header's end has no checksum,
+// so it decides only what the checkpoint cannot: whether the place of the segment
+// before it is in use again, or may still hold what the checkpoint has summed up.
+func (s ringScanner) still() error {
+	first, checkpoint, err := s.newestCheckpoint()
+	if err != nil {
+		return err
+	}
+	if oldest := s.last - wire.RingSegments + 1; oldest > first && (first == 0 || oldest == first+1) {
+		s.file.note("the ring's checkpoint is damaged, so the totals lack earlier spans", 0)
+		first = oldest
+	}
+	err = s.scan(checkpoint)
+	for n := first; err == nil && n < first+wire.RingSegments; n++ {
+		if n < first+wire.RingSegments-1 || n == s.last {
+			err = s.scan(s.segment(n))
 		}
+	}
+	return err
+}
+
+// live scans a ring that is overwritten as it is read, so its segments are copied
+// first and the checkpoint is read after them. A recorder saves a checkpoint past
+// a segment before it reuses that segment, so the copies that it leads to are good.
+func (s ringScanner) live() error {
+	f := s.file
+	oldest := max(s.last-wire.RingSegments+1, 0)
+	var chunks [][]chunk
+	var damaged []int64
+	s.copies = true
+	for n := oldest; n <= s.last; n++ {
+		e := s.segment(n)
+		e.end = min(e.end, e.filled)
+		if err := s.scan(e); err != nil {
+			return err
+		}
+		chunks, damaged = append(chunks, f.chunks), append(damaged, s.damaged)
+		f.chunks, s.damaged = nil, 0
+	}
+	s.copies = false
+	first, checkpoint, err := s.newestCheckpoint()
+	if err != nil {
+		return err
+	}
+	if first < oldest {
+		f.note("the ring's checkpoint is damaged, so the totals lack earlier spans", 0)
+	}
+	err = s.scan(checkpoint)
+	for i := max(first-oldest, 0); i < int64(len(chunks)); i++ {
+		f.chunks = append(f.chunks, chunks[i]...)
+		s.damaged += damaged[i]
+	}
+	return err
+}
+
+// maxTurns bounds the wait for a checkpoint that holds still while it is read.
+const maxTurns = 64
+
+// newestCheckpoint returns the later of the two that is whole, and the number of
+// the segment that follows it. Without either, that is 0 and it is empty. While
+// one is being written the other is the newest, if it is read afterwards.
+func (s ringScanner) newestCheckpoint() (int64, *extent, error) {
+	next, newest, whole := int64(0), new(extent), false
+	for turn := int64(0); turn < 2 || s.file.live && !whole && turn < maxTurns; turn++ {
+		payload, ok, err := s.checkpoint(turn)
 		if err != nil {
 			return 0, nil, err
 		}
-		if !ok || wire.Checksum(wire.KindCheckpoint, b) != h.Sum {
-			continue
-		}
-		if number, n := binary.Uvarint(b); n > 0 && number > uint64(next) && number <= math.MaxInt64 {
-			next, newest = int64(number), &extent{bytes.NewReader(b[n:]), 0, int64(len(b) - n)}
+		whole = ok
+		if number, n := binary.Uvarint(payload); n > 0 && number > uint64(next) && number < 1<<62 {
+			next, newest = int64(number), &extent{r: bytes.NewReader(payload[n:]), end: int64(len(payload) - n)}
 		}
 	}
 	return next, newest, nil
+}
+
+// checkpoint returns a payload, and whether it is whole or was never written.
+func (s ringScanner) checkpoint(turn int64) ([]byte, bool, error) {
+	ring, w := s.file.header.Ring, window{exact: true}
+	area := &extent{r: s.r, start: ring.Checkpoint(turn), end: min(ring.Checkpoint(turn)+ring.Eighth(), s.size)}
+	b, err := w.at(area, area.start, wire.ChunkHeaderSize)
+	h, ok := wire.ParseChunk(b, area.end-area.start)
+	if !ok {
+		return nil, !slices.ContainsFunc(b, func(c byte) bool { return c != 0 }), err
+	}
+	if b, err = w.at(area, area.start+wire.ChunkHeaderSize, h.Used); wire.Checksum(wire.KindCheckpoint, b) != h.Sum {
+		return nil, false, err
+	}
+	return b, true, nil
 }

@@ -1,9 +1,11 @@
 package tracefile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -14,14 +16,14 @@ import (
 type scanner struct {
 	file   *File
 	window window
+	again  window // for a second look at a live file
 
 	tablesOnly bool
 	mayBeCut   bool // a chunk that runs past the end is cut, not damaged
+	copies     bool // the file will be overwritten, so chunks keep their payloads
 
-	damaged    int64 // bytes
-	missing    int64 // bytes known to have been cut off
-	dataChunks int64
-	bounded    bool // old chunks were overwritten by design
+	damaged int64 // bytes
+	missing int64 // bytes known to have been cut off
 }
 
 // linear scans a file that grows.
@@ -30,11 +32,11 @@ func (s *scanner) linear(r io.ReaderAt, size int64) error {
 	end := f.header.End
 	if !f.live || end == 0 {
 		s.mayBeCut, s.missing = end == 0 || end > size, max(end-size, 0)
-		return s.scan(&extent{r, wire.HeaderSize, size})
+		return s.scan(&extent{r, wire.HeaderSize, size, min(end, size)})
 	}
 	// Beyond the header's end, chunks are still being laid out. Events read just
 	// now may use paths that were defined there, so look again for those.
-	if err := s.scan(&extent{r, wire.HeaderSize, end}); err != nil {
+	if err := s.scan(&extent{r, wire.HeaderSize, end, end}); err != nil {
 		return err
 	}
 	later, err := readHeader(r, math.MaxInt64)
@@ -42,71 +44,93 @@ func (s *scanner) linear(r io.ReaderAt, size int64) error {
 		return err
 	}
 	s.tablesOnly = true
-	return s.scan(&extent{r, end, later.End})
+	return s.scan(&extent{r, end, later.End, 0})
 }
 
+// scan steps over each chunk's payload and then looks for the next, without
+// trusting its capacity: the checksum does not cover that.
 func (s *scanner) scan(e *extent) error {
-	for offset := e.start; offset < e.end; {
+	// Zeros are as they should be up to reserved, and anything is up to open.
+	reserved, open, zeros := e.start, e.start, int64(0)
+	for offset, lost := e.start, false; offset < e.end; {
 		b, err := s.window.at(e, offset, wire.ChunkHeaderSize)
-		if err != nil || len(b) == 0 {
+		if err != nil || len(b) < 8 {
 			return err
 		}
-		size := 0
-		if h, ok := wire.ParseChunk(b, wire.MaxChunk); ok {
-			if size, err = s.chunk(e, offset, h); err != nil {
+		zero, short := binary.LittleEndian.Uint64(b) == 0, len(b) < wire.ChunkHeaderSize
+		h, ok := wire.ChunkHeader{}, false
+		if due := offset >= reserved && !lost; !zero || due && s.file.live {
+			if h, ok, err = s.chunk(e, offset, !lost); err != nil {
 				return err
 			}
 		}
-		if size == 0 {
-			size = 8
-			if len(b) >= 8 && binary.LittleEndian.Uint64(b) != 0 && (len(b) > 15 || !s.mayBeCut) {
-				s.damaged += 8
+		if ok {
+			s.damaged += zeros
+			reserved, zeros, lost = offset+int64(h.Capacity), 0, false
+			if h.Sum == 0 {
+				open = reserved
 			}
+			// In a live file, what follows the payload is newer than the header.
+			if offset += int64(wire.Align(wire.ChunkHeaderSize + h.Used)); h.Sum == 0 && s.file.live {
+				offset = reserved
+			}
+			continue
 		}
-		offset += int64(size)
+		switch {
+		case offset < open, zero && offset <= reserved, short && s.mayBeCut:
+		case zero && offset >= e.filled:
+			zeros, lost = zeros+8, true
+		default:
+			s.damaged, lost = s.damaged+8, true
+		}
+		offset += 8
 	}
 	return nil
 }
 
-// chunk takes in the chunk at an offset, and returns how far it reaches, or 0 if
-// it is damaged.
-func (s *scanner) chunk(e *extent, offset int64, h wire.ChunkHeader) (int, error) {
-	f := s.file
-	open := h.Sum == 0
-	if open && f.live && h.Kind == wire.KindTable {
-		// The recorder was just writing it. A later chunk may need it by now.
-		s.window.forget()
-		b, err := s.window.at(e, offset, wire.ChunkHeaderSize)
-		if again, ok := wire.ParseChunk(b, wire.MaxChunk); err == nil && ok {
-			h, open = again, again.Sum == 0
-		}
+// chunk takes in the chunk at an offset, if there is one. One read of a live
+// file may catch a header and a payload at different moments, so unless the
+// checksum holds they are read again, in the order opposite to their writing.
+func (s *scanner) chunk(e *extent, offset int64, retry bool) (wire.ChunkHeader, bool, error) {
+	h, payload, ok, err := s.read(&s.window, e, offset)
+	if s.file.live && err == nil && (ok && h.Sum == 0 || !ok && retry) {
+		s.again.exact = true
+		h, payload, ok, err = s.read(&s.again, e, offset)
 	}
-	payload, err := s.window.at(e, offset+wire.ChunkHeaderSize, h.Used)
-	if err != nil {
-		return 0, err
+	if !ok {
+		return h, false, err
 	}
 	c := chunk{
 		extent: e, offset: offset + wire.ChunkHeaderSize, used: int32(len(payload)), kind: h.Kind,
-		sum: wire.Checksum(h.Kind, payload), growing: open, cut: len(payload) < h.Used,
+		sum: h.Sum, growing: h.Sum == 0 && s.file.live, cut: len(payload) < h.Used,
 	}
-	switch {
-	case c.cut && !s.mayBeCut, open && f.header.State == wire.StateClosed:
-		return 0, nil
-	case !c.cut && !open && c.sum != h.Sum && f.live:
-		// One read may straddle the last writes to a chunk.
-		s.window.forget()
-		if payload, err = s.window.at(e, c.offset, h.Used); err != nil || wire.Checksum(h.Kind, payload) != h.Sum {
-			return 0, err
-		}
-		c.sum = h.Sum
-	case !c.cut && !open && c.sum != h.Sum:
-		return 0, nil
+	if h.Sum == 0 || c.cut {
+		c.sum = wire.Checksum(h.Kind, payload)
+	}
+	if s.copies && c.kind != wire.KindTable {
+		c.extent, c.offset = &extent{r: bytes.NewReader(slices.Clone(payload)), end: int64(len(payload))}, 0
 	}
 	s.take(c, payload)
-	if open {
-		return h.Capacity, nil
+	return h, true, nil
+}
+
+func (s *scanner) read(w *window, e *extent, offset int64) (h wire.ChunkHeader, payload []byte, ok bool, err error) {
+	b, err := w.at(e, offset, wire.ChunkHeaderSize)
+	if h, ok = wire.ParseChunk(b, wire.MaxChunk); !ok {
+		return h, nil, false, err
 	}
-	return wire.Align(wire.ChunkHeaderSize + h.Used), nil
+	if payload, err = w.at(e, offset+wire.ChunkHeaderSize, h.Used); err != nil {
+		return h, nil, false, err
+	}
+	switch header := s.file.header; {
+	case h.Sum == 0 && (header.State == wire.StateClosed || header.End == 0 && header.Ring == 0):
+		ok = false // neither a closed file nor a stream has open chunks
+	case len(payload) < h.Used:
+		ok = s.mayBeCut
+	default:
+		ok = h.Sum == 0 || h.Sum == wire.Checksum(h.Kind, payload)
+	}
+	return h, payload, ok, nil
 }
 
 func (s *scanner) take(c chunk, payload []byte) {
@@ -121,9 +145,8 @@ func (s *scanner) take(c chunk, payload []byte) {
 		if number, n := binary.Uvarint(payload); n > 0 && number == uint64(len(f.scheduler)) {
 			f.scheduler = append(f.scheduler, c)
 		}
-	case len(payload) > 0 || c.growing:
+	case len(payload) > 0:
 		f.chunks = append(f.chunks, c)
-		s.dataChunks++
 	}
 }
 
@@ -133,23 +156,20 @@ func (s *scanner) report() {
 	if s.damaged > 0 {
 		f.note("bytes of the file are damaged, and were skipped", s.damaged)
 	}
-	if f.table.Dropped > 0 {
-		f.note("spans were dropped because the trace's writer was too slow", f.table.Dropped)
-	}
-	switch lost := f.table.Chunks - s.dataChunks; {
+	switch lost := f.table.Chunks - int64(len(f.chunks)); {
 	case f.live:
 		f.note("the file is still being recorded", 0)
 	case s.missing > 0:
 		f.note("bytes are missing from the end of the file", s.missing)
 	case f.table.Closed:
-		if lost > 0 && !s.bounded {
+		if lost > 0 && f.header.Ring == 0 {
 			f.note("chunks of events are missing from the file", lost)
 		}
 	case f.header.State == wire.StateFailed:
 		f.note("the recorder could not go on writing to this file, so its end is missing", 0)
 	case f.header.State == wire.StateClosed:
 		f.note("the end of the file is missing", 0)
-	case f.header.End == 0:
+	case f.header.End == 0 && f.header.Ring == 0:
 		f.note("the recording was not closed, or the end of the file is missing", 0)
 	default:
 		f.note("the recording was not closed: its program crashed, was killed, or did not call Close", 0)

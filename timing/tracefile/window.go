@@ -13,6 +13,7 @@ const windowSize = 4 * wire.MaxChunk
 type extent struct {
 	r          io.ReaderAt
 	start, end int64
+	filled     int64 // zeros before this offset are damage
 }
 
 // A window reads ahead, so that small chunks do not each cost a system call. The
@@ -21,14 +22,18 @@ type window struct {
 	extent *extent
 	offset int64
 	buf    []byte
+	exact  bool // read just what is asked for, and afresh each time
 }
 
 // at returns n bytes at an offset, or fewer where the extent ends. They are
 // valid until the next call.
 func (w *window) at(e *extent, offset int64, n int) ([]byte, error) {
 	end := max(min(offset+int64(n), e.end), offset)
-	if w.extent != e || offset < w.offset || end > w.offset+int64(len(w.buf)) {
-		size := int(max(min(int64(max(n, windowSize)), e.end-offset), 0))
+	if w.exact || w.extent != e || offset < w.offset || end > w.offset+int64(len(w.buf)) {
+		size := int(end - offset)
+		if !w.exact {
+			size = max(size, int(max(min(windowSize, e.end-offset), 0)))
+		}
 		if cap(w.buf) < size {
 			w.buf = make([]byte, size)
 		}
@@ -40,9 +45,6 @@ func (w *window) at(e *extent, offset int64, n int) ([]byte, error) {
 	}
 	return w.buf[offset-w.offset : min(end-w.offset, int64(len(w.buf)))], nil
 }
-
-// forget makes the next call read the file afresh.
-func (w *window) forget() { w.extent = nil }
 
 // A chunk is a payload as the scan found it.
 type chunk struct {

@@ -3,13 +3,17 @@ package store
 import (
 	"errors"
 	"runtime/debug"
+	"sync"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-var errTruncated = errors.New("the file was truncated or overwritten, or its disk is full")
+var (
+	errTruncated = errors.New("the file was truncated or overwritten, or its disk is full")
+	errRemoved   = errors.New("the file was removed")
+)
 
 // A Chunk is where one track writes. The zero value has no room. Its owner
 // serializes all calls.
@@ -88,17 +92,25 @@ func (s *Store) Open(c *Chunk, owner Owner, need, want int) bool {
 	if len(c.rest) < need || c.mapped != s.mapped {
 		s.sealRest(c)
 		// A track that lost its chunk is within an event, and cannot wait.
-		seg, at, b := s.carve(wire.KindEvents, need, max(need, min(wire.Align(want), wire.MaxChunk)), c.mapped)
-		if seg == nil {
+		if !s.take(c, owner, wire.KindEvents, need, max(need, min(wire.Align(want), wire.MaxChunk)), c.mapped) {
 			return false
 		}
-		if seg.owners == nil {
-			seg.owners = map[*Chunk]Owner{}
-		}
-		seg.owners[c] = owner
-		*c = Chunk{segment: seg, at: at, rest: b, mapped: s.mapped}
 	}
 	c.buf, c.rest, c.pos = c.rest, nil, wire.ChunkHeaderSize
+	return true
+}
+
+// take carves a chunk, as the rest of c.
+func (s *Store) take(c *Chunk, owner Owner, kind wire.Kind, need, want int, overdraw bool) bool {
+	seg, at, b := s.carve(kind, need, want, overdraw)
+	if seg == nil {
+		return false
+	}
+	if seg.owners == nil {
+		seg.owners = map[*Chunk]Owner{}
+	}
+	seg.owners[c] = owner
+	*c = Chunk{segment: seg, at: at, rest: b, mapped: s.mapped}
 	return true
 }
 
@@ -124,12 +136,10 @@ func (s *Store) Seal(c *Chunk, first, next labels.SpanID, keep bool) {
 		if keep && len(c.buf)-end >= minRest {
 			c.rest = c.buf[end:]
 		}
-		// The rest gets its header first: a reader skips it until c is sealed.
-		guard(func() {
+		e = seal(c.segment, c.at, c.buf, wire.KindEvents, c.pos-wire.ChunkHeaderSize, func() {
 			if c.rest != nil {
-				wire.OpenChunk(c.rest, wire.KindEvents)
+				wire.SplitChunk(c.buf, end)
 			}
-			e = seal(c.segment, c.at, c.buf, c.pos-wire.ChunkHeaderSize)
 		})
 		c.at += end
 	}
@@ -155,8 +165,13 @@ func (s *Store) sealRest(c *Chunk) {
 	c.rest, c.segment = nil, nil
 }
 
-func seal(seg *Segment, at int, b []byte, used int) entry {
-	e := entry{segment: seg.number, used: int32(used), sum: wire.SealChunk(b, used), kind: wire.Kind(b[3])}
+// seal calls finish and seals the chunk b, both under guard.
+func seal(seg *Segment, at int, b []byte, kind wire.Kind, used int, finish func()) entry {
+	e := entry{segment: seg.number, used: int32(used), kind: kind}
+	guard(func() {
+		finish()
+		e.sum = wire.SealChunk(b, used)
+	})
 	if seg.offset == inHeap {
 		e.data = b[wire.ChunkHeaderSize:][:used]
 	} else {
@@ -165,11 +180,11 @@ func seal(seg *Segment, at int, b []byte, used int) entry {
 	return e
 }
 
-// append adds a chunk to the log. One without a checksum was lost.
+// append adds a chunk to the log. One without a checksum was lost, and those who
+// read it will say so.
 func (s *Store) append(e entry, spans int64) {
 	if e.sum == 0 {
 		s.fail(errTruncated)
-		return
 	}
 	if e.used == 0 {
 		return
@@ -186,37 +201,72 @@ func (s *Store) append(e entry, spans int64) {
 }
 
 // Table adds records to the file's table. The caller may hold a track's lock.
-func (s *Store) Table(records []byte) { s.Whole(wire.KindTable, records) }
-
-// Whole writes a sealed chunk to the file, if there is one to write to. In a
-// ring, the kind must be KindTable.
-func (s *Store) Whole(kind wire.Kind, payload []byte) {
-	for !s.tryWhole(kind, payload) {
+func (s *Store) Table(records []byte) {
+	for !s.tryTable(records) {
 		s.grow()
 	}
 }
 
-func (s *Store) tryWhole(kind wire.Kind, payload []byte) bool {
+func (s *Store) tryTable(records []byte) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.mapped {
 		return true
 	}
-	size := wire.Align(wire.ChunkHeaderSize + len(payload))
+	size := wire.Align(wire.ChunkHeaderSize + len(records))
 	seg, at, b := s.file.carveTable(size)
 	if seg == nil {
-		if seg, at, b = s.carve(kind, size, size, true); seg == nil {
+		if seg, at, b = s.carve(wire.KindTable, size, size, true); seg == nil {
 			return false
 		}
 	}
-	var e entry
-	guard(func() {
-		wire.OpenChunk(b, kind)
-		copy(b[wire.ChunkHeaderSize:], payload)
-		e = seal(seg, at, b, len(payload))
+	e := seal(seg, at, b, wire.KindTable, len(records), func() {
+		wire.OpenChunk(b, wire.KindTable)
+		copy(b[wire.ChunkHeaderSize:], records)
 	})
-	if kind != wire.KindTable || e.sum == 0 {
-		s.append(e, 0)
+	if e.sum == 0 {
+		s.fail(errTruncated)
 	}
 	return true
+}
+
+// A pieceWriter owns the chunk that Whole is filling. Its lock ranks as a track's.
+type pieceWriter struct {
+	sync.Mutex
+	chunk Chunk
+}
+
+// Vacate implements Owner.
+func (w *pieceWriter) Vacate(*Segment) {
+	w.Lock()
+	defer w.Unlock()
+}
+
+// Whole writes a sealed chunk to a growing file, unless that has failed. Tracks
+// do not wait while it is copied.
+func (s *Store) Whole(kind wire.Kind, payload []byte) {
+	w := &s.pieces
+	w.Lock()
+	defer w.Unlock()
+	c, size := &w.chunk, wire.Align(wire.ChunkHeaderSize+len(payload))
+	for c.segment == nil {
+		s.mu.Lock()
+		mapped := s.mapped
+		if mapped {
+			s.take(c, w, kind, size, size, true)
+		}
+		s.mu.Unlock()
+		if !mapped {
+			return
+		} else if c.segment == nil {
+			s.grow()
+		}
+	}
+	b := c.rest
+	e := seal(c.segment, c.at, b, kind, len(payload), func() { copy(b[wire.ChunkHeaderSize:], payload) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.append(e, 0)
+	c.rest = nil
+	s.sealRest(c)
 }

@@ -35,21 +35,24 @@ func claim(path string) (f *os.File, regular bool, err error) {
 			path = target
 		}
 	}
-	name, mode := path, fs.FileMode(0o666)
+	name, mode, flags := path, fs.FileMode(0o666), os.O_RDWR|os.O_CREATE
 	for inUse, try := 0, 0; try < 10_000; try++ {
-		if f, err = os.OpenFile(name, os.O_RDWR|os.O_CREATE, mode); err != nil {
+		if f, err = os.OpenFile(name, flags, mode); errors.Is(err, fs.ErrExist) {
+			err = errInUse
+		} else if err != nil {
 			return nil, false, err
-		}
-		if err = vacate(f, &mode); err == nil {
+		} else if err = vacate(f, &mode); err == nil {
 			return f, true, nil
+		} else {
+			_ = f.Close()
 		}
-		_ = f.Close()
 		if errors.Is(err, errInUse) {
 			part := strconv.Itoa(os.Getpid())
 			if inUse++; inUse > 1 {
 				part += "-" + strconv.Itoa(inUse)
 			}
-			name = Beside(path, part)
+			// Nobody asked for this name, so whatever has it is left alone.
+			name, flags = Beside(path, part), flags|os.O_EXCL
 		} else if !errors.Is(err, errMoved) {
 			break
 		}
@@ -76,7 +79,7 @@ func vacate(f *os.File, mode *fs.FileMode) error {
 	*mode = stat.Mode().Perm()
 	var b [wire.HeaderSize]byte
 	n, _ := f.ReadAt(b[:], 0)
-	h, err := wire.ParseHeader(b[:n])
+	h, err := wire.ParseHeader(b[:n], stat.Size())
 	if errors.Is(err, wire.ErrNotTrace) {
 		return errors.New("exists and is not a trace.bin, so it is not replaced")
 	}

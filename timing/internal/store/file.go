@@ -25,6 +25,7 @@ const (
 type file struct {
 	*os.File
 	path   string
+	fixed  string // the part of the header that never changes
 	header []byte // mapped; in a ring, all of the file
 	size   int64
 	end    int64    // as in the header
@@ -33,6 +34,7 @@ type file struct {
 	ring      wire.Ring
 	table     Segment // in a ring
 	freeBelow int64   // in a ring, the first segment that is not ready for use
+	saver     saver   // in a ring; Store.foldMu guards it
 }
 
 // Create returns a store that records to a file at path or, if another recorder
@@ -73,7 +75,12 @@ func closeStreamed(f *os.File, regular bool) (err error) {
 
 func (f *file) start(info labels.Info) (err error) {
 	h := wire.Header{ID: info.ID, Start: info.Start.UnixNano(), Ring: f.ring}
-	if _, err := f.WriteAt(h.Append(nil), 0); err != nil {
+	if !f.isRing() {
+		h.End = wire.HeaderSize
+	}
+	header := h.Append(nil)
+	f.fixed = string(header[:wire.EndOffset])
+	if _, err := f.WriteAt(header, 0); err != nil {
 		return err
 	}
 	if f.isRing() {
@@ -118,28 +125,43 @@ func (f *file) next(number int64) (seg *Segment) {
 
 func (f *file) setEnd(seg *Segment) {
 	if f.end = seg.offset + int64(seg.used); f.isRing() {
-		f.end = seg.number*f.ring.SegmentSize + int64(seg.used)
+		f.end = seg.number*f.ring.SegmentSize() + int64(seg.used)
 	}
 	arch.Publish64((*[8]byte)(f.header[wire.EndOffset:]), uint64(f.end))
 }
 
+// setState leaves alone a file that now holds something else.
 func (f *file) setState(state uint64) bool {
-	return f.check() == nil && guard(func() { arch.Publish64((*[8]byte)(f.header[wire.StateOffset:]), state) })
+	return f.isOurs() && guard(func() { arch.Publish64((*[8]byte)(f.header[wire.StateOffset:]), state) })
 }
 
-// check reports a file that someone has cut or written over. Growing such a
-// file would hide the damage, since its pages would no longer fault.
-func (f *file) check() error {
+func (f *file) isOurs() (ours bool) {
+	guard(func() { ours = string(f.header[:wire.EndOffset]) == f.fixed })
+	return ours
+}
+
+// check reports a file that someone has removed, written over or cut below size.
+// Growing it would hide the damage, since its pages would no longer fault.
+func (f *file) check(size int64) error {
 	stat, err := f.Stat()
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	var ours bool
-	guard(func() { ours = string(f.header[:len(wire.Magic)]) == wire.Magic })
-	if stat.Size() < f.size || !ours {
+	case stat.Size() < size || !f.isOurs():
 		return errTruncated
+	case removed(stat):
+		return errRemoved
 	}
 	return nil
+}
+
+func (s *Store) fileSize() (size int64, mapped bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.mapped {
+		return 0, false
+	}
+	return s.file.size, true
 }
 
 // wantsSpare reports whether to grow the file ahead of need. A short recording
@@ -172,7 +194,7 @@ func (s *Store) grow() {
 		return
 	}
 	var seg *Segment
-	err := f.check()
+	err := f.check(f.size)
 	if err == nil {
 		seg, err = f.extend(f.size, min(f.size, fileSegment))
 	}
@@ -201,11 +223,12 @@ func (s *Store) releaseMapped(seg *Segment) {
 // closeFile holds all of the store's locks.
 func (s *Store) closeFile() {
 	f := s.file
-	if s.mapped && !f.setState(wire.StateClosed) {
-		s.fail(errTruncated)
-	}
-	if s.mapped && removed(f.File) {
-		s.fail(errors.New("the file was removed"))
+	if s.mapped {
+		if err := f.check(f.size); err != nil {
+			s.fail(err)
+		} else if !f.setState(wire.StateClosed) {
+			s.fail(errTruncated)
+		}
 	}
 	for _, seg := range append(s.segments, f.spare) {
 		if seg != nil && seg.offset != inHeap && !f.isRing() {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"io"
+	"math"
 	"slices"
 	"sort"
 
@@ -47,16 +48,20 @@ func (s *Store) HoldSince(info labels.Info, span labels.SpanID, flush func() wir
 	}
 	h.entries = slices.Clone(s.log[from:])
 	whole := from == first && s.foldedID <= span
-	// Memory is copied before the log is let go of, since it may then be reused.
-	// The file is read afterwards: a checksum tells if it was.
-	for i, e := range h.entries {
-		h.entries[i].data = slices.Clone(e.data)
-	}
+	s.copying++
 	s.mu.Unlock()
+	// The file may be overwritten meanwhile: a checksum tells if it was.
 	for i, e := range h.entries {
-		h.entries[i].data = s.payload(e, new([]byte))
+		if e.data != nil {
+			h.entries[i].data = slices.Clone(e.data)
+		} else {
+			h.entries[i].data = s.payload(e, new([]byte))
+		}
 		whole = whole && h.entries[i].data != nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.copying--
 	return h, whole
 }
 
@@ -93,7 +98,7 @@ func (h *Held) WriteTo(out io.Writer) (int64, error) {
 	w := wire.NewWriter(out, h.info.Paths)
 	w.Header(h.info, wire.StateClosed)
 	h.base.Replay(w)
-	w.State(h.decoder, true)
+	w.State(h.decoder, math.MaxInt)
 	w.Readings(h.readings)
 	var scratch []byte
 	for _, e := range h.entries {

@@ -41,7 +41,7 @@ func (s *Store) surplus() bool {
 	case !s.mapped:
 		return s.heapBytes > History || s.segments[0].offset != inHeap
 	case s.file.isRing():
-		return int64(len(s.segments)) > s.file.ring.Segments-ringSlack
+		return int64(len(s.segments)) > wire.RingSegments-ringSlack
 	}
 	return len(s.segments) > mappedSegments
 }
@@ -57,8 +57,8 @@ func (s *Store) MakeRoom() {
 	})
 }
 
-// retire gives up the oldest segment, if due says so.
-func (s *Store) retire(due func() bool) {
+// retire gives up the oldest segment, if due says so, and reports whether it did.
+func (s *Store) retire(due func() bool) bool {
 	oldest := func() *Segment {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -68,13 +68,13 @@ func (s *Store) retire(due func() bool) {
 		return s.segments[0]
 	}
 	if oldest() == nil {
-		return
+		return false
 	}
 	s.foldMu.Lock()
 	defer s.foldMu.Unlock()
 	seg := oldest()
 	if seg == nil {
-		return
+		return false
 	}
 	s.mu.Lock()
 	owners := slices.Collect(maps.Values(seg.owners))
@@ -93,10 +93,11 @@ func (s *Store) retire(due func() bool) {
 	s.segments = slices.Delete(s.segments, 0, 1)
 	if seg.offset == inHeap {
 		s.heapBytes -= len(seg.buf)
-		if len(seg.buf) == heapSegment && len(s.recycled)*heapSegment < heapLimit-History {
+		if len(seg.buf) == heapSegment && s.copying == 0 && len(s.recycled)*heapSegment < heapLimit-History {
 			s.recycled = append(s.recycled, seg.buf)
 		}
 	}
+	return true
 }
 
 // takeFromLog removes the entries that are to be folded when seg is retired.
@@ -108,7 +109,7 @@ func (s *Store) takeFromLog(seg *Segment) (taken []entry) {
 		if len(s.log) < maxLog {
 			return nil
 		}
-		last = min(last, s.log[maxLog/2].segment)
+		last = min(last, s.log[logStep].segment)
 	}
 	s.log = slices.DeleteFunc(s.log, func(e entry) bool {
 		if e.segment <= last {

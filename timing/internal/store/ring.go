@@ -4,19 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-// The sizes that a ring may have.
 const (
-	MinRing = 1 << 20
-	MaxRing = 4 << 30
-)
-
-const (
-	ringSegments = 16
 	// ringSlack segments are kept ready, so that tracks do not wait for folding.
 	ringSlack = 2
 
@@ -28,30 +23,31 @@ const (
 	tableReserve      = 8 << 10 // for the records that are not paths
 )
 
-// ringLayout gives an eighth each to the table and the two checkpoints.
+// ringLayout rounds a size down.
 func ringLayout(size int64) (wire.Ring, error) {
-	if size == 0 {
-		return wire.Ring{}, nil
+	ring := wire.Ring(size - size%wire.RingUnit)
+	if size != 0 && (!ring.Valid() || size > wire.MaxRing) {
+		return 0, fmt.Errorf("a ring of %d bytes: the size must be from 1 MiB to 4 GiB", max(size, 0))
 	}
-	if size < MinRing || size > MaxRing {
-		return wire.Ring{}, fmt.Errorf("a ring of %d bytes: the size must be from 1 MiB to 4 GiB", size)
-	}
-	eighth := size / 8 &^ 7
-	segment := (size - 3*eighth) / ringSegments &^ 7
-	return wire.Ring{SegmentSize: segment, Segments: ringSegments, TableEnd: eighth, CheckpointSize: eighth}, nil
+	return ring, nil
 }
 
-func (f *file) isRing() bool { return f.ring.Segments > 0 }
+func (f *file) isRing() bool { return f.ring != 0 }
+
+// prefaulted bounds how much of a new ring is made ready for its first lap.
+const prefaulted = 64 << 20
 
 func (f *file) startRing(paths *labels.Paths) error {
-	all, err := f.extend(0, f.ring.Size())
+	all, err := f.extend(0, int64(f.ring))
 	if err != nil {
 		return err
 	}
-	f.header, f.size, f.freeBelow = all.buf, f.ring.Size(), f.ring.Segments
-	f.table = Segment{buf: all.buf[:f.ring.TableEnd], used: wire.HeaderSize}
+	f.header, f.size, f.freeBelow = all.buf, int64(f.ring), wire.RingSegments
+	f.table = Segment{buf: all.buf[:f.ring.Eighth()], used: wire.HeaderSize}
+	first := f.ring.Segment(0) &^ int64(os.Getpagesize()-1)
+	prefault(all.buf[first:min(first+prefaulted, f.size)])
 	limit := int(f.size / ringBytesPerPath)
-	paths.Limit(limit, int(f.ring.TableEnd)-tableReserve-limit*tableBytesPerPath)
+	paths.Limit(limit, len(f.table.buf)-tableReserve-limit*tableBytesPerPath)
 	return nil
 }
 
@@ -60,7 +56,7 @@ func (f *file) ringSegment(number int64) *Segment {
 		return nil
 	}
 	at := f.ring.Segment(number)
-	return &Segment{buf: f.header[at : at+f.ring.SegmentSize], offset: at}
+	return &Segment{buf: f.header[at : at+f.ring.SegmentSize()], offset: at}
 }
 
 // carveTable takes room in a ring's table. The cap on paths sees that there is.
@@ -76,15 +72,14 @@ func (f *file) carveTable(size int) (*Segment, int, []byte) {
 // recycleRing saves the base, which now holds seg, and only then clears seg. At
 // any moment, one whole checkpoint and the segments after it are in the file.
 func (s *Store) recycleRing(seg *Segment) {
-	s.mu.Lock()
-	f, mapped := s.file, s.mapped
-	s.mu.Unlock()
+	f := s.file
+	size, mapped := s.fileSize()
 	if !mapped {
 		return
 	}
 	checkpoint, err := s.checkpoint(seg.number + 1)
 	if err == nil {
-		err = f.check()
+		err = f.check(size)
 	}
 	if err == nil {
 		_, err = f.WriteAt(checkpoint, f.ring.Checkpoint(seg.number+1))
@@ -100,19 +95,62 @@ func (s *Store) recycleRing(seg *Segment) {
 	f.freeBelow++
 }
 
-// checkpoint encodes the base. What does not fit is left out in order of worth:
-// histograms, the attributes of open spans, the open spans themselves.
+// A saver encodes checkpoints.
+type saver struct {
+	buf     bytes.Buffer
+	chunk   []byte
+	level   int  // of the last checkpoint: how much it had to leave out
+	partial bool // it did not list every open span
+}
+
+// The levels of a checkpoint. Those past listFewer halve the list each time.
+const (
+	noHistograms = 1 + iota
+	noAttrs
+	listFewer
+
+	listedBytes = 64 // about what a track or an open span takes
+)
+
+// checkpoint encodes the base. What does not fit is left out in order of worth.
+// Counts never are. It starts at the last level that did, but for once a lap.
 func (s *Store) checkpoint(next int64) ([]byte, error) {
-	for level := range 4 {
-		buf := bytes.NewBuffer(wire.AppendUints(nil, uint64(next)))
-		w := wire.NewWriter(buf, nil)
-		w.NoHistograms, w.NoAttrs = level >= 1, level >= 2
+	c, limit := &s.file.saver, s.file.ring.Eighth()
+	if next%wire.RingSegments == 0 {
+		c.level = 0
+	}
+	for ; ; c.level++ {
+		room := math.MaxInt
+		if c.level >= listFewer {
+			room = int(limit/listedBytes) >> (c.level - listFewer)
+		}
+		c.buf.Reset()
+		c.buf.Write(wire.AppendUints(nil, uint64(next)))
+		w := wire.NewWriter(&c.buf, nil)
+		w.NoHistograms, w.NoAttrs = c.level >= noHistograms, c.level >= noAttrs
 		s.base.ReplayTotals(w)
-		w.State(s.decoder, level < 3)
+		c.partial = !w.State(s.decoder, room)
 		_, _ = w.Flush() // a buffer takes everything
-		if int64(buf.Len()+2*wire.ChunkHeaderSize) <= s.file.ring.CheckpointSize {
-			return wire.AppendChunk(nil, wire.KindCheckpoint, buf.Bytes()), nil
+		if int64(c.buf.Len()+2*wire.ChunkHeaderSize) <= limit {
+			c.chunk = wire.AppendChunk(c.chunk[:0], wire.KindCheckpoint, c.buf.Bytes())
+			return c.chunk, nil
+		}
+		if room == 0 {
+			return nil, errors.New("the ring is too small for its totals and notes")
 		}
 	}
-	return nil, errors.New("the ring is too small for the totals of this many tracks")
+}
+
+// mendRing makes the totals of a ring exact before it is closed, by folding until
+// the spans that its checkpoint could not list have ended.
+func (s *Store) mendRing() {
+	for s.file != nil {
+		s.foldMu.Lock()
+		partial := s.file.saver.partial
+		s.foldMu.Unlock()
+		if _, mapped := s.fileSize(); !mapped || !partial ||
+			!s.retire(func() bool { return len(s.segments) > 0 }) {
+			return
+		}
+	}
 }

@@ -37,8 +37,10 @@ const (
 	heapLimit        = 2 * History
 	heapLimitReading = 16 * History
 
-	// maxLog bounds the index of a growing file. Past it, the older half is folded.
-	maxLog = 1 << 17
+	// maxLog bounds the index of a growing file. Past it, the oldest chunks are
+	// folded, logStep at a time.
+	maxLog  = 1 << 17
+	logStep = 1 << 10
 )
 
 // A Segment is a stretch of memory that chunks are carved from.
@@ -81,6 +83,7 @@ type Store struct {
 	numbered  int64      // segments so far
 	heapBytes int
 	recycled  [][]byte
+	copying   int // readers of the log's memory, which is not reused meanwhile
 	log       []entry
 	sealed    uint64        // entries so far
 	foldedID  labels.SpanID // above every span that has left the log
@@ -93,6 +96,7 @@ type Store struct {
 	err       error
 
 	growMu sync.Mutex
+	pieces pieceWriter
 
 	foldMu  sync.Mutex
 	base    tree.Fold
@@ -120,9 +124,14 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 		seg = s.segments[n-1]
 	}
 	if seg == nil || len(seg.buf)-seg.used < need || s.mapped != (seg.offset != inHeap) {
-		if seg = s.nextSegment(need, overdraw); seg == nil {
+		next := s.nextSegment(need, overdraw)
+		if next == nil {
 			return nil, 0, nil
 		}
+		if seg != nil && s.mapped {
+			seg.pad()
+		}
+		seg = next
 		seg.number = s.numbered
 		s.numbered++
 		s.segments = append(s.segments, seg)
@@ -138,6 +147,16 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 		return s.carve(kind, need, want, true)
 	}
 	return seg, at, b
+}
+
+// pad fills what is left with an empty chunk, since zeros would read as damage.
+func (seg *Segment) pad() {
+	if rest := seg.buf[seg.used:]; len(rest) >= wire.ChunkHeaderSize {
+		guard(func() {
+			wire.OpenChunk(rest, wire.KindEvents)
+			wire.SealChunk(rest, 0)
+		})
+	}
 }
 
 func (s *Store) nextSegment(need int, overdraw bool) *Segment {
@@ -195,6 +214,7 @@ func (s *Store) Close() error {
 			s.Fail(err)
 		}
 	}
+	s.mendRing()
 	s.Table(wire.AppendClose(nil, s.countChunks()))
 	s.foldMu.Lock()
 	defer s.foldMu.Unlock()

@@ -30,15 +30,15 @@ type queued struct {
 // A stream copies sealed chunks to a writer, on a goroutine that runs while any
 // are waiting. Recording never waits for it.
 type stream struct {
-	w        *wire.Writer
+	out      io.Writer
+	w        *wire.Writer // writes to out through the stream
 	done     func() error
 	progress chan struct{} // gets a token after each write
 
 	mu       sync.Mutex
 	queue    []queued
 	backlog  int
-	dropped  int64 // spans
-	lossy    bool
+	dropped  wire.Dropped
 	running  bool
 	closing  bool
 	finished bool
@@ -49,7 +49,8 @@ type stream struct {
 // done, if it is set, when all is written.
 func Stream(w io.Writer, info labels.Info, done func() error) *Store {
 	s := New(info.Paths)
-	s.stream = &stream{w: wire.NewWriter(w, info.Paths), done: done, progress: make(chan struct{}, 1)}
+	s.stream = &stream{out: w, done: done, progress: make(chan struct{}, 1)}
+	s.stream.w = wire.NewWriter(s.stream, info.Paths)
 	s.stream.w.Header(info, wire.StateRecording)
 	s.stream.push(wire.KindTable, nil, 0)
 	return s
@@ -73,8 +74,9 @@ func (st *stream) push(kind wire.Kind, payload []byte, spans int64) {
 	if st.closing || st.err != nil {
 		return
 	}
-	if st.backlog >= MaxBacklog {
-		st.dropped, st.lossy = st.dropped+spans, true
+	if st.backlog >= MaxBacklog && kind != wire.KindTable {
+		st.dropped.Spans += spans
+		st.dropped.Chunks++
 		return
 	}
 	st.backlog += len(payload) + queuedOverhead
@@ -86,8 +88,8 @@ func (st *stream) start() {
 	if !st.running {
 		st.running = true
 		go func() {
-			for st.step() {
-				st.signal()
+			for more := true; more; {
+				more = st.step()
 			}
 			st.signal()
 		}()
@@ -130,13 +132,25 @@ func (st *stream) step() bool {
 	return true
 }
 
-// write sends a batch. An empty one ends the stream.
-func (st *stream) write(batch []queued, dropped int64) (err error) {
+// Write passes bytes to the user's writer, unless Close has given up on it.
+func (st *stream) Write(b []byte) (_ int, err error) {
+	defer st.signal()
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the writer panicked: %v", cause)
 		}
 	}()
+	st.mu.Lock()
+	err = st.err
+	st.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	return st.out.Write(b)
+}
+
+// write sends a batch. An empty one ends the stream.
+func (st *stream) write(batch []queued, dropped wire.Dropped) (err error) {
 	for _, q := range batch {
 		st.w.Chunk(q.kind, q.payload)
 	}
@@ -168,11 +182,13 @@ func (st *stream) close() error {
 		}
 		st.mu.Lock()
 		if stuck && !st.finished {
-			return fmt.Errorf("the trace's writer is stuck: %d bytes are unwritten after %v", st.backlog, Patience)
+			st.err = fmt.Errorf("the trace's writer is stuck: %d bytes are unwritten after %v", st.backlog, Patience)
+			st.queue = nil
+			return st.err
 		}
 	}
-	if st.err == nil && st.lossy {
-		return fmt.Errorf("the trace's writer was too slow: %d spans were dropped from it", st.dropped)
+	if st.err == nil && st.dropped.Chunks > 0 {
+		return fmt.Errorf("the trace's writer was too slow: the events of %d spans were dropped", st.dropped.Spans)
 	}
 	return st.err
 }

@@ -20,4 +20,4 @@ func lock(*os.File) bool { return true }
 
 func unlock(*os.File) {}
 
-func removed(*os.File) bool { return false }
+func removed(os.FileInfo) bool { return false }

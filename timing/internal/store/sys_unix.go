@@ -5,6 +5,8 @@ package store
 import (
 	"errors"
 	"os"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,14 +24,26 @@ func mapFile(f *os.File, offset, size int64) ([]byte, error) {
 
 func unmapFile(b []byte) { _ = unix.Munmap(b) }
 
-// lock reports false if a recorder holds f. The lock goes with its process.
+// lock reports false if a recorder holds f. The lock goes with its process. A
+// reader holds a shared one for an instant, and is waited for.
 func lock(f *os.File) bool {
-	return !errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+	refused := func(how int) bool { return errors.Is(unix.Flock(int(f.Fd()), how|unix.LOCK_NB), unix.EWOULDBLOCK) }
+	for range 100 {
+		if !refused(unix.LOCK_EX) {
+			return true
+		}
+		if refused(unix.LOCK_SH) {
+			break
+		}
+		unlock(f)
+		time.Sleep(time.Millisecond)
+	}
+	return false
 }
 
 func unlock(f *os.File) { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }
 
-func removed(f *os.File) bool {
-	var stat unix.Stat_t
-	return unix.Fstat(int(f.Fd()), &stat) == nil && stat.Nlink == 0
+func removed(info os.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink == 0
 }

@@ -139,13 +139,16 @@ func (s *Store) OpenSpans(v *View, flush func() wire.Readings, sink labels.Sink)
 	v.decoder.EndOpen(readings, 0, sink)
 }
 
+// noteFailure needs foldMu, which keeps the file open.
 func (s *Store) noteFailure(sink labels.Sink) {
+	var err error
+	if size, mapped := s.fileSize(); mapped {
+		err = s.file.check(size)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.mapped {
-		if err := s.file.check(); err != nil {
-			s.fail(err)
-		}
+	if err != nil {
+		s.fail(err)
 	}
 	if s.err != nil {
 		sink.Note(labels.Note{Text: s.err.Error()})

@@ -18,7 +18,8 @@ const (
 	KindCheckpoint Kind = 'C' // in a ring: a segment's number, then chunks
 )
 
-// A chunk starts at a multiple of 8. Zeros between chunks mean nothing.
+// A chunk starts at a multiple of 8, where the capacity of the one before ends or
+// 8 bytes later. Other zeros are damage.
 //
 //	 0  3  "\xf7tv"
 //	 3  1  kind
@@ -50,6 +51,13 @@ func OpenChunk(b []byte, kind Kind) {
 	le.PutUint32(b[4:], uint32(len(b)))
 	le.PutUint64(b[UsedOffset:], 0)
 	arch.Publish32((*[4]byte)(b), chunkMagic|uint32(kind)<<24)
+}
+
+// SplitChunk makes the open chunk b end at the aligned offset, and the rest an
+// empty, open chunk. A reader finds the chain whole at every moment.
+func SplitChunk(b []byte, at int) {
+	OpenChunk(b[at:], Kind(b[3]))
+	arch.Publish32((*[4]byte)(b[4:]), uint32(at))
 }
 
 // SealChunk closes the chunk at b with used bytes of payload, and returns its

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/timingview/timingview/labels"
@@ -12,33 +13,45 @@ import (
 type slot struct {
 	labels.Span
 	open     bool
+	number   uint32
 	parent   int // a slot, or -1
 	children int64
 	since    int64 // when children last rose from 0
 	covered  int64
 }
 
-// maxSlotJump bounds how far past the slots in use a slot may be, so that a few
-// bytes cannot claim much memory. Slots are taken in order, and only a gap in
-// the track can skip some.
-const maxSlotJump = 1 << 16
-
+// slot returns a slot, making it if need be, or nil if there can be none. Slots
+// are taken in order but for gaps in the track. Those past a gap are kept apart,
+// so that a few bytes cannot claim much memory.
 func (t *track) slot(i uint64) *slot {
-	if i >= uint64(len(t.slots)) {
-		if i >= min(uint64(len(t.slots))+min(t.begun+1, maxSlotJump), MaxSlots) {
-			return nil
-		}
-		t.slots = append(t.slots, make([]slot, int(i)+1-len(t.slots))...)
+	if s := t.findSlot(i); s != nil || i >= MaxSlots || !t.Track.Loose {
+		return s
 	}
-	return &t.slots[i]
+	if i == uint64(len(t.slots)) {
+		t.slots = append(t.slots, slot{number: uint32(i)})
+		return &t.slots[i]
+	}
+	if t.far == nil {
+		t.far = map[uint64]*slot{}
+	}
+	t.far[i] = &slot{number: uint32(i)}
+	return t.far[i]
+}
+
+func (t *track) findSlot(i uint64) *slot {
+	if i < uint64(len(t.slots)) {
+		return &t.slots[i]
+	}
+	if t.far == nil {
+		return nil
+	}
+	return t.far[i]
 }
 
 // open reports false if the slot cannot be used. parent and root go with LinkRemote.
 func (d *Decoder) open(t *track, index, path, link uint64, parent, root labels.SpanID, sink labels.Sink) bool {
-	var s *slot
-	if index < uint64(len(t.slots)) {
-		s = &t.slots[index]
-	} else {
+	s := t.findSlot(index)
+	if s == nil {
 		s = t.slot(index)
 	}
 	if s == nil || s.open {
@@ -51,12 +64,11 @@ func (d *Decoder) open(t *track, index, path, link uint64, parent, root labels.S
 	s.Flags, s.Depth, s.Attrs = 0, 0, s.Attrs[:0]
 	if link == LinkRemote {
 		s.Flags = labels.Concurrent
-	} else if i := link - FirstSlot; i < uint64(len(t.slots)) && t.slots[i].open {
-		p := &t.slots[i]
+	} else if p := t.findSlot(link - FirstSlot); p != nil && p.open {
 		if p.children++; p.children == 1 {
 			p.since = t.wall
 		}
-		s.parent, s.Depth, parent, root = int(i), p.Depth+1, p.ID, p.Root
+		s.parent, s.Depth, parent, root = int(p.number), p.Depth+1, p.ID, p.Root
 	}
 	s.open = true
 	s.ID, s.Parent, s.Root, s.Track, s.Path, s.Start = t.nextID, parent, root, t.Track, d.path(path), t.wall
@@ -67,8 +79,8 @@ func (d *Decoder) open(t *track, index, path, link uint64, parent, root labels.S
 
 // shutSlot ignores a slot that is not open: its span began in a gap.
 func (t *track) shutSlot(i uint64, flags labels.Flags, iterations int64, r *reader, sink labels.Sink) {
-	if !r.bad && i < uint64(len(t.slots)) && t.slots[i].open {
-		t.shut(&t.slots[i], flags, iterations, sink)
+	if s := t.findSlot(i); s != nil && s.open && !r.bad {
+		t.shut(s, flags, iterations, sink)
 	}
 }
 
@@ -77,8 +89,8 @@ func (t *track) shut(s *slot, flags labels.Flags, iterations int64, sink labels.
 	if s.children > 0 {
 		s.covered += t.wall - s.since
 	}
-	if s.parent >= 0 && s.parent < len(t.slots) {
-		if p := &t.slots[s.parent]; p.open && p.ID == s.Parent {
+	if s.parent >= 0 {
+		if p := t.findSlot(uint64(s.parent)); p != nil && p.open && p.ID == s.Parent {
 			if p.children--; p.children == 0 {
 				p.covered += t.wall - p.since
 			}
@@ -92,20 +104,34 @@ func (t *track) shut(s *slot, flags labels.Flags, iterations int64, sink labels.
 	sink.End(&s.Span)
 }
 
-// openSlots returns the open slots, parents first.
-func (t *track) openSlots() []*slot {
-	var open []*slot
-	for i := range t.slots {
-		if t.slots[i].open {
-			open = append(open, &t.slots[i])
+func (t *track) eachOpenSlot() iter.Seq[*slot] {
+	return func(yield func(*slot) bool) {
+		for i := range t.slots {
+			if t.slots[i].open && !yield(&t.slots[i]) {
+				return
+			}
+		}
+		for _, s := range t.far {
+			if s.open && !yield(s) {
+				return
+			}
 		}
 	}
-	slices.SortFunc(open, func(a, b *slot) int { return cmp.Compare(a.ID, b.ID) })
-	return open
+}
+
+// openSlots returns the open slots, parents first.
+func (t *track) openSlots() []*slot {
+	return slices.SortedFunc(t.eachOpenSlot(), func(a, b *slot) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.number, b.number))
+	})
 }
 
 func (t *track) shutAll(flags labels.Flags, sink labels.Sink) {
+	if len(t.slots)+len(t.far) == 0 {
+		return
+	}
 	for _, s := range slices.Backward(t.openSlots()) {
 		t.shut(s, flags, 1, sink)
 	}
+	t.slots, t.far = nil, nil
 }

@@ -1,15 +1,35 @@
 package wire
 
-import "github.com/timingview/timingview/labels"
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// A recordTrack has its open spans in a stack, unless it is loose.
+type recordTrack struct {
+	labels.Track
+	stack []*recordSpan
+}
+
+// A recordSpan is a span whose end has yet to be read.
+type recordSpan struct {
+	labels.Span
+	track *recordTrack
+	order uint64
+}
 
 // recordState is what a decoder keeps for records chunks, and its scratch space.
 type recordState struct {
-	tracks   map[uint64]*labels.Track
-	open     map[labels.SpanID]*labels.Span
-	free     []*labels.Span
+	tracks   map[uint64]*recordTrack
+	open     map[labels.SpanID]*recordSpan
+	free     []*recordSpan
+	begun    uint64
 	readings Readings
 
-	track *labels.Track
+	track *recordTrack
 	id    labels.SpanID
 	start int64
 
@@ -22,7 +42,7 @@ type recordState struct {
 func (d *Decoder) decodeRecords(r *reader, sink labels.Sink) {
 	st := &d.records
 	if st.tracks == nil {
-		st.tracks, st.open, st.readings = map[uint64]*labels.Track{}, map[labels.SpanID]*labels.Span{}, Readings{}
+		st.tracks, st.open, st.readings = map[uint64]*recordTrack{}, map[labels.SpanID]*recordSpan{}, Readings{}
 	}
 	st.track, st.id, st.start = nil, 0, 0
 	for len(r.b) > 0 {
@@ -36,7 +56,7 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 	case recTrack:
 		id, thread, loose, name := r.uint(), int64(r.uint()), r.uint() != 0, r.bytes()
 		if st.track = st.tracks[id]; st.track == nil && !r.bad {
-			st.track = &labels.Track{ID: id, Name: string(name), Thread: thread, Loose: loose}
+			st.track = &recordTrack{Track: labels.Track{ID: id, Name: string(name), Thread: thread, Loose: loose}}
 			st.tracks[id] = st.track
 		}
 	case recBegin:
@@ -46,7 +66,7 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 	case recMark:
 		span, label := labels.SpanID(r.uint()), r.uint()
 		if st.start += r.int(); !r.bad && st.track != nil {
-			st.mark = labels.Mark{Track: st.track, Span: span, Label: d.path(label), Time: st.start}
+			st.mark = labels.Mark{Track: &st.track.Track, Span: span, Label: d.path(label), Time: st.start}
 			sink.Mark(&st.mark)
 		}
 	case recGauge:
@@ -75,6 +95,8 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 		if id, now := r.uint(), (Reading{CPU: r.uint() != 0, Wall: r.int(), Off: r.int()}); !r.bad {
 			st.readings[id] = now
 		}
+	case recUnlisted:
+		d.unlisted = true
 	default:
 		r.fail()
 	}
@@ -83,7 +105,7 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 func (d *Decoder) decodeBegin(r *reader, sp *labels.Span) {
 	st := &d.records
 	st.id += labels.SpanID(r.int())
-	*sp = labels.Span{ID: st.id, Track: st.track, Attrs: sp.Attrs[:0], Iterations: 1}
+	*sp = labels.Span{ID: st.id, Attrs: sp.Attrs[:0], Iterations: 1}
 	if parent := labels.SpanID(r.int()); parent != 0 {
 		sp.Parent = sp.ID - parent
 	}
@@ -96,20 +118,30 @@ func (d *Decoder) decodeBegin(r *reader, sp *labels.Span) {
 
 func (d *Decoder) beginRecord(r *reader, sink labels.Sink) {
 	st := &d.records
-	var sp *labels.Span
+	var sp *recordSpan
 	if last := len(st.free) - 1; last >= 0 {
 		sp, st.free = st.free[last], st.free[:last]
 	} else {
-		sp = new(labels.Span)
+		sp = new(recordSpan)
 	}
-	d.decodeBegin(r, sp)
-	if r.bad || sp.Track == nil || st.open[sp.ID] != nil {
+	d.decodeBegin(r, &sp.Span)
+	t := st.track
+	if r.bad || t == nil || st.open[sp.ID] != nil {
 		r.fail()
 		return
 	}
+	if !t.Loose {
+		// maxDepth stands for any greater depth too.
+		if sp.Depth < maxDepth {
+			st.unwind(t, int(sp.Depth), sp.Start, sink)
+		}
+		sp.Depth, t.stack = int32(len(t.stack)), append(t.stack, sp)
+	}
+	sp.Track, sp.track, sp.order = &t.Track, t, st.begun
+	st.begun++
 	st.open[sp.ID] = sp
 	d.Latest = max(d.Latest, sp.Start)
-	sink.Begin(sp)
+	sink.Begin(&sp.Span)
 }
 
 func (d *Decoder) endRecord(r *reader, sink labels.Sink) {
@@ -120,13 +152,45 @@ func (d *Decoder) endRecord(r *reader, sink labels.Sink) {
 	if r.bad || sp == nil {
 		return
 	}
+	if !sp.track.Loose {
+		st.unwind(sp.track, int(sp.Depth)+1, sp.Start+wall, sink)
+	}
 	sp.Wall, sp.Self, sp.Iterations = wall, max(wall-children, 0), iterations
 	sp.CPU, sp.SelfCPU = max(cpu, labels.Unknown), max(cpu-childCPU, labels.Unknown)
 	sp.Flags, sp.Goroutine, sp.Values = flags, goroutine, values
 	d.Latest = max(d.Latest, sp.Start+wall)
-	sink.End(sp)
+	st.end(sp, sink)
+}
+
+func (st *recordState) end(sp *recordSpan, sink labels.Sink) {
+	sink.End(&sp.Span)
+	if t := sp.track; !t.Loose {
+		t.stack = t.stack[:sp.Depth]
+	}
 	delete(st.open, sp.ID)
 	st.free = append(st.free, sp)
+}
+
+// unwind ends the spans past a depth, whose own ends were in a lost chunk.
+func (st *recordState) unwind(t *recordTrack, depth int, until int64, sink labels.Sink) {
+	for len(t.stack) > depth {
+		st.cut(t.stack[len(t.stack)-1], labels.Forced, until, sink)
+	}
+}
+
+// cut ends a span whose record of its end is missing. Its children's times are
+// not known here, so it claims no self time.
+func (st *recordState) cut(sp *recordSpan, flag labels.Flags, until int64, sink labels.Sink) {
+	sp.Wall, sp.CPU, sp.SelfCPU = max(until-sp.Start, 0), labels.Unknown, labels.Unknown
+	sp.Flags |= flag
+	st.end(sp, sink)
+}
+
+func (st *recordState) endOpen(until int64, sink labels.Sink) {
+	newestFirst := func(a, b *recordSpan) int { return cmp.Compare(b.order, a.order) }
+	for _, sp := range slices.SortedFunc(maps.Values(st.open), newestFirst) {
+		st.cut(sp, labels.Open, until, sink)
+	}
 }
 
 // values fills v and returns it, or returns nil if there are no metrics.
@@ -140,13 +204,4 @@ func (r *reader) values(v *labels.Values) *labels.Values {
 		v.Set(m, r.int(), r.int())
 	}
 	return v
-}
-
-// endOpen ends a span whose record of its end is missing. Its children's times
-// are not known here, so it claims no self time.
-func (st *recordState) endOpen(id labels.SpanID, until int64, sink labels.Sink) {
-	sp := *st.open[id]
-	sp.Wall, sp.CPU, sp.SelfCPU = max(until-sp.Start, 0), labels.Unknown, labels.Unknown
-	sp.Flags |= labels.Open
-	sink.End(&sp)
 }

@@ -13,6 +13,10 @@ import (
 type Decoder struct {
 	// Quiet leaves out the notes about gaps.
 	Quiet bool
+	// Restated counts the spans that began in a gap, and were found open after it.
+	Restated int64
+	// Nameless says that an event had a path that is not defined.
+	Nameless bool
 	// Latest is the time of the latest event so far.
 	Latest int64
 
@@ -22,6 +26,7 @@ type Decoder struct {
 	known      uint64          // otherwise, the ids below this are paths
 
 	tracks   map[uint64]*track
+	unlisted bool // see recUnlisted
 	preamble Preamble
 	records  recordState
 }
@@ -35,6 +40,7 @@ const addedTrack = 1 << 62
 type track struct {
 	labels.Stack
 	slots []slot
+	far   map[uint64]*slot
 	added *labels.Track
 
 	cpu       bool
@@ -78,6 +84,11 @@ func (t *track) clone() *track {
 	for i := range c.slots {
 		c.slots[i].Span = c.slots[i].Clone()
 	}
+	c.far = maps.Clone(t.far)
+	for i, s := range c.far {
+		c.far[i] = new(*s)
+		c.far[i].Span = s.Clone()
+	}
 	return &c
 }
 
@@ -91,7 +102,10 @@ func (d *Decoder) path(id uint64) labels.PathID {
 	return d.unknownPath()
 }
 
-func (d *Decoder) unknownPath() labels.PathID { return d.paths.Child(labels.Root, UnknownName) }
+func (d *Decoder) unknownPath() labels.PathID {
+	d.Nameless = true
+	return d.paths.Child(labels.Root, UnknownName)
+}
 
 // Decode sends the events of a chunk to sink, and reports whether all of it made
 // sense. It ignores kinds that hold none. Set growing for a chunk that may have
@@ -122,7 +136,13 @@ func (d *Decoder) resume(r *reader, sink labels.Sink) *track {
 	if r.bad {
 		return nil
 	}
-	t := d.track(p)
+	t := d.tracks[p.Track.ID]
+	if t == nil {
+		if t = d.addTrack(p); d.unlisted {
+			t.follow(p)
+			t.hidden = p.Depth
+		}
+	}
 	if t.frozen || p.Chunk < t.chunks {
 		return nil
 	}
@@ -134,12 +154,9 @@ func (d *Decoder) resume(r *reader, sink labels.Sink) *track {
 	return t
 }
 
-func (d *Decoder) track(p *Preamble) *track {
-	t := d.tracks[p.Track.ID]
-	if t == nil {
-		t = &track{Stack: labels.Stack{Track: new(p.Track), Parent: p.Parent, Root: p.Root}, cpu: p.CPU}
-		d.tracks[p.Track.ID] = t
-	}
+func (d *Decoder) addTrack(p *Preamble) *track {
+	t := &track{Stack: labels.Stack{Track: new(p.Track), Parent: p.Parent, Root: p.Root}, cpu: p.CPU}
+	d.tracks[p.Track.ID] = t
 	return t
 }
 
@@ -162,6 +179,7 @@ func (d *Decoder) bridge(t *track, p *Preamble, sink labels.Sink) {
 		sp.CPU = f.Off
 		sink.Begin(sp)
 		missing--
+		d.Restated++
 	}
 	t.floor, t.hidden = 0, p.Depth-len(t.Spans)
 	if t.hidden > 0 {
@@ -197,7 +215,7 @@ type Readings map[uint64]Reading
 func (d *Decoder) openTracks() []*track {
 	var open []*track
 	for _, t := range d.tracks {
-		if len(t.Spans) > 0 || slices.ContainsFunc(t.slots, func(s slot) bool { return s.open }) {
+		if t.size() > 1 {
 			open = append(open, t)
 		}
 	}
@@ -218,8 +236,8 @@ func (d *Decoder) BeginOpen(sink labels.Sink) {
 }
 
 // EndOpen sends the open spans to sink's End with what they have run so far,
-// and leaves d as it is. A track without a reading runs on to the time until,
-// if that is later than its last event, and its CPU time is then unknown.
+// and leaves d's tracks as they are. A track without a reading runs on to the
+// time until, if that is later than its last event, and its CPU time is then unknown.
 func (d *Decoder) EndOpen(readings Readings, until int64, sink labels.Sink) {
 	for _, t := range d.openTracks() {
 		now, ok := readings[t.Track.ID]
@@ -236,7 +254,5 @@ func (d *Decoder) EndOpen(readings Readings, until int64, sink labels.Sink) {
 		t.goroutine = anyGoroutine
 		t.endAll(0, labels.Open, sink)
 	}
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(d.records.open))) {
-		d.records.endOpen(id, until, sink)
-	}
+	d.records.endOpen(until, sink)
 }

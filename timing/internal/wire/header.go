@@ -21,10 +21,10 @@ const Version = 1
 //
 //	 0  8  Magic
 //	 8  4  version
-//	12  4  CRC-32C of bytes 16 to 56
+//	12  4  CRC-32C of bytes 16 to 56, starting from the version
 //	16 16  id
 //	32  8  start, in nanoseconds since 1970
-//	40 16  Ring, or zeros
+//	40 16  the size of a ring, twice; or zeros
 //	56  8  end
 //	64  8  state
 const (
@@ -62,55 +62,67 @@ type Header struct {
 	State uint64
 }
 
-// Ring is the layout of a file of fixed size: the header, a table of paths, two
-// checkpoints that take turns, and segments that are reused in order.
-type Ring struct{ SegmentSize, Segments, TableEnd, CheckpointSize int64 }
+// A Ring is the size of a file that does not grow, and 0 for one that does. An
+// eighth each goes to the header with the table of paths, and to two checkpoints
+// that take turns. The rest is segments that are reused in order.
+type Ring int64
+
+// The shape of a ring.
+const (
+	MinRing      = 1 << 20
+	MaxRing      = 4 << 30
+	RingUnit     = 1 << 10 // the size is a multiple of it
+	RingSegments = 16
+)
+
+// Valid reports whether a ring may have this size.
+func (r Ring) Valid() bool { return r >= MinRing && r <= MaxRing && r%RingUnit == 0 }
+
+// Eighth returns where the table ends, which is also the room of a checkpoint.
+func (r Ring) Eighth() int64 { return int64(r) / 8 }
+
+// SegmentSize returns the size of each segment.
+func (r Ring) SegmentSize() int64 { return 5 * r.Eighth() / RingSegments }
 
 // Checkpoint returns the offset of the checkpoint that precedes a segment.
-func (r Ring) Checkpoint(segment int64) int64 { return r.TableEnd + segment%2*r.CheckpointSize }
+func (r Ring) Checkpoint(segment int64) int64 { return (1 + segment%2) * r.Eighth() }
 
 // Segment returns the offset of a segment, which are numbered without end.
-func (r Ring) Segment(n int64) int64 {
-	return r.TableEnd + 2*r.CheckpointSize + n%r.Segments*r.SegmentSize
-}
-
-// Size returns the size of the file.
-func (r Ring) Size() int64 { return r.Segment(r.Segments-1) + r.SegmentSize }
+func (r Ring) Segment(n int64) int64 { return 3*r.Eighth() + n%RingSegments*r.SegmentSize() }
 
 // Append encodes h.
 func (h Header) Append(b []byte) []byte {
 	at := len(b)
 	b = le.AppendUint32(le.AppendUint32(append(b, Magic...), Version), 0)
 	b = le.AppendUint64(append(b, h.ID[:]...), uint64(h.Start))
-	for _, v := range []int64{h.Ring.SegmentSize, h.Ring.Segments, h.Ring.TableEnd, h.Ring.CheckpointSize} {
-		b = le.AppendUint32(b, uint32(v))
-	}
-	le.PutUint32(b[at+12:], crc32.Checksum(b[at+16:], castagnoli))
+	b = le.AppendUint64(le.AppendUint64(b, uint64(h.Ring)), uint64(h.Ring))
+	le.PutUint32(b[at+12:], crc32.Update(Version, castagnoli, b[at+16:]))
 	return le.AppendUint64(le.AppendUint64(b, uint64(h.End)), h.State)
 }
 
-// ParseHeader decodes the start of a file. With ErrHeaderDamaged, the header is
-// what the bytes say.
-func ParseHeader(b []byte) (Header, error) {
+// ParseHeader decodes the start of a file of the given size. With
+// ErrHeaderDamaged, the header is the best guess.
+func ParseHeader(b []byte, size int64) (Header, error) {
 	if n := min(len(b), len(Magic)); n == 0 || string(b[:n]) != Magic[:n] {
 		return Header{}, ErrNotTrace
 	}
 	if len(b) < HeaderSize {
 		return Header{}, fmt.Errorf("this trace.bin is cut inside its header, at %d bytes", len(b))
 	}
-	if v := le.Uint32(b[8:]); v > Version {
+	// The checksum tells a damaged version from a newer one.
+	version, whole := le.Uint32(b[8:]), le.Uint32(b[12:]) == crc32.Update(Version, castagnoli, b[16:EndOffset])
+	if version > Version && !whole {
 		return Header{}, fmt.Errorf("this trace.bin has format version %d, and this release reads up to %d: "+
-			"upgrade timingview", v, Version)
+			"upgrade timingview", version, Version)
 	}
-	word := func(at int) int64 { return int64(le.Uint32(b[at:])) }
-	h := Header{
-		ID:    [16]byte(b[16:]),
-		Start: int64(le.Uint64(b[32:])),
-		Ring:  Ring{word(40), word(44), word(48), word(52)},
-		End:   int64(le.Uint64(b[EndOffset:])),
-		State: le.Uint64(b[StateOffset:]),
+	word := func(at int) int64 { return int64(le.Uint64(b[at:])) }
+	h := Header{ID: [16]byte(b[16:]), Start: word(32), End: max(word(EndOffset), 0), State: le.Uint64(b[StateOffset:])}
+	if first, second := Ring(word(40)), Ring(word(48)); first.Valid() && (first == second || first == Ring(size)) {
+		h.Ring = first
+	} else if second.Valid() && second == Ring(size) {
+		h.Ring = second
 	}
-	if le.Uint32(b[12:]) != crc32.Checksum(b[16:EndOffset], castagnoli) {
+	if !whole || version != Version {
 		return h, ErrHeaderDamaged
 	}
 	return h, nil

@@ -10,7 +10,7 @@ import (
 const (
 	tablePath    = iota // id, parent, name
 	tableInfo           // pid, two costs, program, wall clock, CPU clock; the last one holds
-	tableDropped        // the spans dropped so far because a writer was slow
+	tableDropped        // the spans and the chunks dropped so far because a writer was slow
 	tableClose          // how many chunks of events and records there are
 )
 
@@ -52,11 +52,14 @@ func Short(text string) string {
 	return text[:end] + "…"
 }
 
+// Dropped counts what was never written, because a writer was slow.
+type Dropped struct{ Spans, Chunks int64 }
+
 // A Table is what a file's table chunks say.
 type Table struct {
 	Info labels.Info
 
-	Dropped int64 // spans that were never written
+	Dropped Dropped
 	Closed  bool  // the file has its last record
 	Chunks  int64 // of events and records, if Closed
 
@@ -85,7 +88,7 @@ func (t *Table) Decode(payload []byte) bool {
 				t.Info = info
 			}
 		case tableDropped:
-			t.Dropped = max(t.Dropped, r.size())
+			t.Dropped = Dropped{max(t.Dropped.Spans, r.size()), max(t.Dropped.Chunks, r.size())}
 		case tableClose:
 			t.Chunks = r.size()
 			t.Closed = !r.bad

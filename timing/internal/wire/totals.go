@@ -70,7 +70,7 @@ func (r *reader) totals(s *labels.Stats) {
 		s.Histogram.Forget()
 	}
 	for _, sum := range sums(s) {
-		*sum = r.int()
+		*sum = max(r.int(), 0)
 	}
 	s.PerIteration = r.spread()
 	for m := range r.metrics().All() {

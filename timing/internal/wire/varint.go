@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 // AppendUints encodes unsigned varints.
@@ -26,7 +27,10 @@ func AppendText[T ~string | ~[]byte](b []byte, text T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
 }
 
-func appendFloat(b []byte, v float64) []byte { return le.AppendUint64(b, math.Float64bits(v)) }
+// appendFloat reverses the bytes, since most values end in zeros.
+func appendFloat(b []byte, v float64) []byte {
+	return binary.AppendUvarint(b, bits.ReverseBytes64(math.Float64bits(v)))
+}
 
 func bit(set bool) uint64 {
 	if set {
@@ -86,12 +90,8 @@ func (r *reader) bytes() []byte { return r.take(r.uint()) }
 func (r *reader) text() string { return string(r.bytes()) }
 
 func (r *reader) float() float64 {
-	b := r.take(8)
-	if b == nil {
-		return 0
-	}
-	v := math.Float64frombits(le.Uint64(b))
-	if !(v >= 0 && v <= math.MaxInt64) {
+	v := math.Float64frombits(bits.ReverseBytes64(r.uint()))
+	if !(v >= 0 && v <= 1<<63) {
 		r.fail()
 		return 0
 	}

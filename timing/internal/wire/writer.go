@@ -11,17 +11,18 @@ import (
 // The records of a records chunk. The track, and the last id and start that
 // others are relative to, begin afresh in each chunk.
 const (
-	recTrack   = iota // id, thread, loose, name: the track of what follows
-	recBegin          // id, parent, root, path, depth, flags, start, goroutine, attributes
-	recEnd            // id, flags, wall, self, CPU, self CPU, iterations, goroutine, metrics
-	recMark           // span, label, time
-	recGauge          // name, time, value
-	recNote           // text, name, count
-	recTotals         // path, sums
-	recBuckets        // path, then values and counts: more of a histogram
-	recState          // a preamble, floor, hidden: a track in a decoder
-	recFrame          // a recBegin's fields and the sums so far: one of its open spans
-	recReading        // track, wall, off, whether CPU time is known
+	recTrack    = iota // id, thread, loose, name: the track of what follows
+	recBegin           // id, parent, root, start, path, depth, flags, goroutine, attributes
+	recEnd             // id, wall, children's, CPU, children's, iterations, flags, goroutine, metrics
+	recMark            // span, label, time
+	recGauge           // name, time, value
+	recNote            // text, name, count
+	recTotals          // path, sums
+	recBuckets         // path, then counts and values: more of a histogram
+	recState           // a preamble, floor, hidden: a track in a decoder
+	recFrame           // a recBegin's fields and the sums so far: one of its open spans
+	recReading         // track, whether CPU time is known, wall, off
+	recUnlisted        // tracks without a recState have their open spans among the totals
 )
 
 // A Writer writes sealed chunks to a stream. As a sink, it spells events out as
@@ -34,7 +35,7 @@ type Writer struct {
 	paths   *labels.Paths
 	defined int // the paths that have been written
 	chunks  int64
-	dropped int64
+	dropped Dropped
 	written int64
 	err     error
 
@@ -95,6 +96,9 @@ func (w *Writer) send() {
 		var n int
 		n, w.err = w.w.Write(w.out)
 		w.written += int64(n)
+		if w.err == nil && n < len(w.out) {
+			w.err = io.ErrShortWrite
+		}
 	}
 	w.out = w.out[:0]
 }
@@ -114,11 +118,11 @@ func (w *Writer) Close() (int64, error) {
 	return w.Flush()
 }
 
-// Dropped records how many spans have been dropped so far, if that is news.
-func (w *Writer) Dropped(spans int64) {
-	if spans > w.dropped {
-		w.dropped = spans
-		w.Chunk(KindTable, AppendUints(nil, tableDropped, uint64(spans)))
+// Dropped records what has been dropped so far, if that is news.
+func (w *Writer) Dropped(d Dropped) {
+	if d != w.dropped {
+		w.dropped = d
+		w.Chunk(KindTable, AppendUints(nil, tableDropped, uint64(d.Spans), uint64(d.Chunks)))
 	}
 }
 
