@@ -3,6 +3,7 @@ package timing
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,8 +26,9 @@ var process struct {
 }
 
 // FromEnv returns a recorder that writes to the file named by TIMING_TRACE, in
-// which %p stands for the process id. If that is not set it returns nil, which
-// records nothing, so an instrumented program can ship.
+// which %p stands for the process id. It makes the file's folder if need be. If
+// the variable is not set it returns nil, which records nothing, so an
+// instrumented program can ship.
 //
 // Every call returns the same recorder, with the options of the first. A child
 // process that inherits the variable writes to NAME.PID.bin. If the file cannot
@@ -39,7 +41,9 @@ func FromEnv(opts ...Option) *Recorder {
 	if process.fromEnv != nil || path == "" {
 		return process.fromEnv
 	}
-	r, err := Create(ownPath(path), opts...)
+	path = ownPath(path)
+	_ = os.MkdirAll(filepath.Dir(path), 0o777) // if this fails, Create says why
+	r, err := Create(path, opts...)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", traceVariable, err)
 		fmt.Fprintf(os.Stderr, "timing: %v; recording in memory\n", err)

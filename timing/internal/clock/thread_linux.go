@@ -1,7 +1,6 @@
 package clock
 
 import (
-	"encoding/binary"
 	"os"
 	"sync/atomic"
 
@@ -64,11 +63,11 @@ func mapPerfPage(thread int64) []byte {
 		return nil
 	}
 	attr := unix.PerfEventAttr{
+		Size:   unix.PERF_ATTR_SIZE_VER0,
 		Type:   unix.PERF_TYPE_SOFTWARE,
 		Config: unix.PERF_COUNT_SW_DUMMY,
 		Bits:   unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
 	}
-	attr.Size = uint32(binary.Size(attr))
 	fd, err := unix.PerfEventOpen(&attr, int(thread), -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		if os.IsPermission(err) || err == unix.ENOSYS { //nolint:errorlint // a bare errno
