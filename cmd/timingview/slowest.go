@@ -26,6 +26,9 @@ func init() { commands = append(commands, newSlowestCommand) }
 // one, unless all are asked for.
 const maxListed = 10_000
 
+// maxInherited is how many attributes of the nearest ancestors a heading shows.
+const maxInherited = 8
+
 func newSlowestCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "slowest [flags] NAME FILE...",
@@ -196,6 +199,15 @@ func (s *slowest) print(w io.Writer, l *listing) error {
 	}
 	if len(s.files) > 1 {
 		heading += " in " + l.file
+	}
+	var inherited []string
+	for _, outer := range l.Ancestors {
+		for a := range outer.Attrs.All() {
+			inherited = append(inherited, a.Key+"="+a.Text())
+		}
+	}
+	if len(inherited) > 0 {
+		heading += ", within " + strings.Join(inherited[max(len(inherited)-maxInherited, 0):], " ")
 	}
 	fmt.Fprintln(w, pretty.Text(heading))
 	return s.subtree(w, query.Filter(l.Source, s.shape))

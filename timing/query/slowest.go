@@ -16,6 +16,10 @@ type Occurrence struct {
 	labels.Source
 	Span labels.Span // as it is in the whole trace
 	Path []string    // its ancestors' names and its own
+
+	// Ancestors holds the spans that were open around its start, outermost first.
+	// Their attributes often say what it was working on.
+	Ancestors []labels.Span
 }
 
 // The errors of [Slowest].
@@ -53,9 +57,9 @@ func Slowest(src labels.Source, name string, n int) ([]Occurrence, error) {
 	}
 	found := make([]Occurrence, len(r.spans))
 	for i, s := range r.spans {
-		found[i] = Occurrence{sources[i], s, paths.Names(s.Path)}
+		found[i] = Occurrence{Source: sources[i], Span: s, Path: paths.Names(s.Path)}
 	}
-	return found, nil
+	return found, findAncestors(src, found)
 }
 
 // slower is positive if a ranks before b.
