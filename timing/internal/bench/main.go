@@ -16,8 +16,9 @@ import (
 
 // A suite is one run of the command.
 type suite struct {
-	match *regexp.Regexp // the rows to run, as "table/row"
-	dir   string         // scratch space
+	match   *regexp.Regexp // the rows to run, as "table/row"
+	dir     string         // scratch space
+	command string         // timingview, once it is built
 }
 
 // wants reports whether a row is to be run.
@@ -27,7 +28,13 @@ func main() {
 	pattern := flag.String("run", "", "run only the rows whose `table/row` matches")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to `file`")
 	flag.Parse()
-	if err := run(*pattern, *profile); err != nil {
+	var err error
+	if role := roles[flag.Arg(0)]; role != nil {
+		err = role(flag.Args()[1:])
+	} else {
+		err = run(*pattern, *profile)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
@@ -53,7 +60,7 @@ func run(pattern, profile string) (err error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	for _, table := range []func() error{s.spans, s.calls, s.pauses} {
+	for _, table := range []func() error{s.spans, s.calls, s.pauses, s.commands, s.peers} {
 		if err := table(); err != nil {
 			return err
 		}
