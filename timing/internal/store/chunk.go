@@ -136,7 +136,7 @@ func (s *Store) Seal(c *Chunk, first, next labels.SpanID, keep bool) {
 		if keep && len(c.buf)-end >= minRest {
 			c.rest = c.buf[end:]
 		}
-		e = seal(c.segment, c.at, c.buf, wire.KindEvents, c.pos-wire.ChunkHeaderSize, func() {
+		e = s.seal(c.segment, c.at, c.buf, wire.KindEvents, c.pos-wire.ChunkHeaderSize, func() {
 			if c.rest != nil {
 				wire.SplitChunk(c.buf, end)
 			}
@@ -165,13 +165,16 @@ func (s *Store) sealRest(c *Chunk) {
 	c.rest, c.segment = nil, nil
 }
 
-// seal calls finish and seals the chunk b, both under guard.
-func seal(seg *Segment, at int, b []byte, kind wire.Kind, used int, finish func()) entry {
+// seal calls finish and seals the chunk b, both under guard. A checksum of
+// what another program wrote there would pass it off as ours, so there is none.
+func (s *Store) seal(seg *Segment, at int, b []byte, kind wire.Kind, used int, finish func()) entry {
 	e := entry{segment: seg.number, used: int32(used), kind: kind}
-	guard(func() {
-		finish()
-		e.sum = wire.SealChunk(b, used)
-	})
+	if seg.offset == inHeap || s.file.isOurs() {
+		guard(func() {
+			finish()
+			e.sum = wire.SealChunk(b, used)
+		})
+	}
 	if seg.offset == inHeap {
 		e.data = b[wire.ChunkHeaderSize:][:used]
 	} else {
@@ -220,7 +223,7 @@ func (s *Store) tryTable(records []byte) bool {
 			return false
 		}
 	}
-	e := seal(seg, at, b, wire.KindTable, len(records), func() {
+	e := s.seal(seg, at, b, wire.KindTable, len(records), func() {
 		wire.OpenChunk(b, wire.KindTable)
 		copy(b[wire.ChunkHeaderSize:], records)
 	})
@@ -263,7 +266,7 @@ func (s *Store) Whole(kind wire.Kind, payload []byte) {
 		}
 	}
 	b := c.rest
-	e := seal(c.segment, c.at, b, kind, len(payload), func() { copy(b[wire.ChunkHeaderSize:], payload) })
+	e := s.seal(c.segment, c.at, b, kind, len(payload), func() { copy(b[wire.ChunkHeaderSize:], payload) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.append(e, 0)

@@ -142,7 +142,7 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 	b := seg.buf[at:seg.used:seg.used]
 	if !s.mapped {
 		wire.OpenChunk(b, kind)
-	} else if !guard(func() { wire.OpenChunk(b, kind); s.file.setEnd(seg) }) {
+	} else if !s.file.isOurs() || !guard(func() { wire.OpenChunk(b, kind); s.file.setEnd(seg) }) {
 		s.fail(errTruncated)
 		return s.carve(kind, need, want, true)
 	}
