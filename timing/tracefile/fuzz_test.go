@@ -1,0 +1,83 @@
+package tracefile_test
+
+import (
+	"bytes"
+	"io"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// readHostile holds any file to the rules, in memory that follows its size.
+func readHostile(t *testing.T, b []byte) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f, err := open(b)
+	if err != nil {
+		require.NotContains(t, err.Error(), "\n")
+		return
+	}
+	got, spans := fold(t, f)
+	require.LessOrEqual(t, spans, len(b))
+	got.Notes()
+	if r := f.Scheduler(); r != nil {
+		_, err := io.Copy(io.Discard, r)
+		require.NoError(t, err)
+	}
+	runtime.ReadMemStats(&after)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20+2000*len(b)))
+	if len(b) < 4000 {
+		require.Equal(t, list(t, f), list(t, f))
+	}
+}
+
+func FuzzOpen(f *testing.F) {
+	f.Add(sample(f, "v1.bin"))
+	f.Add(wire.Header{Ring: wire.MinRing, End: 1 << 40}.Append(nil))
+	for _, b := range recordings(f) {
+		f.Add(b)
+	}
+	f.Fuzz(readHostile)
+}
+
+// separator parts the chunks of FuzzChunks, each of which starts with its kind.
+var separator = []byte("\xff|")
+
+// FuzzChunks gives its input the checksums that keep FuzzOpen from the decoders.
+func FuzzChunks(f *testing.F) {
+	files := recordings(f)
+	for _, b := range [][]byte{sample(f, "v1.bin"), files["streamed"], files["rewritten"]} {
+		var chunks [][]byte
+		for b = b[wire.HeaderSize:]; len(b) > 0; {
+			h, ok := wire.ParseChunk(b, wire.MaxChunk)
+			require.True(f, ok)
+			chunks = append(chunks, append([]byte{byte(h.Kind)}, b[wire.ChunkHeaderSize:][:h.Used]...))
+			b = b[h.Capacity:]
+		}
+		f.Add(bytes.Join(chunks, separator))
+	}
+	f.Fuzz(func(t *testing.T, input []byte) {
+		b := wire.Header{}.Append(nil)
+		for chunk := range bytes.SplitSeq(input, separator) {
+			if len(chunk) > 0 {
+				b = wire.AppendChunk(b, wire.Kind(chunk[0]), chunk[1:])
+			}
+		}
+		readHostile(t, b)
+	})
+}
+
+func TestFarSlotsTakeNoMemory(t *testing.T) {
+	b := wire.Header{}.Append(nil)
+	for id := range uint64(2000) {
+		p := wire.Preamble{Track: labels.Track{ID: id, Loose: true}, Begun: 1 << 30, NextID: labels.SpanID(id + 1)}
+		b = wire.AppendChunk(b, wire.KindEvents, wire.AppendUints(p.Append(nil), 0, wire.OpOpen, wire.MaxSlots-1, 1, 0))
+	}
+	readHostile(t, b)
+	_, spans := fold(t, mustOpen(t, b))
+	require.Equal(t, 2000, spans)
+}
