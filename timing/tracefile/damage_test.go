@@ -173,9 +173,7 @@ func TestDamagedRing(t *testing.T) {
 		stretch := b[at:min(at+[]int{8, 4096, 100_000}[at%3], len(b))]
 		kept := slices.Clone(stretch)
 		clear(stretch)
-		if at >= wire.HeaderSize {
-			resultOf(t, b).requirePartOf(t, whole, at)
-		}
+		resultOf(t, b).requirePartOf(t, whole, at)
 		copy(stretch, kept)
 		if at >= wire.HeaderSize {
 			got = resultOf(t, b[:at])

@@ -40,8 +40,8 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	f := &File{live: locked(r)}
 	f.table.Info.Paths = labels.NewPaths()
 	var err error
-	if f.header, err = readHeader(r, size); errors.Is(err, wire.ErrHeaderDamaged) {
-		f.note("the file's header is damaged: its id and start time may be wrong", 0)
+	if f.header, err = f.readHeader(r, size); errors.Is(err, wire.ErrHeaderDamaged) {
+		f.note("the file's header is damaged: its id and start time may be wrong, and events may be missing", 0)
 	} else if err != nil {
 		return nil, err
 	}
@@ -66,13 +66,19 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	return f, nil
 }
 
-func readHeader(r io.ReaderAt, size int64) (wire.Header, error) {
+// readHeader tries again if it may have caught a recorder changing the header.
+func (f *File) readHeader(r io.ReaderAt, size int64) (wire.Header, error) {
 	var b [wire.HeaderSize]byte
-	n, err := r.ReadAt(b[:min(max(size, 0), wire.HeaderSize)], 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return wire.Header{}, err
+	for turn := 0; ; turn++ {
+		n, err := r.ReadAt(b[:min(max(size, 0), wire.HeaderSize)], 0)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return wire.Header{}, err
+		}
+		h, err := wire.ParseHeader(b[:n], size)
+		if !f.live || !errors.Is(err, wire.ErrHeaderDamaged) || turn == maxTurns {
+			return h, err
+		}
 	}
-	return wire.ParseHeader(b[:n], size)
 }
 
 func (f *File) format() string {

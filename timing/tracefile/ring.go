@@ -46,15 +46,15 @@ func (s ringScanner) segment(n int64) *extent {
 	return &extent{s.r, start, min(start+size, s.size), filled}
 }
 
-// still scans a ring that nobody is writing to. The header's end has no checksum,
-// so it decides only what the checkpoint cannot: whether the place of the segment
-// before it is in use again, or may still hold what the checkpoint has summed up.
+// still scans a ring that nobody is writing to. The place of the segment before
+// the checkpoint may still hold what the checkpoint sums up, so it is read only
+// if the header says that it is in use again.
 func (s ringScanner) still() error {
 	first, checkpoint, err := s.newestCheckpoint()
 	if err != nil {
 		return err
 	}
-	if oldest := s.last - wire.RingSegments + 1; oldest > first && (first == 0 || oldest == first+1) {
+	if oldest := s.last - wire.RingSegments + 1; oldest > first {
 		s.file.note("the ring's checkpoint is damaged, so the totals lack earlier spans", 0)
 		first = oldest
 	}
@@ -101,7 +101,7 @@ func (s ringScanner) live() error {
 	return err
 }
 
-// maxTurns bounds the wait for a checkpoint that holds still while it is read.
+// maxTurns bounds the wait for a header or checkpoint that holds still while it is read.
 const maxTurns = 64
 
 // newestCheckpoint returns the later of the two that is whole, and the number of

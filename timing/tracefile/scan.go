@@ -3,8 +3,8 @@ package tracefile
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/timingview/timingview/timing/internal/wire"
@@ -39,8 +39,8 @@ func (s *scanner) linear(r io.ReaderAt, size int64) error {
 	if err := s.scan(&extent{r, wire.HeaderSize, end, end}); err != nil {
 		return err
 	}
-	later, err := readHeader(r, math.MaxInt64)
-	if err != nil {
+	later, err := f.readHeader(r, size)
+	if err != nil && !errors.Is(err, wire.ErrHeaderDamaged) {
 		return err
 	}
 	s.tablesOnly = true

@@ -45,7 +45,7 @@ func randomSource(seed uint64) *labels.Log {
 		for range r.IntN(3) * r.IntN(3) * 200 {
 			stats.Add(&labels.Span{Wall: size(), Iterations: 1 + r.Int64N(3)})
 		}
-		if r.IntN(20) == 0 {
+		if r.IntN(20) == 0 && stats.PerIteration.Iterations > 0 {
 			stats.Histogram.Forget()
 		}
 		log.Totals(s.Path, &stats)
@@ -60,7 +60,7 @@ func randomSource(seed uint64) *labels.Log {
 			s := &labels.Span{
 				ID: labels.SpanID(r.Uint64()), Parent: labels.SpanID(size()), Root: labels.SpanID(size()),
 				Track: tracks[track], Path: path, Depth: int32(len(stack)), Start: size() - size(),
-				Flags: labels.Flags(r.IntN(8) << 2),
+				Flags: labels.Flags(r.IntN(16) << 2),
 			}
 			for range r.IntN(4) {
 				s.Attrs, _ = s.Attrs.Append(labels.String("s", strings.Repeat("x", r.IntN(4000))), labels.Float("f", r.Float64()))

@@ -127,7 +127,7 @@ func (f *file) setEnd(seg *Segment) {
 	if f.end = seg.offset + int64(seg.used); f.isRing() {
 		f.end = seg.number*f.ring.SegmentSize() + int64(seg.used)
 	}
-	arch.Publish64((*[8]byte)(f.header[wire.EndOffset:]), uint64(f.end))
+	arch.Publish64((*[8]byte)(f.header[wire.EndOffset:]), wire.EndWord(f.end))
 }
 
 // setState leaves alone a file that now holds something else.

@@ -25,11 +25,13 @@ const (
 //	 3  1  kind
 //	 4  4  capacity: the bytes reserved, this header included
 //	 8  4  used: the bytes of payload; rises while the chunk is open
-//	12  4  checksum; 0 while the chunk is open
+//	12  4  checksum; "open" while the chunk is open
 const (
 	ChunkHeaderSize = 16
 	UsedOffset      = 8
 	chunkMagic      = 0xf7 | 't'<<8 | 'v'<<16
+	// openMark is not 0, lest a zeroed checksum let damage pass.
+	openMark = 'o' | 'p'<<8 | 'e'<<16 | 'n'<<24
 
 	// MaxChunk bounds the capacity of every chunk but a checkpoint.
 	MaxChunk = 64 << 10
@@ -42,14 +44,17 @@ func Align(n int) int { return (n + 7) &^ 7 }
 
 // Checksum returns the checksum of a sealed chunk, which is never 0.
 func Checksum(kind Kind, payload []byte) uint32 {
-	return max(crc32.Update(uint32(kind), castagnoli, payload), 1)
+	if sum := crc32.Update(uint32(kind), castagnoli, payload); sum != 0 && sum != openMark {
+		return sum
+	}
+	return 1
 }
 
 // OpenChunk makes all of the aligned b an empty, open chunk. The magic is
 // stored last, so that a reader never finds half a header.
 func OpenChunk(b []byte, kind Kind) {
 	le.PutUint32(b[4:], uint32(len(b)))
-	le.PutUint64(b[UsedOffset:], 0)
+	le.PutUint64(b[UsedOffset:], openMark<<32)
 	arch.Publish32((*[4]byte)(b), chunkMagic|uint32(kind)<<24)
 }
 
@@ -87,7 +92,7 @@ func AppendChunk(b []byte, kind Kind, payload []byte) []byte {
 type ChunkHeader struct {
 	Kind           Kind
 	Capacity, Used int
-	Sum            uint32
+	Sum            uint32 // 0 if the chunk is open
 }
 
 // ParseChunk decodes a chunk's header, and reports whether b starts with one
@@ -98,5 +103,9 @@ func ParseChunk(b []byte, limit int64) (ChunkHeader, bool) {
 	}
 	capacity, used := int64(le.Uint32(b[4:])), int64(le.Uint32(b[UsedOffset:]))
 	ok := capacity%8 == 0 && capacity <= min(limit, 1<<31-1) && ChunkHeaderSize+used <= capacity
-	return ChunkHeader{Kind(b[3]), int(capacity), int(used), le.Uint32(b[12:])}, ok
+	h := ChunkHeader{Kind: Kind(b[3]), Capacity: int(capacity), Used: int(used)}
+	if sum := le.Uint32(b[12:]); sum != openMark {
+		h.Sum, ok = sum, ok && sum != 0
+	}
+	return h, ok
 }

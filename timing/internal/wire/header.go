@@ -25,7 +25,7 @@ const Version = 1
 //	16 16  id
 //	32  8  start, in nanoseconds since 1970
 //	40 16  the size of a ring, twice; or zeros
-//	56  8  end
+//	56  8  end, as EndWord gives it
 //	64  8  state
 const (
 	HeaderSize  = 72
@@ -90,6 +90,14 @@ func (r Ring) Checkpoint(segment int64) int64 { return (1 + segment%2) * r.Eight
 // Segment returns the offset of a segment, which are numbered without end.
 func (r Ring) Segment(n int64) int64 { return 3*r.Eighth() + n%RingSegments*r.SegmentSize() }
 
+// EndWord gives an end a check byte, so that one store can change both.
+func EndWord(end int64) uint64 {
+	check := uint64(end)
+	check ^= check >> 32
+	check ^= check >> 16
+	return uint64(end)<<8 | uint64(byte(check^check>>8)^0xa5)
+}
+
 // Append encodes h.
 func (h Header) Append(b []byte) []byte {
 	at := len(b)
@@ -97,7 +105,7 @@ func (h Header) Append(b []byte) []byte {
 	b = le.AppendUint64(append(b, h.ID[:]...), uint64(h.Start))
 	b = le.AppendUint64(le.AppendUint64(b, uint64(h.Ring)), uint64(h.Ring))
 	le.PutUint32(b[at+12:], crc32.Update(Version, castagnoli, b[at+16:]))
-	return le.AppendUint64(le.AppendUint64(b, uint64(h.End)), h.State)
+	return le.AppendUint64(le.AppendUint64(b, EndWord(h.End)), h.State)
 }
 
 // ParseHeader decodes the start of a file of the given size. With
@@ -116,11 +124,16 @@ func ParseHeader(b []byte, size int64) (Header, error) {
 			"upgrade timingview", version, Version)
 	}
 	word := func(at int) int64 { return int64(le.Uint64(b[at:])) }
-	h := Header{ID: [16]byte(b[16:]), Start: word(32), End: max(word(EndOffset), 0), State: le.Uint64(b[StateOffset:])}
+	h := Header{ID: [16]byte(b[16:]), Start: word(32), State: le.Uint64(b[StateOffset:])}
 	if first, second := Ring(word(40)), Ring(word(48)); first.Valid() && (first == second || first == Ring(size)) {
 		h.Ring = first
 	} else if second.Valid() && second == Ring(size) {
 		h.Ring = second
+	}
+	if end := le.Uint64(b[EndOffset:]); end == EndWord(int64(end>>8)) {
+		h.End = int64(end >> 8)
+	} else if whole = false; h.Ring == 0 {
+		h.End = size
 	}
 	if !whole || version != Version {
 		return h, ErrHeaderDamaged

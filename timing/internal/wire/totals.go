@@ -5,10 +5,10 @@ import "github.com/timingview/timingview/labels"
 // bucketsPerRecord keeps a piece of a histogram within MaxRecord.
 const bucketsPerRecord = 256
 
-func sums(s *labels.Stats) [13]*int64 {
+func sums(s *labels.Stats) [14]*int64 {
 	return [...]*int64{
 		&s.Count, &s.Wall, &s.Self, &s.CPU, &s.SelfCPU, &s.NoCPU, &s.NoSelfCPU,
-		&s.Open, &s.Forced, &s.Concurrent, &s.Clipped, &s.ConcurrentWall, &s.ConcurrentCPU,
+		&s.Open, &s.Forced, &s.Concurrent, &s.Clipped, &s.Joined, &s.ConcurrentWall, &s.ConcurrentCPU,
 	}
 }
 
@@ -30,7 +30,7 @@ func (w *Writer) Totals(path labels.PathID, s *labels.Stats) {
 	b = AppendUints(b, uint64(set))
 	for m := range set.All() {
 		ms := s.Metrics[m]
-		b = appendSpread(AppendInts(b, ms.Count, ms.Total, ms.Self), ms.PerIteration)
+		b = appendSpread(AppendInts(b, ms.Count, ms.Total, ms.Self, ms.Concurrent), ms.PerIteration)
 	}
 	w.records = b
 	if !blind {
@@ -77,7 +77,9 @@ func (r *reader) totals(s *labels.Stats) {
 		if s.Metrics == nil {
 			s.Metrics = new([labels.NumMetrics]labels.MetricStats)
 		}
-		s.Metrics[m] = labels.MetricStats{Count: r.int(), Total: r.int(), Self: r.int(), PerIteration: r.spread()}
+		s.Metrics[m] = labels.MetricStats{
+			Count: r.int(), Total: r.int(), Self: r.int(), Concurrent: r.int(), PerIteration: r.spread(),
+		}
 	}
 }
 
