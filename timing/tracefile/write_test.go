@@ -21,6 +21,7 @@ import (
 func randomSource(seed uint64) *labels.Log {
 	r := rand.New(rand.NewPCG(seed, 0))
 	size := func() int64 { return r.Int64N(1 << r.IntN(50)) }
+	signed := func() int64 { return size() * int64(1-2*r.IntN(2)) }
 	log := labels.NewLog(labels.Info{
 		ID: [16]byte{byte(seed), 15: 9}, Start: time.Unix(size()%1e9, 1), Program: "tool", PID: 77,
 		WallClock: "sundial", CPUClock: "hourglass", SpanCost: 3, LongSpanCost: 4,
@@ -59,7 +60,7 @@ func randomSource(seed uint64) *labels.Log {
 		case n < 4:
 			s := &labels.Span{
 				ID: labels.SpanID(r.Uint64()), Parent: labels.SpanID(size()), Root: labels.SpanID(size()),
-				Track: tracks[track], Path: path, Depth: int32(len(stack)), Start: size() - size(),
+				Track: tracks[track], Path: path, Depth: int32(len(stack)), Start: signed(),
 				Flags: labels.Flags(r.IntN(16) << 2),
 			}
 			for range r.IntN(4) {
@@ -72,8 +73,8 @@ func randomSource(seed uint64) *labels.Log {
 		case n < 8 && len(stack) > 0:
 			end(track, len(stack)-1)
 		default:
-			log.Mark(&labels.Mark{Track: tracks[track], Span: labels.SpanID(size()), Label: path, Time: size() - size()})
-			log.Gauge(labels.Gauge{Name: "gauge", Time: size() - size(), Value: size() - size()})
+			log.Mark(&labels.Mark{Track: tracks[track], Span: labels.SpanID(size()), Label: path, Time: signed()})
+			log.Gauge(labels.Gauge{Name: "gauge", Time: signed(), Value: signed()})
 			log.Note(labels.Note{Text: "note", Name: fmt.Sprint(n), Count: size()})
 		}
 	}
