@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +86,7 @@ type occurrences struct {
 	line  []byte
 	full  bool
 
-	names   map[labels.PathID]string
+	parents []bool // by id, modulo its length: false spares a leaf the search for children
 	printed []bool
 }
 
@@ -147,11 +148,15 @@ func (o *occurrences) add(line occurrence) {
 }
 
 func (o *occurrences) print(d *dumper, paths *labels.Paths) {
+	o.parents = make([]bool, 1<<bits.Len(uint(len(o.lines))))
+	for _, line := range o.lines {
+		*o.isParent(line.parent) = true
+	}
 	o.sort()
 	if o.adoptOrphans() {
 		o.sort()
 	}
-	o.names, o.printed = map[labels.PathID]string{}, make([]bool, len(o.lines))
+	o.printed = make([]bool, len(o.lines))
 	// Roots sort first. A line that is left after them is its own ancestor,
 	// which only a damaged trace can say.
 	for i := range o.lines {
@@ -172,9 +177,13 @@ func (o *occurrences) sort() {
 	})
 }
 
+func (o *occurrences) isParent(id labels.SpanID) *bool {
+	return &o.parents[id&labels.SpanID(len(o.parents)-1)]
+}
+
 // firstChild returns the index of a span's first child, if it has one.
 func (o *occurrences) firstChild(id labels.SpanID) (int, bool) {
-	if id == 0 {
+	if id == 0 || !*o.isParent(id) {
 		return 0, false
 	}
 	return slices.BinarySearchFunc(o.lines, id, func(line occurrence, id labels.SpanID) int {
@@ -206,10 +215,9 @@ func (o *occurrences) visit(d *dumper, paths *labels.Paths, i, depth int) {
 	}
 	o.printed[i] = true
 	line := &o.lines[i]
-	name, ok := o.names[line.name]
-	if !ok && line.name != labels.Root {
+	var name string
+	if line.name != labels.Root {
 		name = label(paths.Name(line.name))
-		o.names[line.name] = name
 	}
 	if line.id == 0 && name != "" {
 		name = "@" + name

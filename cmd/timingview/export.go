@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -142,8 +141,6 @@ func (e *exporter) inputs() []string {
 // readSums reads for a format that holds sums by path, and no single events.
 func (e *exporter) readSums(files []string, use func(labels.Source) error) error {
 	e.filter.Deduct, e.tap.sumsOnly = true, true
-	// Nearly all that is allocated stays in use, so a heap left to double is waste.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.tap.on(src)) })
 }
 

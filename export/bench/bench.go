@@ -36,7 +36,7 @@ func write(w io.Writer, table *sums.Table) error {
 	out := bufio.NewWriter(w)
 	var line []byte
 	for _, r := range table.Sorted() {
-		if r.PerIteration.Iterations == 0 {
+		if r.Iterations == 0 {
 			continue
 		}
 		line = table.AppendPath(append(line[:0], "BenchmarkSpan/"...), r.Path, names, '/')
@@ -49,13 +49,13 @@ func write(w io.Writer, table *sums.Table) error {
 }
 
 func appendValues(line []byte, r *sums.Row) []byte {
-	line = strconv.AppendInt(append(line, '\t'), r.PerIteration.Iterations, 10)
+	line = strconv.AppendInt(append(line, '\t'), r.Iterations, 10)
 	perOp := func(total int64, unit string) {
-		line = strconv.AppendFloat(append(line, '\t'), float64(total)/float64(r.PerIteration.Iterations), 'f', -1, 64)
+		line = strconv.AppendFloat(append(line, '\t'), float64(total)/float64(r.Iterations), 'f', -1, 64)
 		line = append(append(append(line, ' '), unit...), "/op"...)
 	}
-	perOp(r.PerIteration.Sum, "ns")
-	if r.Wall != r.PerIteration.Sum {
+	perOp(r.IterationWall, "ns")
+	if r.Wall != r.IterationWall {
 		return line // the other sums include open spans or empty batches
 	}
 	if r.NoCPU == 0 {

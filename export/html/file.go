@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"encoding/base64"
-	"encoding/json"
 	"io"
 	"math"
 	"slices"
@@ -14,6 +13,9 @@ import (
 )
 
 var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20}
+
+// gzipLevel is several times faster on columns of numbers than the default.
+const gzipLevel = 3
 
 // Write writes the page as one file that needs no server and no network. The
 // file holds the whole tree. It holds a few hundred thousand bars of the
@@ -38,10 +40,10 @@ func Write(w io.Writer, src labels.Source, o Options) error {
 	// As base64, no name can end the element that holds it.
 	out := bufio.NewWriter(w)
 	text := base64.NewEncoder(base64.StdEncoding, out)
-	packed := gzip.NewWriter(text)
+	packed, _ := gzip.NewWriterLevel(text, gzipLevel) // the level is a valid one
 	// A bufio.Writer keeps its first error for Flush.
 	_, _ = out.WriteString(pageShell().head)
-	err = cmp.Or(json.NewEncoder(packed).Encode(content), packed.Close(), text.Close())
+	err = cmp.Or(writeJSON(packed, content), packed.Close(), text.Close())
 	_, _ = out.WriteString(pageShell().tail)
 	return cmp.Or(err, out.Flush())
 }

@@ -90,12 +90,12 @@ func read(src labels.Source, o Options, b budget) (*page, error) {
 	}
 	t := r.Finish(src.Info())
 	p.overview.Title = shown(cmp.Or(o.Title, t.Info.Program, "trace"))
-	p.listNodes(t)
+	p.listFacts(t)
+	p.listNodes(p.packNodes(t))
 	p.listTimeline()
 	if r.summed > 0 {
 		p.leftOut("The timeline and the slowest spans lack %d spans that the trace holds only as sums.", r.summed)
 	}
-	p.listFacts(t)
 	p.overview.Notes = append(p.overview.Notes, o.Notes...)
 	if o.Diff != nil {
 		p.listChanges(cmp.Or(o.Base, "base"), o.Diff)

@@ -2,8 +2,8 @@ package html
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,10 +64,9 @@ const (
 func (p *page) name(text string) int32 {
 	i, ok := p.nameOf[text]
 	if !ok {
-		i = int32(len(p.overview.Names))
+		i = int32(len(p.names))
 		p.nameOf[text] = i
 		p.names = append(p.names, text)
-		p.overview.Names = append(p.overview.Names, shown(text))
 	}
 	return i
 }
@@ -75,61 +74,87 @@ func (p *page) name(text string) int32 {
 // shown makes a name visible, whatever it holds. The page sets it as text.
 func shown(name string) string { return cmp.Or(pretty.Text(name), `""`) }
 
+// listNames ends the numbering of names.
+func (p *page) listNames() {
+	p.nameOf, p.overview.Names = nil, make([]string, len(p.names))
+	for i, name := range p.names {
+		p.overview.Names[i] = shown(name)
+	}
+}
+
 func (p *page) nameMark(path labels.PathID) {
 	if p.markOf = reach(p.markOf, path); p.markOf[path] == 0 {
 		p.markOf[path] = p.name(p.paths.Name(path)) + 1
 	}
 }
 
-func (p *page) listNodes(t *tree.Tree) {
-	type place struct {
-		index int32
-		path  labels.PathID
-	}
-	c := &p.overview.Nodes
-	above := []place{{-1, labels.Root}}
-	all := slices.Collect(t.All())
-	for i, n := range all {
-		parent := above[n.Depth]
-		at := place{int32(i), p.paths.Child(parent.path, n.Name)}
-		above = append(above[:n.Depth+1], at)
-		p.nodeOf = reach(p.nodeOf, at.path)
-		p.nodeOf[at.path] = at.index
-		c.Name, c.Parent = append(c.Name, p.name(n.Name)), append(c.Parent, parent.index)
-	}
-	c.Flags = make([]int32, len(all))
-	for _, column := range []*[]int64{&c.Count, &c.Wall, &c.Self, &c.CPU, &c.SelfCPU, &c.Avg, &c.Max} {
-		*column = make([]int64, len(all))
-	}
-	for i, n := range all {
-		c.set(i, t, n)
+// packNodes returns each node's path, flags and sums as varints, and lists its
+// metrics. The tree can then be freed before the columns are made, which lowers
+// the peak of memory by their size.
+func (p *page) packNodes(t *tree.Tree) (packed []byte, count int) {
+	above := []labels.PathID{labels.Root}
+	for n := range t.All() {
+		path := p.paths.Child(above[n.Depth], n.Name)
+		above = append(above[:n.Depth+1], path)
+		packed = binary.AppendVarint(packed, int64(path))
+		for _, v := range figures(t, n) {
+			packed = binary.AppendVarint(packed, v)
+		}
+		count++
 	}
 	for m := range t.Metrics().All() {
-		c.Metrics = append(c.Metrics, newMetric(m, all))
+		p.overview.Nodes.Metrics = append(p.overview.Nodes.Metrics, newMetric(m, t))
 	}
+	return packed, count
 }
 
-func (c *nodes) set(i int, t *tree.Tree, n *tree.Node) {
-	flag := func(bit int32, is bool) {
+func (p *page) listNodes(packed []byte, count int) {
+	next := func() int64 {
+		v, size := binary.Varint(packed)
+		packed = packed[size:]
+		return v
+	}
+	c := &p.overview.Nodes
+	c.Name, c.Parent, c.Flags = make([]int32, count), make([]int32, count), make([]int32, count)
+	sums := [...]*[]int64{&c.Count, &c.Wall, &c.Self, &c.CPU, &c.SelfCPU, &c.Avg, &c.Max}
+	for _, column := range sums {
+		*column = make([]int64, count)
+	}
+	p.nodeOf = make([]int32, p.paths.Len())
+	p.nodeOf[labels.Root] = -1
+	for i := range count {
+		path := labels.PathID(next())
+		p.nodeOf[path] = int32(i)
+		c.Name[i], c.Parent[i], c.Flags[i] = p.name(p.paths.Name(path)), p.nodeOf[p.paths.Parent(path)], int32(next())
+		for _, column := range sums {
+			(*column)[i] = next()
+		}
+	}
+	p.listNames()
+}
+
+// figures returns a node's values in the order of the columns, from Flags to Max.
+func figures(t *tree.Tree, n *tree.Node) [8]int64 {
+	var flags int64
+	flag := func(bit int64, is bool) {
 		if is {
-			c.Flags[i] |= bit
+			flags |= bit
 		}
 	}
 	flag(nodeOpen, n.Open > 0)
 	flag(nodeForced, n.Forced > 0)
 	flag(nodeConcurrent, n.Concurrent > 0)
 	flag(nodeOverhead, int64(t.Cost(&n.Stats)) > n.Wall/10)
-	c.Count[i] = n.Count
-	c.Wall[i], c.Self[i] = known(n.Wall, n.Count > 0), known(n.Self, n.Count > 0)
-	c.CPU[i], c.SelfCPU[i] = known(n.CPU, n.HasCPU()), known(n.SelfCPU, n.HasSelfCPU())
+	cpu, selfCPU := known(n.CPU, n.HasCPU()), known(n.SelfCPU, n.HasSelfCPU())
 	if running, ok := n.Metric(labels.Running); ok && !n.HasCPU() && running.Count == n.Count {
-		c.CPU[i], c.SelfCPU[i] = running.Total, running.Self
-		c.Flags[i] |= nodeScheduled
+		cpu, selfCPU = running.Total, running.Self
+		flags |= nodeScheduled
 	}
-	c.Avg[i], c.Max[i] = labels.Unknown, labels.Unknown
+	var avg, longest int64 = labels.Unknown, labels.Unknown
 	if each := n.PerIteration; each.Iterations > 0 {
-		c.Avg[i], c.Max[i] = each.Sum/each.Iterations, int64(min(each.Max, maxTime))
+		avg, longest = each.Sum/each.Iterations, int64(min(each.Max, maxTime))
 	}
+	return [...]int64{flags, n.Count, known(n.Wall, n.Count > 0), known(n.Self, n.Count > 0), cpu, selfCPU, avg, longest}
 }
 
 func known(v int64, ok bool) int64 {
@@ -139,14 +164,14 @@ func known(v int64, ok bool) int64 {
 	return v
 }
 
-func newMetric(m labels.Metric, all []*tree.Node) metric {
-	column := metric{Name: m.String(), Time: m.IsTime(), Total: make([]int64, len(all))}
-	for i, n := range all {
+func newMetric(m labels.Metric, t *tree.Tree) metric {
+	column := metric{Name: m.String(), Time: m.IsTime()}
+	for n := range t.All() {
 		sum, ok := n.Metric(m)
-		column.Total[i] = known(sum.Total, ok)
 		if ok && sum.Count < n.Count {
-			column.Partial = append(column.Partial, i)
+			column.Partial = append(column.Partial, len(column.Total))
 		}
+		column.Total = append(column.Total, known(sum.Total, ok))
 	}
 	return column
 }

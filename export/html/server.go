@@ -1,7 +1,6 @@
 package html
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/timingview/timingview/labels"
 )
@@ -124,5 +126,8 @@ func (q *numbers) get(key string, low, high int64) int64 {
 func reply(w http.ResponseWriter, v any) {
 	w.Header().Set("Content-Type", "application/json")
 	// Only a client that has left makes this fail.
-	_ = json.NewEncoder(w).Encode(v)
+	_ = writeJSON(w, v)
 }
+
+// writeJSON streams, where encoding/json would first hold all of a wide tree.
+func writeJSON(w io.Writer, v any) error { return json.MarshalWrite(w, v, jsonv1.DefaultOptionsV1()) }

@@ -27,6 +27,7 @@ type importer struct {
 
 	// Events come in runs from one goroutine.
 	latest *goroutine
+	spare  []*goroutine // have exited, and lend their stacks to new ones
 }
 
 // A goroutine is one that has begun a region or written a log.
@@ -94,7 +95,12 @@ func (im *importer) goroutine(id trace.GoID, now int64) *goroutine {
 	}
 	g := im.goroutines[id]
 	if g == nil {
-		g = &goroutine{id: id, meter: meter{since: now, state: im.scheduler.states[id]}}
+		if last := len(im.spare) - 1; last >= 0 {
+			g, im.spare = im.spare[last], im.spare[:last]
+		} else {
+			g = new(goroutine)
+		}
+		g.id, g.meter, g.task, g.pastCap = id, meter{since: now, state: im.scheduler.states[id]}, nil, 0
 		g.stack.Track = im.newTrack("goroutine "+strconv.FormatInt(int64(id), 10), false)
 		im.goroutines[id] = g
 	}
@@ -118,7 +124,7 @@ func (im *importer) drop(id trace.GoID, now int64, flags labels.Flags) {
 			im.endRegion(g, max(now, g.meter.since), flags)
 		}
 		delete(im.goroutines, id)
-		im.latest = nil
+		im.latest, im.spare = nil, append(im.spare, g)
 	}
 }
 

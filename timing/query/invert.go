@@ -10,7 +10,7 @@ import (
 func invert(src labels.Source, keepRoot bool, limit int) *stage {
 	paths := newGrafter(src.Info().Paths)
 	return &stage{src: src, paths: paths.to, replay: func(sink labels.Sink) error {
-		in := &invertSink{out: sink, paths: paths}
+		in := &invertSink{Fold: tree.Fold{NoHistograms: true}, out: sink, paths: paths}
 		if err := src.Replay(in); err != nil {
 			return err
 		}

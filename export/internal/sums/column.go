@@ -28,7 +28,7 @@ func (t *Table) Columns() []Column {
 		// In a difference of two trees, a span may add time and no count.
 		hasCPU = hasCPU || r.NoSelfCPU < r.Count || r.SelfCPU > 0
 		for m := labels.Metric(0); r.Metrics != nil && m < labels.NumMetrics; m++ {
-			if r.Metrics[m].Count != 0 || r.Metrics[m].Self != 0 {
+			if r.Metrics[m] != (Metric{}) {
 				metrics |= 1 << m
 				measured[m] += r.Metrics[m].Count
 			}

@@ -1,5 +1,6 @@
-// Package sums is the input of the exports that hold only sums by path: a list
-// of paths that may be split by track, or be the difference of two trees.
+// Package sums is the input of the exports that hold only sums by path. A row may
+// be of one track, or the difference of two trees. It takes under half the memory
+// of a tree's node, which keeps an export of [labels.MaxPaths] paths small.
 package sums
 
 import (
@@ -22,11 +23,21 @@ type Row struct {
 	Path  labels.PathID
 	Track string // empty if unknown, or if the table is not split by track
 
-	// OffCPU is Self less SelfCPU, over the spans that have both.
-	OffCPU int64
+	Count, Wall, Self int64
 
-	labels.Stats // without a histogram
+	// CPU and SelfCPU sum the spans that have them, and NoCPU and NoSelfCPU
+	// count the others. OffCPU is Self less SelfCPU where both are known.
+	CPU, SelfCPU, OffCPU int64
+	NoCPU, NoSelfCPU     int64
+
+	// Iterations counts those of finished spans, and IterationWall is their time.
+	Iterations, IterationWall int64
+
+	Metrics *[labels.NumMetrics]Metric // nil until a span has one
 }
+
+// A Metric sums one metric over the Count spans that have it.
+type Metric struct{ Count, Total, Self int64 }
 
 // A Table holds rows in order of first appearance.
 type Table struct {
@@ -61,20 +72,20 @@ func Read(src labels.Source, byTrack bool) (*Table, error) {
 func Between(earlier, later *tree.Tree) *Table {
 	t := &Table{Info: later.Info, Rest: later}
 	t.Info.Paths = labels.NewPaths()
-	t.addNodes(labels.Root, later.Roots, (*Row).addStats)
+	t.addNodes(labels.Root, later.Roots, 1)
 	if earlier != nil {
-		t.addNodes(labels.Root, earlier.Roots, (*Row).subtract)
+		t.addNodes(labels.Root, earlier.Roots, -1)
 	}
 	return t
 }
 
-func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, add func(*Row, *labels.Stats)) {
+func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, sign int64) {
 	for _, n := range nodes {
 		path := t.Info.Paths.Child(parent, n.Name)
 		if n.Count > 0 {
-			add(t.row(path, ""), &n.Stats)
+			t.row(path, "").addStats(&n.Stats, sign)
 		}
-		t.addNodes(path, n.Children, add)
+		t.addNodes(path, n.Children, sign)
 	}
 }
 
@@ -121,7 +132,6 @@ func (t *Table) row(path labels.PathID, track string) *Row {
 	}
 	if r == nil {
 		r = &Row{Path: path, Track: track}
-		r.Histogram.Forget()
 		t.Rows = append(t.Rows, r)
 	}
 	t.recent[path] = r
@@ -129,27 +139,62 @@ func (t *Table) row(path labels.PathID, track string) *Row {
 }
 
 func (r *Row) addSpan(s *labels.Span) {
-	if r.Add(s); s.SelfCPU >= 0 {
-		r.OffCPU += s.Self - s.SelfCPU
+	r.Count++
+	total := int64(1)
+	if s.Flags&labels.Within != 0 {
+		total = 0
 	}
-}
-
-func (r *Row) addStats(s *labels.Stats) {
-	if r.Merge(s); s.NoSelfCPU == 0 {
-		r.OffCPU += s.Self - s.SelfCPU
+	r.Wall += total * s.Wall
+	r.Self += s.Self
+	if s.CPU >= 0 {
+		r.CPU += total * s.CPU
+	} else {
+		r.NoCPU++
 	}
-}
-
-// subtract takes s off the sums that a [Column] reads, and off no others.
-func (r *Row) subtract(s *labels.Stats) {
-	own := labels.Stats{Count: -s.Count, Self: -s.Self, SelfCPU: -s.SelfCPU, NoSelfCPU: -s.NoSelfCPU}
-	if s.Metrics != nil {
-		own.Metrics = new([labels.NumMetrics]labels.MetricStats)
-		for m, sums := range s.Metrics {
-			own.Metrics[m] = labels.MetricStats{Count: -sums.Count, Self: -sums.Self}
+	if s.SelfCPU >= 0 {
+		r.SelfCPU += s.SelfCPU
+		r.OffCPU += s.Self - s.SelfCPU
+	} else {
+		r.NoSelfCPU++
+	}
+	if s.Flags&labels.Open == 0 && s.Iterations > 0 {
+		r.Iterations += s.Iterations
+		r.IterationWall += s.Wall
+	}
+	if v := s.Values; v != nil {
+		for m := range v.Known.All() {
+			r.addMetric(m, 1, total*v.Total[m], v.Self[m])
 		}
 	}
-	r.addStats(&own)
+}
+
+func (r *Row) addStats(s *labels.Stats, sign int64) {
+	r.Count += sign * s.Count
+	r.Wall += sign * s.Wall
+	r.Self += sign * s.Self
+	r.CPU += sign * s.CPU
+	r.SelfCPU += sign * s.SelfCPU
+	r.NoCPU += sign * s.NoCPU
+	r.NoSelfCPU += sign * s.NoSelfCPU
+	if s.NoSelfCPU == 0 {
+		r.OffCPU += sign * (s.Self - s.SelfCPU)
+	}
+	r.Iterations += sign * s.PerIteration.Iterations
+	r.IterationWall += sign * s.PerIteration.Sum
+	for m := range labels.NumMetrics {
+		if ms, ok := s.Metric(m); ok {
+			r.addMetric(m, sign*ms.Count, sign*ms.Total, sign*ms.Self)
+		}
+	}
+}
+
+func (r *Row) addMetric(m labels.Metric, count, total, self int64) {
+	if r.Metrics == nil {
+		r.Metrics = new([labels.NumMetrics]Metric)
+	}
+	r.Metrics[m].Count += count
+	r.Metrics[m].Total += total
+	r.Metrics[m].Self += self
 }
 
 type reader struct {
@@ -169,7 +214,7 @@ func (r *reader) End(s *labels.Span) {
 }
 
 func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
-	r.table.row(path, "").addStats(s)
+	r.table.row(path, "").addStats(s, 1)
 }
 
 func (r *reader) Gauge(g labels.Gauge) { r.rest.Gauge(g) }

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// heapBudget leaves room under 256 MB for the program and for fragmentation.
+const heapBudget = 170 << 20
+
+// paceCollector adjusts GOGC after each collection, unless the user has set it.
+// Most of a wide trace's heap stays in use, so letting it double is waste; and a
+// fixed memory limit would make the collector thrash on a trace that needs more.
+func paceCollector() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(gcPercent(int64(live[0].Value.Uint64())))
+	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
+}
+
+// gcPercent lets the heap grow by its distance from the budget, on either side.
+func gcPercent(live int64) int {
+	distance := max(heapBudget-live, live-heapBudget)
+	return int(min(max(100*distance/max(live, 1), 10), 100))
+}
