@@ -138,8 +138,8 @@ func (m *model) step() {
 		m.tick(m.rand.Int64N(1<<m.rand.IntN(24)), n < 15)
 	case n < 50:
 		name := m.name()
-		if real := t.real.Begin(name, m.attrs()...); !t.running.closed {
-			m.add(&modelSpan{path: t.running.path() + "/" + name, real: real, stack: t.running})
+		if span := t.real.Begin(name, m.attrs()...); !t.running.closed {
+			m.add(&modelSpan{path: t.running.path() + "/" + name, real: span, stack: t.running})
 		}
 	case n < 58:
 		m.start(recent)
@@ -149,9 +149,9 @@ func (m *model) step() {
 	case n < 90:
 		if recent.stack != nil && recent.open {
 			name := m.name()
-			real := recent.real.Next(name, m.attrs()...)
+			span := recent.real.Next(name, m.attrs()...)
 			m.end(recent)
-			m.add(&modelSpan{path: recent.stack.path() + "/" + name, real: real, stack: recent.stack})
+			m.add(&modelSpan{path: recent.stack.path() + "/" + name, real: span, stack: recent.stack})
 		}
 	case n < 92 && len(m.spans) > 0:
 		old := pick(m.rand, m.spans)

@@ -1,0 +1,4 @@
+package timing
+
+// LiveTracks returns how many tracks r holds on to.
+func LiveTracks(r *Recorder) int { return len(r.liveTracks()) }

@@ -1,0 +1,5 @@
+//go:build !race
+
+package timing_test
+
+const raceScale = 1

@@ -1,0 +1,6 @@
+//go:build race
+
+package timing_test
+
+// raceScale shrinks the tests that the race detector makes slow or large.
+const raceScale = 10

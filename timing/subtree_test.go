@@ -1,0 +1,163 @@
+package timing_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// finished is outline without the ancestors that only lead to a subtree.
+func finished(got *tree.Tree) []string {
+	return slices.DeleteFunc(outline(got), func(line string) bool { return strings.HasSuffix(line, " x0") })
+}
+
+func TestSubtreeHoldsEveryKindOfDescendant(t *testing.T) {
+	for _, depth := range []int{0, 1, 300} {
+		for _, kind := range []string{"memory", "file", "ring"} {
+			t.Run(fmt.Sprint(kind, " at depth ", depth), func(t *testing.T) {
+				clock := timingtest.NewClock()
+				rec := timing.New(timing.WithClock(clock))
+				switch kind {
+				case "file":
+					rec = create(t, timing.WithClock(clock))
+				case "ring":
+					rec = create(t, timing.WithClock(clock), timing.WithRing(4<<20))
+				}
+				track, stranger := rec.Track("main"), rec.Track("stranger")
+				for range depth {
+					track.Begin("outer")
+				}
+				_, unrelated := timing.Start(background(rec), "unrelated")
+				for range 3 {
+					track.Mark("outside")
+					gc := track.Begin("gc")
+					track.Mark("inside")
+					work(track, clock, "mark", 1)
+					work(stranger, clock, "stranger", 2)
+					worker := gc.Track("worker")
+					work(worker, clock, "scan", 4)
+					worker.Close()
+					ctx, fetch := timing.Start(gc.Context(t.Context()), "fetch")
+					_, read := timing.Start(ctx, "read")
+					clock.Wait(8)
+					read.End()
+					fetch.End()
+					track.Add("device", 16)
+					unrelated = unrelated.Next("unrelated")
+					gc.End()
+					work(track, clock, "gc", 32)
+
+					got := fold(t, gc.Subtree())
+					var want []string
+					for _, line := range []string{
+						"gc 7/15 x1", "gc/mark 1/1 x1", "gc/scan 4/4 x1", "gc/fetch -/8 x1", "gc/fetch/read -/8 x1",
+						"gc/device -/16 x1",
+					} {
+						want = append(want, strings.Repeat("outer/", depth)+line)
+					}
+					require.ElementsMatch(t, want, finished(got))
+					require.Equal(t, []string{"inside"}, got.Marks.Names())
+					require.Empty(t, got.Notes())
+				}
+			})
+		}
+	}
+}
+
+func TestSubtreeOutlivesTheHistory(t *testing.T) {
+	rec, track, clock := fake()
+	gc := track.Begin("gc")
+	work(track, clock, "mark", 3)
+	gc.End()
+	kept := gc.Subtree()
+	fillHistory(track, pastHistory)
+	require.NoError(t, rec.Close())
+
+	requireOutline(t, fold(t, kept), "gc 3/3 x1", "gc/mark 3/3 x1")
+	late := fold(t, gc.Subtree())
+	requireOutline(t, late)
+	require.Contains(t, notes(late), "too old or too large")
+}
+
+func TestSubtreeLargerThanTheHistorySaysSo(t *testing.T) {
+	for _, outer := range []string{"", "outer/"} {
+		_, track, clock := fake()
+		if outer != "" {
+			track.Begin("outer")
+		}
+		gc := track.Begin("gc")
+		work(track, clock, "first", 3)
+		fillHistory(track, pastHistory)
+		work(track, clock, "last", 4)
+		gc.End()
+
+		got := fold(t, gc.Subtree())
+		lines := finished(got)
+		require.Len(t, lines, 3)
+		require.Equal(t, outer+"gc 7/7 x1", lines[0])
+		require.Equal(t, outer+"gc/last 4/4 x1", lines[2])
+		require.Contains(t, notes(got), "too old or too large")
+	}
+}
+
+func TestSlowestKeepsTheSlowestFirst(t *testing.T) {
+	rec, track, clock := fake(timing.WithSlowest("gc", 3), timing.WithSlowest("request", 1))
+	for _, d := range []time.Duration{5, 9, 1, 7, 9, 2, 6} {
+		gc := track.Begin("gc")
+		work(track, clock, "mark", d)
+		gc.Next("other").End()
+		_, request := timing.Start(background(rec), "request")
+		clock.Wait(10 - d)
+		request.End()
+	}
+	fillHistory(track, pastHistory)
+	require.NoError(t, rec.Close())
+
+	var got []string
+	for _, subtree := range append(rec.Slowest("gc"), rec.Slowest("request")...) {
+		got = append(got, outline(fold(t, subtree))...)
+	}
+	require.Equal(t, []string{
+		"gc 9/9 x1", "gc/mark 9/9 x1", "gc 9/9 x1", "gc/mark 9/9 x1", "gc 7/7 x1", "gc/mark 7/7 x1", "request -/9 x1",
+	}, got)
+	require.Empty(t, rec.Slowest("mark"))
+}
+
+func TestBudgetCallsBackOnlyWhenPassed(t *testing.T) {
+	var got []string
+	_, track, clock := fake(timing.WithBudget("pause", 10, func(subtree labels.Source) {
+		got = append(got, finished(fold(t, subtree))...)
+	}))
+	work(track, clock, "pause", 10)
+	work(track, clock, "other", 99)
+	work(track, clock, "pause", 11)
+
+	outer := track.Begin("outer")
+	track.Begin("pause")
+	clock.Wait(12)
+	outer.End()
+	require.Equal(t, []string{"pause 11/11 x1", "outer/pause 0/12 x1"}, got)
+}
+
+func TestBudgetCallbackMayUseTheRecorder(t *testing.T) {
+	var rec *timing.Recorder
+	var track *timing.Track
+	var clock *timingtest.Clock
+	rec, track, clock = fake(timing.WithBudget("pause", 1, func(labels.Source) {
+		work(track, clock, "report", 3)
+		requireOutline(t, rec.Snapshot(), "pause 2/2 x1", "report 3/3 x1")
+		require.NoError(t, rec.Close())
+	}))
+	work(track, clock, "pause", 2)
+	work(track, clock, "after Close", 2)
+	requireOutline(t, rec.Snapshot(), "pause 2/2 x1", "report 3/3 x1")
+}

@@ -1,0 +1,78 @@
+// Program plays the parts that tests need a process of their own for.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
+)
+
+func main() {
+	switch os.Args[1] {
+	case "record":
+		record(os.Args[2])
+	case "spawn":
+		spawn()
+	case "deadlock":
+		deadlock(os.Args[2])
+	}
+}
+
+// record times one span, and prints its process id, its file and Close's error.
+func record(name string) {
+	rec := timing.FromEnv()
+	if rec != timing.FromEnv() || (rec != nil) != (rec == timing.Default()) {
+		panic("FromEnv and Default disagree")
+	}
+	timing.Time(name).End()
+	if timing.Pool().Snapshot().Find(name) == nil {
+		panic("the pool lost a span")
+	}
+	fmt.Printf("%d\t%s\t%v\n", os.Getpid(), rec.Path(), rec.Close())
+}
+
+// spawn runs a child while its own recording is live, and one after it is closed.
+func spawn() {
+	child := func(name string) {
+		cmd := exec.Command(os.Args[0], "record", name)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		if err := cmd.Run(); err != nil {
+			panic(err)
+		}
+	}
+	timing.FromEnv()
+	child("during")
+	record("parent")
+	child("after")
+}
+
+// deadlock blocks for ever, after enough spans to start all background work.
+func deadlock(kind string) {
+	var rec *timing.Recorder
+	switch kind {
+	case "memory":
+		rec = timing.New(timing.WithGCStats())
+	case "stream":
+		rec = timing.Stream(io.Discard)
+	case "file":
+		rec = timing.FromEnv()
+	case "ring":
+		rec = timing.FromEnv(timing.WithRing(1 << 20))
+	case "scheduler":
+		rec = timing.FromEnv(timing.WithScheduler())
+	}
+	t := rec.Track("main")
+	padding := labels.String("padding", strings.Repeat("x", 1000))
+	for range 6000 {
+		t.Begin("work", padding).End()
+	}
+	runtime.GC()
+	t.Begin("stuck")
+	select {}
+}
