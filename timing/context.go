@@ -48,7 +48,7 @@ func Start(ctx context.Context, name string, attrs ...labels.Attr) (context.Cont
 	if !ok && ctx != nil {
 		parent, _ = ctx.Value(contextKey{}).(*spanContext)
 	}
-	if parent == nil || parent.rec == nil {
+	if parent == nil || parent.rec.off() {
 		return ctx, Span{}
 	}
 	// The allocation comes first, so that it falls outside the span.

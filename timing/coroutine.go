@@ -12,7 +12,7 @@ type Coroutine struct {
 // Coroutine returns a new stack, which is not running. Its spans nest under the
 // span that is innermost now, marked as concurrent.
 func (t *Track) Coroutine(name string) *Coroutine {
-	if t == nil {
+	if t.off() {
 		return nil
 	}
 	in := t.inner
@@ -41,14 +41,14 @@ func (t *Track) Coroutine(name string) *Coroutine {
 // CPU time goes only to its open spans; those of the other stacks gain only wall
 // time. A nil or closed c, or one of another track, means the track's own stack.
 func (t *Track) Switch(c *Coroutine) {
-	if t == nil {
+	if t.off() {
 		return
 	}
 	in := t.inner
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	to := &in.main
-	if c != nil && c.stream.track == in && !c.stream.closed {
+	if c != nil && c.stream != nil && c.stream.track == in && !c.stream.closed {
 		to = c.stream
 	}
 	if to != in.running {
@@ -66,12 +66,15 @@ func (t *track) switchTo(to *stream) {
 	to.bias = to.offAt(wall, off) - off
 	t.run(to)
 	t.switches++
+	if from.spent() {
+		go t.reap(from)
+	}
 }
 
 // Close ends c's open spans by force. If c is running, the track's own stack
 // takes over. Closing the track closes its coroutines.
 func (c *Coroutine) Close() {
-	if c == nil {
+	if c == nil || c.stream == nil {
 		return
 	}
 	c.cleanup.Stop()
@@ -79,6 +82,9 @@ func (c *Coroutine) Close() {
 	t.mu.Lock()
 	if !c.stream.closed {
 		c.stream.close()
+	}
+	if t.main.spent() {
+		go t.reap(&t.main)
 	}
 	t.unlockAndReport()
 }

@@ -26,7 +26,7 @@ type counts struct {
 // lacks is an error, and then none is added. A span that ends on another
 // goroutine, or that lasts across a Switch, has no counters.
 func (t *Track) Count(metrics ...labels.Metric) error {
-	if t == nil {
+	if t.off() {
 		return nil
 	}
 	var set labels.Metrics

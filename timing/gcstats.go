@@ -2,8 +2,10 @@ package timing
 
 import (
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"sync"
+	"time"
 	"weak"
 
 	"github.com/timingview/timingview/timing/internal/wire"
@@ -12,36 +14,34 @@ import (
 // The samples that gcStats reads, by index.
 const (
 	gcCycles = iota
-	gcPauseCPU
 	gcPauses
 	gcLiveHeap
 	gcHeap
-	gcProcs
 )
 
 // gcStats writes gauges after each of Go's GC cycles. Counts and times are since
 // the recorder started. Its methods do nothing on nil.
 type gcStats struct {
 	mu      sync.Mutex
-	track   *Track
+	track   *track // not a Track, whose cleanup would keep the recorder alive
 	samples []metrics.Sample
 
 	firstCycle, cycle, firstPause uint64
-	pauseCPU, paused              float64 // seconds
+	firstPaused                   time.Duration
+	stats                         debug.GCStats
 }
 
 func startGCStats(r *Recorder) *gcStats {
-	g := &gcStats{track: r.WallTrack("go runtime"), samples: []metrics.Sample{
+	g := &gcStats{track: r.newTrack("go runtime", place{}, false, nil), samples: []metrics.Sample{
 		gcCycles:   {Name: "/gc/cycles/total:gc-cycles"},
-		gcPauseCPU: {Name: "/cpu/classes/gc/pause:cpu-seconds"},
 		gcPauses:   {Name: "/sched/pauses/total/gc:seconds"},
 		gcLiveHeap: {Name: "/gc/heap/live:bytes"},
 		gcHeap:     {Name: "/memory/classes/heap/objects:bytes"},
-		gcProcs:    {Name: "/sched/gomaxprocs:threads"},
 	}}
+	r.register(g.track, nil)
 	metrics.Read(g.samples)
 	g.firstCycle, g.firstPause = g.samples[gcCycles].Value.Uint64(), g.pauses()
-	g.pauseCPU = g.samples[gcPauseCPU].Value.Float64()
+	g.firstPaused = g.paused()
 	g.sample(true)
 	afterEachCycle(weak.Make(g))
 	return g
@@ -55,6 +55,13 @@ func afterEachCycle(ref weak.Pointer[gcStats]) {
 			afterEachCycle(ref)
 		}
 	}, ref)
+}
+
+// paused is exact and stops nothing. runtime/metrics has only a histogram, and
+// CPU time that leaves out the wait for the last processor to stop.
+func (g *gcStats) paused() time.Duration {
+	debug.ReadGCStats(&g.stats)
+	return g.stats.PauseTotal
 }
 
 func (g *gcStats) pauses() (n uint64) {
@@ -80,13 +87,10 @@ func (g *gcStats) sample(always bool) bool {
 	if cycle == g.cycle && !always {
 		return true
 	}
-	// The runtime counts a pause once for each processor.
-	pauseCPU := g.samples[gcPauseCPU].Value.Float64()
-	g.paused += (pauseCPU - g.pauseCPU) / float64(g.samples[gcProcs].Value.Uint64())
-	g.cycle, g.pauseCPU = cycle, pauseCPU
+	g.cycle = cycle
 	g.gauge("gc_cycles", cycle-g.firstCycle)
 	g.gauge("gc_pauses", g.pauses()-g.firstPause)
-	g.gauge("gc_pause_ns", uint64(g.paused*1e9))
+	g.gauge("gc_pause_ns", uint64(g.paused()-g.firstPaused))
 	g.gauge("heap_bytes", g.samples[gcHeap].Value.Uint64())
 	if cycle > 0 {
 		g.gauge("heap_live_bytes", g.samples[gcLiveHeap].Value.Uint64())

@@ -13,7 +13,7 @@ import (
 //	defer timing.Time("regalloc").End()
 func Time(name string, attrs ...labels.Attr) Span {
 	r := process.fallback.Load()
-	if r == nil {
+	if r.off() {
 		r = Default()
 	}
 	span, _ := r.poolLanes.pick(r).start(link{}, name, attrs)
@@ -45,13 +45,16 @@ func (r *Recorder) Stopwatch(name string) *Stopwatch { return &Stopwatch{rec: r,
 
 // Start starts w, unless it is running.
 func (w *Stopwatch) Start() {
+	if w == nil {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.running {
 		return
 	}
 	w.running, w.span = true, Span{}
-	if w.rec != nil {
+	if !w.rec.off() {
 		w.span, w.since = w.rec.poolLanes.pick(w.rec).start(link{}, w.name, nil)
 	}
 	if w.span.stream == nil {
@@ -61,6 +64,9 @@ func (w *Stopwatch) Start() {
 
 // Stop stops w, if it is running.
 func (w *Stopwatch) Stop() {
+	if w == nil {
+		return
+	}
 	w.mu.Lock()
 	if !w.running {
 		w.mu.Unlock()
@@ -83,6 +89,9 @@ func (w *Stopwatch) Stop() {
 
 // Elapsed returns how long w has run, the present stretch included.
 func (w *Stopwatch) Elapsed() time.Duration {
+	if w == nil {
+		return 0
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.running {
@@ -94,7 +103,7 @@ func (w *Stopwatch) Elapsed() time.Duration {
 var processStart = time.Now()
 
 func (w *Stopwatch) now() time.Duration {
-	if w.rec == nil {
+	if w.rec.off() {
 		return time.Since(processStart)
 	}
 	return w.rec.Now()

@@ -128,9 +128,11 @@ func (r *Recorder) refuseFileOptions() {
 	}
 }
 
+func (r *Recorder) off() bool { return r == nil || r.store == nil }
+
 // Path returns the file that r writes to, or "" if there is none.
 func (r *Recorder) Path() string {
-	if r == nil {
+	if r.off() {
 		return ""
 	}
 	return r.path
@@ -138,7 +140,7 @@ func (r *Recorder) Path() string {
 
 // Now returns the time since r was made, on the clock that times its spans.
 func (r *Recorder) Now() time.Duration {
-	if r == nil {
+	if r.off() {
 		return 0
 	}
 	return time.Duration(r.clock.Wall())
@@ -148,7 +150,7 @@ func (r *Recorder) Now() time.Duration {
 // It returns the first error that the recorder met, at every call. Snapshots
 // work afterwards.
 func (r *Recorder) Close() error {
-	if r == nil {
+	if r.off() {
 		return nil
 	}
 	r.closeOnce.Do(func() {

@@ -14,7 +14,7 @@ import (
 // have run, and are marked. It may be called at any time and any number of
 // times, and folds only what is new. A nil recorder gives an empty tree.
 func (r *Recorder) Snapshot() *tree.Tree {
-	if r == nil {
+	if r.off() {
 		return new(tree.Tree)
 	}
 	return r.snapshot(r.whole, nil)
@@ -35,7 +35,7 @@ type View struct {
 
 // View returns a new view of r.
 func (r *Recorder) View() *View {
-	if r == nil {
+	if r.off() {
 		return nil
 	}
 	v := &View{r, r.store.NewView()}
@@ -58,7 +58,7 @@ func (v *View) Take(keep ...string) *tree.Tree {
 }
 
 func (v *View) snapshot(keep func(labels.PathID) bool) *tree.Tree {
-	if v == nil {
+	if v == nil || v.rec == nil {
 		return new(tree.Tree)
 	}
 	defer runtime.KeepAlive(v)
@@ -74,7 +74,7 @@ func (r *Recorder) Events() labels.Source { return r.hold() }
 func (r *Recorder) WriteTo(w io.Writer) (int64, error) { return r.hold().WriteTo(w) }
 
 func (r *Recorder) hold() *store.Held {
-	if r == nil {
+	if r.off() {
 		r = New()
 	}
 	r.settle()
@@ -83,7 +83,7 @@ func (r *Recorder) hold() *store.Held {
 
 // OpenSpans returns only the spans that are open now, with what they have run.
 func (r *Recorder) OpenSpans() labels.Source {
-	if r == nil {
+	if r.off() {
 		return labels.NewLog(labels.Info{})
 	}
 	log := labels.NewLog(r.describe())

@@ -136,6 +136,9 @@ func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
 		t.clock.Leave()
 		s.unwind(id, index, iterations, eventRoom)
 	}
+	if s.spent() {
+		go t.reap(s)
+	}
 	t.unlockAndReport()
 }
 

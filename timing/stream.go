@@ -54,6 +54,7 @@ type stream struct {
 	free        []uint32 // of a lane: the frames that are not in use
 	links       []link   // of a lane: one for each frame
 	counts      []counts
+	dropped     bool // the program has lost its Track or Coroutine
 }
 
 // A frame is an open span.

@@ -49,6 +49,11 @@ func (s *subtree) Replay(sink labels.Sink) error {
 	return err
 }
 
+// mayDescend reports whether s can be below root. A lane does not restate its
+// open spans, so a span there whose ancestors began before the window seems to
+// have another root.
+func mayDescend(s *labels.Span, root labels.SpanID) bool { return s.Root == root || s.Track.Loose }
+
 type parents struct {
 	labels.Discard
 	root labels.SpanID
@@ -56,7 +61,7 @@ type parents struct {
 }
 
 func (p *parents) Begin(s *labels.Span) {
-	if s.Root == p.root {
+	if mayDescend(s, p.root) {
 		p.of[s.ID] = s.Parent
 	}
 }
@@ -69,12 +74,22 @@ type picker struct {
 	parents   map[labels.SpanID]labels.SpanID // nil if top is a root
 	open      map[labels.SpanID]struct{}
 	found     bool
+	mended    labels.Span
+}
+
+func (p *picker) rooted(s *labels.Span) *labels.Span {
+	if s.Root == p.root {
+		return s
+	}
+	p.mended = *s
+	p.mended.Root = p.root
+	return &p.mended
 }
 
 // under reports whether a span is top or below it. It points the spans that it
 // passes straight at the answer, so that deep trees take linear time.
 func (p *picker) under(s *labels.Span) bool {
-	if s.Root != p.root || p.parents == nil {
+	if !mayDescend(s, p.root) || p.parents == nil {
 		return s.Root == p.root
 	}
 	found := s.ID
@@ -91,14 +106,14 @@ func (p *picker) Begin(s *labels.Span) {
 	if p.under(s) {
 		p.open[s.ID] = struct{}{}
 		p.found = p.found || s.ID == p.top
-		p.sink.Begin(s)
+		p.sink.Begin(p.rooted(s))
 	}
 }
 
 func (p *picker) End(s *labels.Span) {
 	if _, ok := p.open[s.ID]; ok {
 		delete(p.open, s.ID)
-		p.sink.End(s)
+		p.sink.End(p.rooted(s))
 	}
 }
 

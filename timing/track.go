@@ -70,7 +70,7 @@ type Device interface {
 func (r *Recorder) DeviceTrack(name string, d Device) *Track { return r.open(name, place{}, false, d) }
 
 func (r *Recorder) open(name string, at place, cpu bool, d Device) *Track {
-	if r == nil {
+	if r.off() {
 		return nil
 	}
 	t := r.newTrack(name, at, cpu, d)
@@ -102,8 +102,10 @@ func (r *Recorder) newTrack(name string, at place, cpu bool, d Device) *track {
 	return t
 }
 
+func (t *Track) off() bool { return t == nil || t.inner == nil }
+
 func (t *track) run(s *stream) {
-	if t.running, t.plain = s, s; t.rec.cfg.scheduler || t.counted != 0 {
+	if t.running, t.plain = s, s; t.rec.cfg.scheduler || t.counted != 0 || s.dropped {
 		t.plain = nil
 	}
 }
@@ -129,6 +131,9 @@ func (t *Track) Begin(name string, attrs ...labels.Attr) Span {
 
 func (t *Track) begin(name string, attrs []labels.Attr) (span Span) {
 	in := t.inner
+	if in == nil {
+		return Span{}
+	}
 	if in.mu.Favours() && len(attrs) == 0 {
 		if tick, g := arch.TSC(); in.mu.Enter(g) {
 			s := in.running
@@ -161,7 +166,7 @@ func (t *Track) beginLocked(name string, attrs []labels.Attr) (span Span) {
 
 // Mark records a checkpoint. See [tree.Marks] for what can be asked of it.
 func (t *Track) Mark(name string) {
-	if t != nil {
+	if !t.off() {
 		t.mark(name)
 	}
 }
@@ -207,14 +212,17 @@ func (t *Track) Note(n labels.Note) {
 
 // record calls write with the running stream locked, its clock read, and room.
 func (t *Track) record(room int, write func(*stream)) {
-	if t == nil {
-		return
+	if !t.off() {
+		t.inner.record(room, write)
+		runtime.KeepAlive(t)
 	}
-	in := t.inner
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if s := in.running; s.reserve(room) {
-		in.clock.Leave()
+}
+
+func (t *track) record(room int, write func(*stream)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.running; s.reserve(room) {
+		t.clock.Leave()
 		write(s)
 	}
 }
@@ -223,7 +231,7 @@ func (t *Track) record(room int, write func(*stream)) {
 // that opened the track, it also unlocks that goroutine from its thread; called
 // by another it cannot, and the owner may call Close again to do so.
 func (t *Track) Close() {
-	if t != nil {
+	if !t.off() {
 		t.cleanup.Stop()
 		t.inner.close()
 	}
@@ -253,20 +261,34 @@ func (t *track) unpin() {
 	}
 }
 
-// abandon closes a stack that the program can no longer reach, unless that
-// would end a span or a coroutine that it may still end itself.
+// abandon takes note that the program can no longer reach a stack, but for the
+// spans that are open on it. Those then end the long way, which calls reap.
 func (t *track) abandon(s *stream) {
 	t.mu.Lock()
-	idle := len(s.frames) == 0
-	if s != &t.main && idle && s != t.running {
-		s.close()
-	}
-	idle = idle && s == &t.main && len(t.coroutines) == 0
+	s.dropped = true
+	t.run(t.running)
 	t.mu.Unlock()
-	if idle {
+	t.reap(s)
+}
+
+// reap closes s if it is abandoned and idle, and then the track if nothing more
+// can happen on it. It runs on a goroutine of its own: on the owner's it would
+// unlock the thread at a moment that the program cannot foresee.
+func (t *track) reap(s *stream) {
+	t.mu.Lock()
+	for _, s := range [...]*stream{s, t.running} {
+		if s != &t.main && s.spent() && (s != t.running || t.main.dropped) {
+			s.close()
+		}
+	}
+	spent := t.main.spent() && len(t.coroutines) == 0
+	t.mu.Unlock()
+	if spent {
 		t.close()
 	}
 }
+
+func (s *stream) spent() bool { return s.dropped && !s.closed && len(s.frames) == 0 }
 
 // flush seals the track's chunks. If readings is not nil, it adds those of the
 // streams that have open spans.

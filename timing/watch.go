@@ -80,7 +80,7 @@ func (w *watch) offer(k kept) {
 // Slowest returns the subtrees that [WithSlowest] has kept for a name, slowest
 // first.
 func (r *Recorder) Slowest(name string) []labels.Source {
-	if r == nil || r.cfg.watches[name] == nil {
+	if r.off() || r.cfg.watches[name] == nil {
 		return nil
 	}
 	w := r.cfg.watches[name]
