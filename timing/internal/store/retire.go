@@ -111,13 +111,26 @@ func (s *Store) takeFromLog(seg *Segment) (taken []entry) {
 		}
 		last = min(last, s.log[logStep].segment)
 	}
-	s.log = slices.DeleteFunc(s.log, func(e entry) bool {
-		if e.segment <= last {
+	// A slow track's newest events may lie in the oldest segment. In memory they
+	// are copied and wait for their turn, or a subtree would lack them.
+	young := s.sealed
+	if seg.offset == inHeap {
+		young = s.segments[len(s.segments)/2].since
+	}
+	kept := s.log[:0]
+	for _, e := range s.log {
+		if e.segment <= last && e.index < young {
 			taken = append(taken, e)
 			s.foldedID = max(s.foldedID, e.ownID)
+			continue
 		}
-		return e.segment <= last
-	})
+		if e.segment == seg.number {
+			e.data = slices.Clone(e.data)
+		}
+		kept = append(kept, e)
+	}
+	clear(s.log[len(kept):])
+	s.log = kept
 	return taken
 }
 

@@ -46,6 +46,7 @@ const (
 // A Segment is a stretch of memory that chunks are carved from.
 type Segment struct {
 	number int64
+	since  uint64 // the entries that were sealed before it was taken
 	buf    []byte
 	used   int
 	offset int64            // in the file, or inHeap
@@ -132,7 +133,7 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 			seg.pad()
 		}
 		seg = next
-		seg.number = s.numbered
+		seg.number, seg.since = s.numbered, s.sealed
 		s.numbered++
 		s.segments = append(s.segments, seg)
 		s.wake()
