@@ -5,10 +5,17 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
-// heapBudget leaves room under 256 MB for the program and for fragmentation.
-const heapBudget = 170 << 20
+// These heaps leave room for the program and for fragmentation, under 256 MB and
+// under the server's 512 MB.
+const (
+	heapBudget       = 170 << 20
+	serverHeapBudget = 380 << 20
+)
+
+var serving atomic.Bool
 
 // paceCollector adjusts GOGC after each collection, unless the user has set it.
 // Most of a wide trace's heap stays in use, so letting it double is waste; and a
@@ -19,12 +26,16 @@ func paceCollector() {
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(int64(live[0].Value.Uint64())))
+	var budget int64 = heapBudget
+	if serving.Load() {
+		budget = serverHeapBudget
+	}
+	debug.SetGCPercent(gcPercent(int64(live[0].Value.Uint64()), budget))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
 // gcPercent lets the heap grow by its distance from the budget, on either side.
-func gcPercent(live int64) int {
-	distance := max(heapBudget-live, live-heapBudget)
+func gcPercent(live, budget int64) int {
+	distance := max(budget-live, live-budget)
 	return int(min(max(100*distance/max(live, 1), 10), 100))
 }

@@ -50,6 +50,7 @@ ssh -L, or use "export --format html".`,
 			return err
 		}
 		defer listener.Close()
+		serving.Store(true)
 		return page.read(a, args, filter, func(src labels.Source, o html.Options) error {
 			handler, err := html.NewHandler(src, o)
 			if err != nil {
