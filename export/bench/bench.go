@@ -85,9 +85,14 @@ func spell(table *sums.Table) []string {
 		word   string
 	}
 	taken := map[sibling]bool{}
+	risky := map[labels.PathID]bool{} // the parents under which two spellings can meet
 	for path, name := range names {
+		parent := table.Info.Paths.Parent(labels.PathID(path))
 		if strings.Contains(name, "_") {
-			taken[sibling{table.Info.Paths.Parent(labels.PathID(path)), name}] = true
+			taken[sibling{parent, name}] = true
+		}
+		if strings.ContainsFunc(name, func(r rune) bool { return r != ' ' && underscore(r) == '_' }) {
+			risky[parent] = true
 		}
 	}
 	for path, name := range names {
@@ -98,7 +103,9 @@ func spell(table *sums.Table) []string {
 		for n, plain := 2, s.word; taken[s]; n++ {
 			s.word = plain + "#" + strconv.Itoa(n)
 		}
-		taken[s], names[path] = true, s.word
+		if names[path] = s.word; risky[s.parent] {
+			taken[s] = true
+		}
 	}
 	return names
 }

@@ -24,6 +24,10 @@ const (
 
 const mappingID = 1
 
+// maxShared bounds the names whose paths share one function. A later name gets
+// one for each of its paths, and pprof merges those as it reads.
+const maxShared = 1 << 16
+
 // A stream appends samples, and the strings and locations that they name, to an
 // encoded profile. A profile.Profile would hold every stack at once, which takes
 // hundreds of megabytes for one chain of 5,000 spans.
@@ -34,6 +38,7 @@ type stream struct {
 	tracks  map[string]uint64 // indexes into it
 	names   map[string]uint64 // location ids, which are also function ids
 	byPath  []uint64          // the same; 0 if not looked up yet
+	lastID  uint64
 }
 
 func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Column) error {
@@ -92,8 +97,10 @@ func (s *stream) location(path labels.PathID) uint64 {
 	name := text.Name(s.paths.Name(path))
 	id := s.names[name]
 	if id == 0 {
-		id = uint64(len(s.names) + 1)
-		s.names[name] = id
+		s.lastID++
+		if id = s.lastID; id <= maxShared {
+			s.names[name] = id
+		}
 		// With a system name, pprof would demangle "load <a>" and "load <b>" into one.
 		s.field(profileFunction, appendInt(appendInt(nil, functionID, id), functionName, s.addString(name)))
 		location := appendInt(appendInt(nil, locationID, id), locationMapping, mappingID)
