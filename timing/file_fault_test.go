@@ -76,7 +76,7 @@ func fileTreeOfMemory(t *testing.T, rec *timing.Recorder) *tree.Tree {
 }
 
 func TestTruncationUnderBusyTracks(t *testing.T) {
-	for range fileScale(2, 30) {
+	for range fileScale(1, 30) {
 		eachFileKind(t, func(t *testing.T, kind string) {
 			rec := create(t, fileOptions(kind)...)
 			var started, writers sync.WaitGroup

@@ -35,7 +35,7 @@ func readWhileBeingWritten(t *testing.T, kind string) {
 			track := rec.WallTrack("busy")
 			defer track.Close()
 			defer track.Begin("root").End()
-			for round := range 600 {
+			for round := range fileScale(100, 600) {
 				spin(track, fmt.Sprint("name ", id, " ", round/6), 10*burst)
 				mixedSpans(rec, track, burst)
 				recorded.Add(13 * burst)

@@ -36,11 +36,28 @@ func TestDenseSpansTakeFiveBytes(t *testing.T) {
 	require.LessOrEqual(t, size(t, rec.Path()), int64(5*spans))
 }
 
+// There are more chunks than a recorder keeps an index of.
+func TestVeryManyShortTracks(t *testing.T) {
+	if fileRaces() {
+		t.Skip("too slow under the race detector")
+	}
+	const tracks = 170_000
+	rec := create(t)
+	for range tracks {
+		track := rec.WallTrack("job")
+		spin(track, "work", 1)
+		track.Close()
+	}
+	require.EqualValues(t, tracks, countAll(rec.Snapshot()))
+	require.NoError(t, rec.Close())
+	require.EqualValues(t, tracks, countAll(fold(t, rec.Events())))
+	requireSameTree(t, rec.Snapshot(), fileTree(t, rec.Path()))
+}
+
 // processMiB returns a line of /proc/self/status, or 0 where there is none or the
 // race detector's own memory would count.
 func processMiB(field string) float64 {
-	info, _ := debug.ReadBuildInfo()
-	if info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if fileRaces() {
 		return 0
 	}
 	status, _ := os.ReadFile("/proc/self/status")
@@ -59,7 +76,7 @@ func memoryMiB() (heap, resident float64) {
 
 // flatSpans is enough that keeping them would show. The race detector gets fewer.
 func flatSpans() int {
-	if processMiB("VmRSS") == 0 {
+	if fileRaces() {
 		return 200_000
 	}
 	return fileScale(8_000_000, 100_000_000)

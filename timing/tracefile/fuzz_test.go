@@ -3,7 +3,11 @@ package tracefile_test
 import (
 	"bytes"
 	"io"
+	"math"
+	"math/rand/v2"
+	"os"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -47,28 +51,60 @@ func FuzzOpen(f *testing.F) {
 // separator parts the chunks of FuzzChunks, each of which starts with its kind.
 var separator = []byte("\xff|")
 
-// FuzzChunks gives its input the checksums that keep FuzzOpen from the decoders.
-func FuzzChunks(f *testing.F) {
-	files := recordings(f)
-	for _, b := range [][]byte{sample(f, "v1.bin"), files["streamed"], files["rewritten"]} {
+func chunkSeeds(t testing.TB) (seeds [][]byte) {
+	files := recordings(t)
+	for _, b := range [][]byte{sample(t, "v1.bin"), files["streamed"], files["rewritten"]} {
 		var chunks [][]byte
 		for b = b[wire.HeaderSize:]; len(b) > 0; {
 			h, ok := wire.ParseChunk(b, wire.MaxChunk)
-			require.True(f, ok)
+			require.True(t, ok)
 			chunks = append(chunks, append([]byte{byte(h.Kind)}, b[wire.ChunkHeaderSize:][:h.Used]...))
 			b = b[h.Capacity:]
 		}
-		f.Add(bytes.Join(chunks, separator))
+		seeds = append(seeds, bytes.Join(chunks, separator))
 	}
-	f.Fuzz(func(t *testing.T, input []byte) {
-		b := wire.Header{}.Append(nil)
-		for chunk := range bytes.SplitSeq(input, separator) {
-			if len(chunk) > 0 {
-				b = wire.AppendChunk(b, wire.Kind(chunk[0]), chunk[1:])
+	return seeds
+}
+
+// sealed gives its input the checksums that keep FuzzOpen from the decoders.
+func sealed(input []byte) []byte {
+	b := wire.Header{}.Append(nil)
+	for chunk := range bytes.SplitSeq(input, separator) {
+		if len(chunk) > 0 {
+			b = wire.AppendChunk(b, wire.Kind(chunk[0]), chunk[1:])
+		}
+	}
+	return b
+}
+
+func FuzzChunks(f *testing.F) {
+	for _, seed := range chunkSeeds(f) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, input []byte) { readHostile(t, sealed(input)) })
+}
+
+func TestMutatedChunksKeepTheRules(t *testing.T) {
+	r, seeds := rand.New(rand.NewPCG(1, 1)), chunkSeeds(t)
+	tries := 3000
+	if os.Getenv("TIMINGVIEW_CI") == "1" {
+		tries = 100_000
+	}
+	for range tries {
+		b := slices.Clone(seeds[r.IntN(2)*r.IntN(len(seeds))])
+		for range 1 + r.IntN(6) {
+			at := r.IntN(len(b))
+			switch from := r.IntN(len(b)); r.IntN(4) {
+			case 0:
+				b = slices.Insert(b, at, slices.Clone(b[from:min(from+r.IntN(200), len(b))])...)
+			case 1:
+				b = slices.Replace(b, at, at+1, wire.AppendUints(nil, math.MaxUint64>>r.IntN(64))...)
+			default:
+				b[at] = byte(r.IntN(20))
 			}
 		}
-		readHostile(t, b)
-	})
+		fold(t, mustOpen(t, sealed(b)))
+	}
 }
 
 func TestFarSlotsTakeNoMemory(t *testing.T) {
