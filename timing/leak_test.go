@@ -1,10 +1,12 @@
 package timing_test
 
 import (
+	"io"
 	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/require"
 
@@ -25,6 +27,62 @@ func collect() {
 	for range 3 {
 		runtime.GC()
 		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+func TestDroppedTracksAreClosed(t *testing.T) {
+	for name, use := range map[string]func(*timing.Track){
+		"idle": func(track *timing.Track) { track.Begin("span").End() },
+		"while its span is open": func(track *timing.Track) {
+			s := track.Begin("span")
+			collect()
+			s.End()
+		},
+		"with a suspended coroutine": func(track *timing.Track) {
+			track.Switch(track.Coroutine("co"))
+			track.Begin("span").End()
+			track.Switch(nil)
+		},
+		"with a running coroutine": func(track *timing.Track) {
+			track.Switch(track.Coroutine("co"))
+			s := track.Begin("span")
+			collect()
+			s.End()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rec := timing.New()
+			for range 4 {
+				use(rec.WallTrack("dropped"))
+			}
+			collectUntil(t, func() bool { return timing.LiveTracks(rec) == 0 })
+			require.Equal(t, map[string]int64{"/span": 4}, finishedCounts(rec.Snapshot()))
+			require.Empty(t, rec.Snapshot().Notes(), "no span is ended by force")
+		})
+	}
+}
+
+func TestDroppedRecordersAreCollected(t *testing.T) {
+	for name, open := range map[string]func() *timing.Recorder{
+		"memory":   func() *timing.Recorder { return timing.New() },
+		"stream":   func() *timing.Recorder { return timing.Stream(io.Discard) },
+		"GC stats": func() *timing.Recorder { return timing.New(timing.WithGCStats()) },
+		"slowest":  func() *timing.Recorder { return timing.New(timing.WithSlowest("span", 1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var ref weak.Pointer[timing.Recorder]
+			elsewhere(func() {
+				rec := open()
+				ref = weak.Make(rec)
+				track := rec.Track("main")
+				track.Begin("span").End()
+				track.Begin("never ended")
+				track.Coroutine("co")
+				timing.Start(background(rec), "never ended")
+				rec.View().Take()
+			})
+			collectUntil(t, func() bool { return ref.Value() == nil })
+		})
 	}
 }
 

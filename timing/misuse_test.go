@@ -230,6 +230,37 @@ func TestNilValuesAreOff(t *testing.T) {
 	}
 }
 
+func TestZeroValuesAreOff(t *testing.T) {
+	t.Run("Recorder", func(t *testing.T) {
+		require.NotPanics(t, func() {
+			useRecorder(t, new(timing.Recorder))
+			requireEveryReading(t, new(tree.Tree), new(timing.Recorder))
+		})
+	})
+	t.Run("Track", func(t *testing.T) { require.NotPanics(t, func() { useTrack(new(timing.Track)) }) })
+	t.Run("View", func(t *testing.T) {
+		require.NotPanics(t, func() {
+			require.Empty(t, new(timing.View).Snapshot().Roots)
+			require.Empty(t, new(timing.View).Take("a").Roots)
+		})
+	})
+	t.Run("Coroutine", func(t *testing.T) {
+		_, track, _ := fake()
+		require.NotPanics(t, func() {
+			track.Switch(new(timing.Coroutine))
+			new(timing.Coroutine).Close()
+		})
+	})
+	t.Run("Stopwatch", func(t *testing.T) {
+		require.NotPanics(t, func() {
+			var watch *timing.Stopwatch
+			watch.Start()
+			watch.Stop()
+			require.Zero(t, watch.Elapsed())
+		})
+	})
+}
+
 func TestSnapshotCountsWhatOpenSpansHaveRun(t *testing.T) {
 	rec, track, clock := fake()
 	outer := track.Begin("outer")

@@ -229,7 +229,7 @@ func newModel(seed uint64, open func(timing.Option) *timing.Recorder) *model {
 }
 
 func TestRandomProgramsMatchTheModel(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(max(24/raceScale, 4)) {
 		kind := []string{"memory", "file", "ring", "stream"}[seed%4]
 		t.Run(fmt.Sprint(kind, seed), func(t *testing.T) {
 			var streamed bytes.Buffer

@@ -2,6 +2,7 @@ package timing_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +74,33 @@ func TestSubtreeHoldsEveryKindOfDescendant(t *testing.T) {
 	}
 }
 
+func TestSubtreeOfAContextSpan(t *testing.T) {
+	rec, _, clock := fake()
+	ctx, server := timing.Start(background(rec), "server")
+	for range 3 {
+		_, sibling := timing.Start(ctx, "request")
+		rec.Snapshot()
+		inner, request := timing.Start(ctx, "request")
+		clock.Wait(1)
+		_, query := timing.Start(inner, "query")
+		clock.Wait(2)
+		query.End()
+		sibling.End()
+		_, survivor := timing.Start(inner, "survivor")
+		request.End()
+		clock.Wait(4)
+
+		got := fold(t, request.Subtree())
+		require.Equal(t, []string{"server/request -/3 x1", "server/request/query -/2 x1", "server/request/survivor -/4 x1"},
+			finished(got))
+		require.EqualValues(t, 1, got.Find("server", "request").Self)
+		require.Equal(t, "[{spans were still open survivor 1}]", notes(got))
+		survivor.End()
+	}
+	server.End()
+	requireSameTree(t, rec.Snapshot(), fold(t, server.Subtree()))
+}
+
 func TestSubtreeOutlivesTheHistory(t *testing.T) {
 	rec, track, clock := fake()
 	gc := track.Begin("gc")
@@ -106,6 +134,31 @@ func TestSubtreeLargerThanTheHistorySaysSo(t *testing.T) {
 		require.Equal(t, outer+"gc 7/7 x1", lines[0])
 		require.Equal(t, outer+"gc/last 4/4 x1", lines[2])
 		require.Contains(t, notes(got), "too old or too large")
+	}
+}
+
+// After a burst, a track's large chunk grows old while it still has room.
+func TestSmallSubtreesAreWholeWhileOldChunksAreFolded(t *testing.T) {
+	rec, track, _ := fake()
+	slow := rec.WallTrack("slow")
+	for cycle := range 300 {
+		if cycle%100 == 0 {
+			for range 20_000 {
+				slow.Mark("burst")
+				_, s := timing.Start(background(rec), "burst")
+				s.End()
+			}
+		}
+		gc := track.Begin("gc")
+		slow.Mark("unrelated")
+		_, child := timing.Start(gc.Context(t.Context()), "child")
+		child.End()
+		fillHistory(track, 100_000)
+		runtime.Gosched()
+		gc.End()
+		got := fold(t, gc.Subtree())
+		require.Equal(t, map[string]int64{"/gc": 1, "/gc/child": 1, "/gc/filler": 25}, finishedCounts(got), cycle)
+		require.Empty(t, got.Notes(), cycle)
 	}
 }
 

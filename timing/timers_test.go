@@ -1,6 +1,8 @@
 package timing_test
 
 import (
+	"runtime"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -169,6 +171,40 @@ func TestEveryReadingSynchronizesDevicesFirst(t *testing.T) {
 		device.track = rec.DeviceTrack("gpu", device)
 		require.Equal(t, []string{"kernel -/25 x1"}, outline(reading(rec)), name)
 	}
+}
+
+func TestGCStatsAreProcessWideGauges(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC()
+	rec := timing.New(timing.WithGCStats())
+	gauges := func() map[string]int64 {
+		got := rec.Snapshot()
+		require.Empty(t, got.Roots)
+		last := map[string]int64{}
+		for _, g := range got.Gauges {
+			last[g.Name] = g.Last
+		}
+		return last
+	}
+	require.Zero(t, gauges()["gc_cycles"], "cycles count from the recorder's start")
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	live := make([]byte, 8<<20)
+	for range 3 {
+		runtime.GC()
+	}
+	runtime.ReadMemStats(&after)
+	require.NoError(t, rec.Close())
+	runtime.KeepAlive(live)
+	runtime.GC()
+
+	got := gauges()
+	require.EqualValues(t, 3, got["gc_cycles"])
+	require.GreaterOrEqual(t, got["gc_pauses"], int64(6))
+	require.InEpsilon(t, after.PauseTotalNs-before.PauseTotalNs, got["gc_pause_ns"], 0.01)
+	require.GreaterOrEqual(t, got["heap_live_bytes"], int64(len(live)))
+	require.GreaterOrEqual(t, got["heap_bytes"], int64(len(live)))
 }
 
 func TestRecordingAllocatesNothing(t *testing.T) {
