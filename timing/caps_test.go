@@ -70,6 +70,25 @@ func TestSpansPastTheCapOnPathsAreCounted(t *testing.T) {
 	require.EqualValues(t, 22, rec.Snapshot().Find(labels.Overflow).Wall)
 }
 
+func TestAttributesOfACountedSpanGoToNoOther(t *testing.T) {
+	rec, track, _ := fake()
+	rec.Events().Info().Paths.Limit(1, labels.MaxNameBytes)
+	attr := labels.Int("n", 1)
+	track.Begin("plain").End()
+	outer := track.Begin("past the cap")
+	ctx, started := timing.Start(background(rec), "past the cap")
+	track.Begin("counted", attr).End()
+	track.Add("counted", 1, attr)
+	timing.Start(ctx, "counted", attr)
+	outer.Next("plain").End()
+	started.Next("plain").End()
+
+	require.Equal(t, map[string]int64{"/plain": 3, "/(overflow)": 5}, finishedCounts(rec.Snapshot()))
+	for _, s := range spansOf(t, rec.Events()) {
+		require.Empty(t, s.Attrs)
+	}
+}
+
 func TestLongNamesAreCutAndKeptApart(t *testing.T) {
 	rec, track, _ := fake()
 	long := strings.Repeat("é", labels.MaxName)

@@ -85,7 +85,15 @@ func TestDeferredEndLetsAPanicPass(t *testing.T) {
 		})
 	}
 	require.Equal(t, map[string]int64{"/call": panics, "/call/inner": panics}, finishedCounts(rec.Snapshot()))
-	require.False(t, debug.SetPanicOnFault(false), "the goroutine's setting is put back")
+}
+
+func TestWritingToAFileKeepsTheGoroutinesFaultSetting(t *testing.T) {
+	track := create(t).WallTrack("vm")
+	for _, setting := range []bool{false, true} {
+		debug.SetPanicOnFault(setting)
+		spin(track, "span", 20_000)
+		require.Equal(t, setting, debug.SetPanicOnFault(false))
+	}
 }
 
 func TestEndOnAnotherGoroutine(t *testing.T) {

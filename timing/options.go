@@ -56,7 +56,8 @@ func WithRing(size int64) Option {
 // WithScheduler makes [Create] run Go's execution tracer and store its output in
 // the file. The timingview command then splits every span's wall time into
 // running, runnable, blocked and system call, and shows what the collector cost
-// it. It needs a growing file, the real clock, and the tracer to itself.
+// it. It needs a growing file, the real clock, and the tracer to itself. While
+// the tracer runs, the runtime reports no deadlock.
 func WithScheduler() Option { return func(cfg *config) { cfg.scheduler = true } }
 
 // WithGCStats notes Go's GC cycles, pauses and heap size after each cycle, as

@@ -6,7 +6,7 @@ import (
 
 // Subtree returns s and every occurrence under it, on any track, to dump or
 // export. Call it just after End, as a collector does to log each cycle. It
-// needs no file, and holds at most 16 MiB.
+// needs no file, and holds a copy of the newest events: seldom over 16 MiB.
 //
 // A recorder keeps about its newest million spans one by one. If s is older or
 // larger than that, the result has what is left, and a note.
@@ -20,6 +20,11 @@ func (s Span) Subtree() labels.Source {
 
 func (r *Recorder) subtree(id, root labels.SpanID) labels.Source {
 	window, whole := r.store.HoldSince(r.describe(), id, r.flush)
+	if !whole && r.path == "" {
+		// Only what was folded knows the spans that are open in a lane, and the
+		// attributes of any. In memory all the history is about a window's size.
+		window = r.store.Hold(r.describe(), r.flush)
+	}
 	return &subtree{window, id, root, whole}
 }
 
@@ -44,7 +49,7 @@ func (s *subtree) Replay(sink labels.Sink) error {
 	err := s.Source.Replay(pick)
 	if !pick.found || !s.whole {
 		sink.Note(labels.Note{Text: "the span is too old or too large to have been kept whole: " +
-			"its earliest descendants are missing, and count as self time"})
+			"its earliest descendants are missing, and may count as self time"})
 	}
 	return err
 }

@@ -137,6 +137,40 @@ func TestSubtreeLargerThanTheHistorySaysSo(t *testing.T) {
 	}
 }
 
+func TestSubtreeLargerThanTheHistoryKeepsItsTop(t *testing.T) {
+	rec, track, clock := fake()
+	attr := labels.Int("id", 7)
+	ctx, request := timing.Start(background(rec), "request", attr)
+	gc := track.Begin("gc", attr)
+	fillHistory(rec.WallTrack("others"), pastHistory)
+	_, query := timing.Start(ctx, "query")
+	work(track, clock, "sweep", 4)
+	query.End()
+	request.End()
+	gc.End()
+
+	requireOutline(t, fold(t, request.Subtree()), "request -/4 x1", "request/query -/4 x1")
+	requireOutline(t, fold(t, gc.Subtree()), "gc 4/4 x1", "gc/sweep 4/4 x1")
+	for _, s := range []timing.Span{request, gc} {
+		require.Equal(t, []labels.Attr{attr}, slices.Collect(spansOf(t, s.Subtree())[1].Attrs.All()))
+	}
+}
+
+func TestSubtreeAmongManyOpenContextSpans(t *testing.T) {
+	rec, _, clock := fake()
+	ctx, _ := timing.Start(background(rec), "server")
+	for range 100_000 / raceScale {
+		timing.Start(ctx, "waiting")
+	}
+	rec.Snapshot()
+	_, request := timing.Start(ctx, "request")
+	clock.Wait(3)
+	request.End()
+	got := fold(t, request.Subtree())
+	require.Equal(t, []string{"server/request -/3 x1"}, finished(got))
+	require.Empty(t, got.Notes())
+}
+
 // After a burst, a track's large chunk grows old while it still has room.
 func TestSmallSubtreesAreWholeWhileOldChunksAreFolded(t *testing.T) {
 	rec, track, _ := fake()

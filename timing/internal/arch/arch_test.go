@@ -54,6 +54,16 @@ func TestExitedShowsOnceTheRecordIsReused(t *testing.T) {
 	}
 }
 
+func TestFaultFlagIsTheGoroutinesSetting(t *testing.T) {
+	flag := arch.FaultFlag()
+	require.Equal(t, arch.HasG, flag != nil, "without it, spans in a file take the long way")
+	if flag != nil {
+		*flag = true
+		require.True(t, debug.SetPanicOnFault(false))
+		require.False(t, *flag)
+	}
+}
+
 func TestTSCAdvances(t *testing.T) {
 	before, g := arch.TSC()
 	if !arch.HasTSC {

@@ -64,8 +64,6 @@ func deadlock(kind string) {
 		rec = timing.FromEnv()
 	case "ring":
 		rec = timing.FromEnv(timing.WithRing(1 << 20))
-	case "scheduler":
-		rec = timing.FromEnv(timing.WithScheduler())
 	}
 	t := rec.Track("main")
 	padding := labels.String("padding", strings.Repeat("x", 1000))
