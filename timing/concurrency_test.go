@@ -2,6 +2,7 @@ package timing_test
 
 import (
 	"bytes"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -117,7 +118,8 @@ func TestReadingsDuringRecordingLoseNothing(t *testing.T) {
 			now := finishedCounts(got)["/outer"]
 			require.GreaterOrEqual(t, now, seen)
 			seen = now
-			require.LessOrEqual(t, len(spansOf(t, rec.OpenSpans())), 8)
+			// Lanes are read one after another, so a goroutine may be seen in each.
+			require.LessOrEqual(t, len(spansOf(t, rec.OpenSpans())), 2*(2+2*runtime.GOMAXPROCS(0)))
 			if round++; round%64 == 8 {
 				require.GreaterOrEqual(t, finishedCounts(fold(t, written(t, rec)))["/outer"], seen)
 			}
