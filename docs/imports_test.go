@@ -58,9 +58,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		assert.NotEmpty(t, folder, "%s is in no layer", from)
 		for _, to := range paths {
 			toLayer, toFolder := layerOf(to)
-			switch {
-			case toFolder == "":
-			case toFolder == folder:
+			switch toFolder {
+			case "": // another module
+			case folder:
 				assert.NotEqual(t, "export", folder, "%s imports %s, but exports are leaves", from, to)
 			default:
 				assert.Less(t, toLayer, layer, "%s imports %s", from, to)

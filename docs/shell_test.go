@@ -28,7 +28,7 @@ var notRun = map[string]string{
 	`^(bash )?\.ci/run`:                "it runs this test",
 	`^go run \./timing/internal/bench`: "it takes minutes, and a quiet machine",
 	`^go run \./cmd/internal/release`:  "it compiles for six systems; its own tests build two",
-	`^go (install .*@latest|get )`:     "it needs the network; TestInstallFromGit runs it on a local repository",
+	`^go (install .*@latest|get )`:     "it needs the network; TestInstallFromGit runs it offline",
 }
 
 // standIns gives a script that makes each file that a console block may take for granted.
@@ -90,7 +90,8 @@ func newShell(t *testing.T, bin string) *shell {
 		return strings.HasPrefix(v, "OTEL_") || strings.HasPrefix(v, "TIMING_")
 	})
 	installed := t.TempDir()
-	s.env = append(s.env, "PATH="+installed+":"+bin+":"+os.Getenv("PATH"), "GOBIN="+installed, "PPROF_TMPDIR="+t.TempDir())
+	s.env = append(s.env, "PATH="+installed+":"+bin+":"+os.Getenv("PATH"),
+		"GOBIN="+installed, "PPROF_TMPDIR="+t.TempDir())
 	s.run("setup", "lua -o trace.bin")
 	return s
 }
@@ -142,7 +143,8 @@ func (s *shell) reasonToSkip(line string) string {
 	if _, err := exec.LookPath("curl"); err != nil && strings.Contains(line, "curl ") {
 		return "curl is not on PATH"
 	}
-	if os.Getenv("TIMINGVIEW_JAEGER") == "" && (strings.HasPrefix(line, "jaeger ") || strings.Contains(line, ":"+jaegerUI)) {
+	needsJaeger := strings.HasPrefix(line, "jaeger ") || strings.Contains(line, ":"+jaegerUI)
+	if needsJaeger && os.Getenv("TIMINGVIEW_JAEGER") == "" {
 		return "TIMINGVIEW_JAEGER is not set"
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,17 +49,26 @@ func publish(t *testing.T, version string) []string {
 		"CGO_ENABLED=0", "GOFLAGS=-trimpath -modcacherw")
 }
 
+// fromReadme returns what the README tells people to "go install" or "go get".
+func fromReadme(t *testing.T, verb string) string {
+	readme, err := os.ReadFile("../../../README.md")
+	require.NoError(t, err)
+	m := regexp.MustCompile("go " + verb + " (" + regexp.QuoteMeta(module) + `\S*)`).FindSubmatch(readme)
+	require.NotNil(t, m, "the README has no go %s", verb)
+	return string(m[1])
+}
+
 func TestInstallFromGit(t *testing.T) {
 	if os.Getenv("TIMINGVIEW_CI") == "" {
 		t.Skip("unpacks every dependency; set TIMINGVIEW_CI=1")
 	}
 	bin := t.TempDir()
 	user := place{t.TempDir(), append(publish(t, "v0.9.1"), "GOBIN="+bin)}
-	user.run(t, "go", "install", command+"@latest")
+	user.run(t, "go", "install", fromReadme(t, "install"))
 
 	require.NoError(t, os.CopyFS(user.dir, os.DirFS("testdata/timed")))
 	user.run(t, "go", "mod", "init", "example.com/timed")
-	user.run(t, "go", "get", module+"/timing")
+	user.run(t, "go", "get", fromReadme(t, "get"))
 	user.run(t, "go", "install", ".")
 
 	checkMainJob(t, filepath.Join(bin, "timed"), filepath.Join(bin, "timingview"), "v0.9.1")
