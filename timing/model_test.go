@@ -229,7 +229,8 @@ func newModel(seed uint64, open func(timing.Option) *timing.Recorder) *model {
 }
 
 func TestRandomProgramsMatchTheModel(t *testing.T) {
-	for seed := range uint64(max(24/raceScale, 4)) {
+	const seeds uint64 = max(24/raceScale, 4)
+	for seed := range seeds {
 		kind := []string{"memory", "file", "ring", "stream"}[seed%4]
 		t.Run(fmt.Sprint(kind, seed), func(t *testing.T) {
 			var streamed bytes.Buffer

@@ -70,7 +70,7 @@ func mapPerfPage(thread int64) []byte {
 	}
 	fd, err := unix.PerfEventOpen(&attr, int(thread), -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
-		if os.IsPermission(err) || err == unix.ENOSYS { //nolint:errorlint // a bare errno
+		if os.IsPermission(err) || err == unix.ENOSYS {
 			RefusePerf.Store(true)
 		}
 		return nil
