@@ -115,6 +115,8 @@ func TestMemoryIsFlatAsTracksComeAndGo(t *testing.T) {
 	first := round()
 	round()
 	round()
-	require.Less(t, round()-first, int64(6<<20), "the history itself varies by 4 MiB")
+	// The history and its spare segments vary by 8 MiB, and the runtime keeps the
+	// records of the goroutines that cleaned up. Leaked tracks would take 1 KiB each.
+	require.Less(t, round()-first, int64(20<<20))
 	require.EqualValues(t, 4*tracks, rec.Snapshot().Find("root", "span").Count)
 }
