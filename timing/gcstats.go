@@ -20,7 +20,7 @@ const (
 )
 
 // gcStats writes gauges after each of Go's GC cycles. Counts and times are since
-// the recorder started. Its methods do nothing on nil.
+// the recorder started.
 type gcStats struct {
 	mu      sync.Mutex
 	track   *track // not a Track, whose cleanup would keep the recorder alive
@@ -31,7 +31,7 @@ type gcStats struct {
 	stats                         debug.GCStats
 }
 
-func startGCStats(r *Recorder) *gcStats {
+func startGCStats(r *Recorder) func(last bool) {
 	g := &gcStats{track: r.newTrack("go runtime", place{}, false, nil), samples: []metrics.Sample{
 		gcCycles:   {Name: "/gc/cycles/total:gc-cycles"},
 		gcPauses:   {Name: "/sched/pauses/total/gc:seconds"},
@@ -44,7 +44,13 @@ func startGCStats(r *Recorder) *gcStats {
 	g.firstPaused = g.paused()
 	g.sample(true)
 	afterEachCycle(weak.Make(g))
-	return g
+	return func(last bool) {
+		if g.sample(last) && last {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.track = nil
+		}
+	}
 }
 
 // afterEachCycle drops an object for the collector to find. That needs no timer,
@@ -101,12 +107,4 @@ func (g *gcStats) sample(always bool) bool {
 func (g *gcStats) gauge(name string, value uint64) {
 	fields := wire.AppendInts(wire.AppendText(nil, name), int64(value))
 	g.track.record(eventRoom+len(fields), func(s *stream) { s.emit(wire.OpGauge, 1, fields) })
-}
-
-func (g *gcStats) stop() {
-	if g.sample(true) {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.track = nil
-	}
 }

@@ -4,22 +4,27 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/store"
 )
 
 // An Option configures a recorder.
 type Option func(*config)
 
+// A config holds the larger features as functions, which only their options
+// name. The linker then leaves them out of programs that do not use them.
 type config struct {
-	clock     Clock
-	kernel    bool
-	ring      int64
+	clock   Clock
+	kernel  bool
+	ring    *store.Ring
+	watches map[string]*watch
+
 	scheduler bool
-	gcStats   bool
-	watches   map[string]*watch
+	create    func(r *Recorder, path string) (*store.Store, error)
+	gcStats   func(*Recorder) (sample func(last bool))
 }
 
 func configure(opts []Option) config {
-	var c config
+	c := config{create: createFile}
 	for _, opt := range opts {
 		if opt != nil {
 			opt(&c)
@@ -46,11 +51,7 @@ func WithKernelClocks() Option { return func(cfg *config) { cfg.kernel = true } 
 // flight recorder. The file holds the newest events, and exact totals for the
 // whole run. It takes one path for each 2 KiB of its size.
 func WithRing(size int64) Option {
-	return func(cfg *config) {
-		if cfg.ring = size; size == 0 {
-			cfg.ring = -1
-		}
-	}
+	return func(cfg *config) { cfg.ring = store.NewRing(size) }
 }
 
 // WithScheduler makes [Create] run Go's execution tracer and store its output in
@@ -58,11 +59,13 @@ func WithRing(size int64) Option {
 // running, runnable, blocked and system call, and shows what the collector cost
 // it. It needs a growing file, the real clock, and the tracer to itself. While
 // the tracer runs, the runtime reports no deadlock.
-func WithScheduler() Option { return func(cfg *config) { cfg.scheduler = true } }
+func WithScheduler() Option {
+	return func(cfg *config) { cfg.scheduler, cfg.create = true, createWithScheduler }
+}
 
 // WithGCStats notes Go's GC cycles, pauses and heap size after each cycle, as
 // process-wide gauges.
-func WithGCStats() Option { return func(cfg *config) { cfg.gcStats = true } }
+func WithGCStats() Option { return func(cfg *config) { cfg.gcStats = startGCStats } }
 
 // WithSlowest keeps the subtrees of the n slowest spans of a name, for
 // [Recorder.Slowest].
@@ -85,7 +88,7 @@ func (c *config) watch(name string) *watch {
 		c.watches = map[string]*watch{}
 	}
 	if c.watches[name] == nil {
-		c.watches[name] = new(watch)
+		c.watches[name] = &watch{report: (*track).report}
 	}
 	return c.watches[name]
 }

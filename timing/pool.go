@@ -22,9 +22,15 @@ func Time(name string, attrs ...labels.Attr) Span {
 
 // Pool returns the process-wide view of [Default]: Snapshot gives the totals,
 // and Take clears them.
-func Pool() *View { return pool() }
+func Pool() *View {
+	pool.Do(func() { pool.view = Default().View() })
+	return pool.view
+}
 
-var pool = sync.OnceValue(func() *View { return Default().View() })
+var pool struct {
+	sync.Once
+	view *View
+}
 
 // A Stopwatch times one name in stretches. Each stretch is a flat, wall-only
 // span. It is safe for concurrent use.

@@ -36,7 +36,7 @@ type Recorder struct {
 	devices map[*track]Device
 	closed  bool
 
-	gc        *gcStats
+	sampleGC  func(last bool)
 	stopTrace func()
 	closeOnce sync.Once
 	closeErr  error
@@ -75,27 +75,17 @@ func Stream(w io.Writer, opts ...Option) *Recorder {
 // Close returns the error.
 func Create(path string, opts ...Option) (*Recorder, error) {
 	r := newRecorder(opts)
-	var tracer *schedulerTrace
-	if r.cfg.scheduler {
-		var err error
-		if tracer, err = startScheduler(r.cfg); err != nil {
-			return nil, err
-		}
-		r.stopTrace = tracer.stop
-	}
-	s, path, err := store.Create(path, r.info, r.cfg.ring)
-	if err == nil && tracer != nil && s.Streams() {
-		err = errors.Join(errSchedulerNeedsFile, s.Close())
-	}
-	if tracer != nil {
-		tracer.attach(s, err == nil)
-	}
+	s, err := r.cfg.create(r, path)
 	if err != nil {
 		return nil, err
 	}
-	r.path = path
 	r.start(s)
 	return r, nil
+}
+
+func createFile(r *Recorder, path string) (s *store.Store, err error) {
+	s, r.path, err = store.Create(path, r.info, r.cfg.ring)
+	return s, err
 }
 
 func newRecorder(opts []Option) *Recorder {
@@ -113,8 +103,8 @@ func newRecorder(opts []Option) *Recorder {
 func (r *Recorder) start(s *store.Store) {
 	r.store, r.whole = s, s.NewView()
 	r.names.init(r.info.Paths, s, r.cfg.watches)
-	if r.cfg.gcStats {
-		r.gc = startGCStats(r)
+	if r.cfg.gcStats != nil {
+		r.sampleGC = r.cfg.gcStats(r)
 	}
 }
 
@@ -123,7 +113,7 @@ func (r *Recorder) refuseFileOptions() {
 		r.cfg.scheduler = false
 		r.store.Fail(errSchedulerNeedsFile)
 	}
-	if r.cfg.ring != 0 {
+	if r.cfg.ring != nil {
 		r.store.Fail(errors.New("timing.WithRing needs a file: use timing.Create"))
 	}
 }
@@ -154,8 +144,7 @@ func (r *Recorder) Close() error {
 		return nil
 	}
 	r.closeOnce.Do(func() {
-		r.settle()
-		r.gc.stop()
+		r.settle(true)
 		r.mu.Lock()
 		r.closed = true
 		r.mu.Unlock()
@@ -200,15 +189,17 @@ func (r *Recorder) liveTracks() []*track {
 	return slices.AppendSeq(make([]*track, 0, len(r.tracks)), maps.Keys(r.tracks))
 }
 
-// settle has everything that records late catch up.
-func (r *Recorder) settle() {
+// settle has everything that records late catch up, perhaps for the last time.
+func (r *Recorder) settle(last bool) {
 	r.mu.Lock()
 	devices := slices.Collect(maps.Values(r.devices))
 	r.mu.Unlock()
 	for _, d := range devices {
 		d.Sync()
 	}
-	r.gc.sample(false)
+	if r.sampleGC != nil {
+		r.sampleGC(last)
+	}
 }
 
 // flush seals every chunk, and reads the clocks of the tracks with open spans.

@@ -26,32 +26,30 @@ type schedulerTrace struct {
 	buf    []byte
 }
 
-func startScheduler(cfg config) (*schedulerTrace, error) {
-	if cfg.ring != 0 {
+func createWithScheduler(r *Recorder, path string) (*store.Store, error) {
+	if r.cfg.ring != nil {
 		return nil, errSchedulerNeedsFile
 	}
-	if cfg.clock != nil {
+	if r.cfg.clock != nil {
 		return nil, errors.New("timing.WithScheduler needs the real clock")
 	}
 	t := &schedulerTrace{ready: make(chan struct{})}
 	if err := trace.Start(t); err != nil {
 		return nil, fmt.Errorf("timing.WithScheduler: Go's execution tracer is in use: %w", err)
 	}
-	return t, nil
-}
-
-// attach lets the bytes flow to s, or stops the tracer if the file has failed.
-func (t *schedulerTrace) attach(s *store.Store, ok bool) {
-	if ok {
-		t.store = s
+	s, err := createFile(r, path)
+	if err == nil && s.Streams() {
+		err = errors.Join(errSchedulerNeedsFile, s.Close())
 	}
+	if err != nil {
+		close(t.ready)
+		trace.Stop()
+		return nil, err
+	}
+	t.store, r.stopTrace = s, trace.Stop
 	close(t.ready)
-	if !ok {
-		t.stop()
-	}
+	return s, nil
 }
-
-func (t *schedulerTrace) stop() { trace.Stop() }
 
 func (t *schedulerTrace) Write(b []byte) (int, error) {
 	if <-t.ready; t.store != nil {

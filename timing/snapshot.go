@@ -21,7 +21,7 @@ func (r *Recorder) Snapshot() *tree.Tree {
 }
 
 func (r *Recorder) snapshot(v *store.View, keep func(labels.PathID) bool) *tree.Tree {
-	r.settle()
+	r.settle(false)
 	return r.store.Snapshot(v, r.flush, keep).Finish(r.describe())
 }
 
@@ -77,7 +77,7 @@ func (r *Recorder) hold() *store.Held {
 	if r.off() {
 		r = New()
 	}
-	r.settle()
+	r.settle(false)
 	return r.store.Hold(r.describe(), r.flush)
 }
 

@@ -13,6 +13,7 @@ type watch struct {
 	budget int64
 	over   func(labels.Source)
 	keep   int
+	report func(*track, caught)
 
 	bar     atomic.Int64 // the least wall time that would be kept
 	mu      sync.Mutex
@@ -48,16 +49,20 @@ func (t *track) unlockAndReport() {
 	t.caught = nil
 	t.mu.Unlock()
 	for _, c := range all {
-		subtree := t.rec.subtree(c.id, c.root)
-		c.watch.offer(kept{c.wall, subtree})
-		switch {
-		case !c.watch.isOver(c.wall):
-		case t.device:
-			// A device may be recording from within Sync, which a snapshot waits for.
-			go c.watch.over(subtree)
-		default:
-			c.watch.over(subtree)
-		}
+		c.watch.report(t, c)
+	}
+}
+
+func (t *track) report(c caught) {
+	subtree := t.rec.subtree(c.id, c.root)
+	c.watch.offer(kept{c.wall, subtree})
+	switch {
+	case !c.watch.isOver(c.wall):
+	case t.device:
+		// A device may be recording from within Sync, which a snapshot waits for.
+		go c.watch.over(subtree)
+	default:
+		c.watch.over(subtree)
 	}
 }
 

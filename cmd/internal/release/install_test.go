@@ -87,9 +87,12 @@ func TestLibraryIsSmall(t *testing.T) {
 		require.NoError(t, err)
 		return stat.Size()
 	}
-	for ldflags, limit := range map[string]int64{"-s -w": 1_000_000, "": 1_500_000} {
-		growth := size("timed", ldflags) - size("hello", ldflags)
-		t.Logf("with -ldflags=%q, timing and pretty add %d bytes", ldflags, growth)
-		assert.Less(t, growth, limit)
+	for _, c := range []struct {
+		base, ldflags string
+		limit         int64
+	}{{"hello", "-s -w", 1_000_000}, {"logs", "", 1_000_000}, {"hello", "", 1_200_000}} {
+		growth := size("timed", c.ldflags) - size(c.base, c.ldflags)
+		t.Logf("with -ldflags=%q, timing and pretty add %d bytes to %s", c.ldflags, growth, c.base)
+		assert.Less(t, growth, c.limit)
 	}
 }

@@ -32,31 +32,35 @@ type file struct {
 	spare  *Segment // the next segment of a growing file
 
 	ring      wire.Ring
+	recycle   func(*Store, *Segment)
 	table     Segment // in a ring
 	freeBelow int64   // in a ring, the first segment that is not ready for use
 	saver     saver   // in a ring; Store.foldMu guards it
 }
 
 // Create returns a store that records to a file at path or, if another recorder
-// is using that, beside it. ringSize is 0 for a file that grows. Where files
+// is using that, beside it. ring is nil for a file that grows. Where files
 // cannot be mapped, the store streams to the file.
-func Create(path string, info labels.Info, ringSize int64) (*Store, string, error) {
-	ring, err := ringLayout(ringSize)
-	if err != nil {
-		return nil, "", err
+func Create(path string, info labels.Info, ring *Ring) (*Store, string, error) {
+	mapped := new(file)
+	if ring != nil {
+		if err := ring.apply(mapped); err != nil {
+			return nil, "", err
+		}
 	}
 	f, regular, err := claim(path)
 	if err != nil {
 		return nil, "", err
 	}
 	if !canMap || !regular {
-		if ringSize > 0 {
+		if ring != nil {
 			return nil, "", errors.Join(fmt.Errorf("%s: a ring needs a regular file on a Unix system", path), f.Close())
 		}
 		return Stream(f, info, func() error { return closeStreamed(f, regular) }), f.Name(), nil
 	}
 	s := New(info.Paths)
-	s.file, s.mapped = &file{File: f, path: f.Name(), ring: ring}, true
+	mapped.File, mapped.path = f, f.Name()
+	s.file, s.mapped = mapped, true
 	if err := s.file.start(info); err != nil {
 		s.file.unmap(s.file.header)
 		return nil, "", errors.Join(fmt.Errorf("creating %s: %w", f.Name(), err), os.Remove(f.Name()), f.Close())
@@ -214,7 +218,7 @@ func (s *Store) grow() {
 // releaseMapped follows the retiring of a segment of the file.
 func (s *Store) releaseMapped(seg *Segment) {
 	if s.file.isRing() {
-		s.recycleRing(seg)
+		s.file.recycle(s, seg)
 	} else {
 		s.file.unmap(seg.buf)
 	}

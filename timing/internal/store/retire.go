@@ -165,7 +165,7 @@ func (s *Store) decode(d *wire.Decoder, e entry, scratch *[]byte, sink labels.Si
 	if e.kind != wire.KindEvents {
 		return
 	}
-	if b := s.payload(e, scratch); b == nil || !d.Decode(e.kind, b, false, sink) {
+	if b := s.payload(e, scratch); b == nil || !d.Events(b, false, sink) {
 		sink.Note(lostBytes(e))
 	}
 }

@@ -23,13 +23,23 @@ const (
 	tableReserve      = 8 << 10 // for the records that are not paths
 )
 
-// ringLayout rounds a size down.
-func ringLayout(size int64) (wire.Ring, error) {
-	ring := wire.Ring(size - size%wire.RingUnit)
-	if size != 0 && (!ring.Valid() || size > wire.MaxRing) {
-		return 0, fmt.Errorf("a ring of %d bytes: the size must be from 1 MiB to 4 GiB", max(size, 0))
+// A Ring asks Create for a file of fixed size.
+type Ring struct {
+	size int64
+	// Only NewRing names the code for checkpoints, so that only programs with a
+	// ring link it.
+	recycle func(*Store, *Segment)
+}
+
+// NewRing returns a ring of at most size bytes.
+func NewRing(size int64) *Ring { return &Ring{size, (*Store).recycleRing} }
+
+func (r *Ring) apply(f *file) error {
+	f.ring, f.recycle = wire.Ring(r.size-r.size%wire.RingUnit), r.recycle
+	if !f.ring.Valid() || r.size > wire.MaxRing {
+		return fmt.Errorf("a ring of %d bytes: the size must be from 1 MiB to 4 GiB", max(r.size, 0))
 	}
-	return ring, nil
+	return nil
 }
 
 func (f *file) isRing() bool { return f.ring != 0 }

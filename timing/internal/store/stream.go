@@ -31,7 +31,7 @@ type queued struct {
 // are waiting. Recording never waits for it.
 type stream struct {
 	out      io.Writer
-	w        *wire.Writer // writes to out through the stream
+	w        *wire.Output // writes to out through the stream
 	done     func() error
 	progress chan struct{} // gets a token after each write
 
@@ -50,7 +50,7 @@ type stream struct {
 func Stream(w io.Writer, info labels.Info, done func() error) *Store {
 	s := New(info.Paths)
 	s.stream = &stream{out: w, done: done, progress: make(chan struct{}, 1)}
-	s.stream.w = wire.NewWriter(s.stream, info.Paths)
+	s.stream.w = wire.NewOutput(s.stream, info.Paths)
 	s.stream.w.Header(info, wire.StateRecording)
 	s.stream.push(wire.KindTable, nil, 0)
 	return s

@@ -111,22 +111,33 @@ func (d *Decoder) unknownPath() labels.PathID {
 // sense. It ignores kinds that hold none. Set growing for a chunk that may have
 // been appended to since it was read.
 func (d *Decoder) Decode(kind Kind, payload []byte, growing bool, sink labels.Sink) bool {
+	if kind != KindRecords {
+		return kind != KindEvents || d.Events(payload, growing, sink)
+	}
+	r := d.read(payload)
+	d.decodeRecords(&r, sink)
+	return !r.bad
+}
+
+// Events is Decode for a chunk of events, which is all that a recorder needs.
+func (d *Decoder) Events(payload []byte, growing bool, sink labels.Sink) bool {
+	if len(payload) == 0 {
+		return true
+	}
+	r := d.read(payload)
+	if t := d.resume(&r, sink); t != nil {
+		d.decodeEvents(t, &r, sink)
+		t.attrs, t.clipped, t.frozen = nil, false, growing
+		d.Latest = max(d.Latest, t.wall)
+	}
+	return !r.bad
+}
+
+func (d *Decoder) read(payload []byte) reader {
 	if !d.renumbered {
 		d.known = uint64(d.paths.Len()) - 1
 	}
-	r := reader{b: payload}
-	switch {
-	case len(payload) == 0:
-	case kind == KindRecords:
-		d.decodeRecords(&r, sink)
-	case kind == KindEvents:
-		if t := d.resume(&r, sink); t != nil {
-			d.decodeEvents(t, &r, sink)
-			t.attrs, t.clipped, t.frozen = nil, false, growing
-			d.Latest = max(d.Latest, t.wall)
-		}
-	}
-	return !r.bad
+	return reader{b: payload}
 }
 
 // resume reads a preamble, and returns the track if the chunk is to be read.

@@ -25,110 +25,44 @@ const (
 	recUnlisted        // tracks without a recState have their open spans among the totals
 )
 
-// A Writer writes sealed chunks to a stream. As a sink, it spells events out as
-// records, which can say anything that a source can.
+// A Writer is a sink that spells events out as records, which can say anything
+// that a source can.
 type Writer struct {
+	*Output
+
 	// NoHistograms and NoAttrs make a checkpoint smaller.
 	NoHistograms, NoAttrs bool
 
-	w       io.Writer
-	paths   *labels.Paths
-	defined int // the paths that have been written
-	chunks  int64
-	dropped Dropped
-	written int64
-	err     error
-
 	records []byte
-	out     []byte
 	track   *labels.Track
 	id      labels.SpanID
 	start   int64
 }
 
-// NewWriter returns a writer that defines paths ahead of the chunks that may
-// use them. With nil paths it defines none.
-func NewWriter(w io.Writer, paths *labels.Paths) *Writer {
-	return &Writer{w: w, paths: paths, defined: 1}
-}
+// NewWriter returns a writer to a [NewOutput].
+func NewWriter(w io.Writer, paths *labels.Paths) *Writer { return &Writer{Output: NewOutput(w, paths)} }
 
-// Header writes the start of a file.
-func (w *Writer) Header(info labels.Info, state uint64) {
-	h := Header{ID: info.ID, State: state}
-	if !info.Start.IsZero() {
-		h.Start = info.Start.UnixNano()
-	}
-	w.out = h.Append(w.out)
-	w.Chunk(KindTable, AppendInfo(nil, info))
-}
-
-// Chunk writes a chunk.
+// Chunk writes a chunk, after the records so far.
 func (w *Writer) Chunk(kind Kind, payload []byte) {
-	if kind == KindEvents {
-		w.endRecords()
-	}
-	if kind == KindEvents || kind == KindRecords {
-		w.chunks++
-		w.define()
-	}
-	w.out = AppendChunk(w.out, kind, payload)
-	if len(w.out) >= MaxChunk {
-		w.send()
-	}
+	w.endRecords()
+	w.Output.Chunk(kind, payload)
 }
 
-func (w *Writer) define() {
-	if w.paths == nil {
-		return
-	}
-	var table []byte
-	for n := w.paths.Len(); w.defined < n; {
-		table = AppendPath(table, w.paths, labels.PathID(w.defined))
-		if w.defined++; w.defined == n || len(table) > MaxChunk-MaxRecord-labels.MaxName {
-			w.Chunk(KindTable, table)
-			table = table[:0]
-		}
-	}
-}
-
-func (w *Writer) send() {
-	if w.err == nil && len(w.out) > 0 {
-		var n int
-		n, w.err = w.w.Write(w.out)
-		w.written += int64(n)
-		if w.err == nil && n < len(w.out) {
-			w.err = io.ErrShortWrite
-		}
-	}
-	w.out = w.out[:0]
-}
-
-// Flush writes all that is pending, and returns the bytes written so far and
-// the first error.
+// Flush is [Output.Flush], after the records so far.
 func (w *Writer) Flush() (int64, error) {
 	w.endRecords()
-	w.send()
-	return w.written, w.err
+	return w.Output.Flush()
 }
 
-// Close writes the record that ends a file, and flushes.
+// Close is [Output.Close], after the records so far.
 func (w *Writer) Close() (int64, error) {
 	w.endRecords()
-	w.Chunk(KindTable, AppendClose(nil, w.chunks))
-	return w.Flush()
-}
-
-// Dropped records what has been dropped so far, if that is news.
-func (w *Writer) Dropped(d Dropped) {
-	if d != w.dropped {
-		w.dropped = d
-		w.Chunk(KindTable, AppendUints(nil, tableDropped, uint64(d.Spans), uint64(d.Chunks)))
-	}
+	return w.Output.Close()
 }
 
 func (w *Writer) endRecords() {
 	if len(w.records) > 0 {
-		w.Chunk(KindRecords, w.records)
+		w.Output.Chunk(KindRecords, w.records)
 		w.records, w.track, w.id, w.start = w.records[:0], nil, 0, 0
 	}
 }
