@@ -27,11 +27,12 @@ type names struct {
 	record []byte
 }
 
-// A label is a path, with what tells it from others quickly. It never changes.
+// A label is a path, with what tells it from others quickly.
 type label struct {
 	key
 	path  labels.PathID
 	watch *watch
+	next  atomic.Pointer[label] // the path that was made after it
 }
 
 type key struct {
@@ -64,6 +65,20 @@ func (n *names) cached(parent labels.PathID, name string) *label {
 // node, and within one it is parent itself.
 func (n *names) find(parent labels.PathID, name string) *label { return n.search(parent, name, true) }
 
+// follow is find for a stack. A tree too large for the cache tends to be walked
+// again in the order in which it was made, so after a miss it tries the next path
+// first, and returns the one to try after that.
+func (n *names) follow(guess *label, parent labels.PathID, name string) (found, next *label) {
+	if guess != nil && guess.names(parent, name) {
+		return guess, guess.next.Load()
+	}
+	if found = n.cached(parent, name); found != nil {
+		return found, nil
+	}
+	found = n.find(parent, name)
+	return found, found.next.Load()
+}
+
 func (n *names) search(parent labels.PathID, name string, fill bool) *label {
 	var head, tail, middle uint64
 	switch size := len(name); {
@@ -81,6 +96,10 @@ func (n *names) search(parent labels.PathID, name string, fill bool) *label {
 		return n.searchOn(key{head, tail, parent, name}, slot, fill)
 	}
 	return l
+}
+
+func (l *label) names(parent labels.PathID, name string) bool {
+	return l.parent == parent && l.name == name
 }
 
 func (l *label) is(parent labels.PathID, head, tail uint64, size int) bool {
@@ -128,7 +147,10 @@ func (n *names) lookUp(parent labels.PathID, name string, head, tail uint64) *la
 	}
 	if n.labels[path] == nil {
 		kept := n.paths.Name(path)
-		n.labels[path] = &label{key{head, tail, n.paths.Parent(path), kept}, path, n.watches[kept]}
+		n.labels[path] = &label{key: key{head, tail, n.paths.Parent(path), kept}, path: path, watch: n.watches[kept]}
+		if before := n.labels[path-1]; before != nil {
+			before.next.Store(n.labels[path])
+		}
 	}
 	return n.labels[path]
 }

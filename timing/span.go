@@ -77,8 +77,8 @@ func (s *stream) count(overflow *label) {
 // push begins a span in a stream that has room, reading the clock last.
 func (s *stream) push(name string, readClock bool) Span {
 	t := s.track
-	l := t.rec.names.find(s.path, name)
-	if l.path == s.path {
+	var l *label
+	if l, s.guess = t.rec.names.follow(s.guess, s.path, name); l.path == s.path {
 		s.count(l)
 		return Span{}
 	}

@@ -37,6 +37,7 @@ type stream struct {
 	nextID labels.SpanID
 	root   labels.SpanID // of the open spans of a stack
 	path   labels.PathID // that a new span goes under
+	guess  *label        // see names.follow
 	closed bool
 
 	// ahead holds events that are written together with the next.

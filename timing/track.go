@@ -137,7 +137,12 @@ func (t *Track) begin(name string, attrs []labels.Attr) (span Span) {
 	if in.mu.Favours() && len(attrs) == 0 {
 		if tick, g := arch.TSC(); in.mu.Enter(g) {
 			s := in.running
-			l := in.rec.names.cached(s.path, name)
+			var l *label
+			if s.guess == nil {
+				l = in.rec.names.cached(s.path, name)
+			} else if s.guess.names(s.path, name) {
+				l, s.guess = s.guess, s.guess.next.Load()
+			}
 			if l != nil && s.chunk.Free() >= beginRoom && len(s.frames) < cap(s.frames) {
 				if body, n := short(uint64(l.path) + wire.FirstPath); s.quick(tick, g, in.faults, 0, body, n) {
 					span = s.pushed(l)

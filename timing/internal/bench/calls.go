@@ -110,8 +110,35 @@ func contextSpans(rec *timing.Recorder, n int) {
 	root.End()
 }
 
-// wideNames gives 500,000 paths: 1,000 names under each of 500.
+// The wide loops make 1,000 names under each of 500, and so 500,000 paths. They
+// go through all of them ten times.
 var wideNames = manyNames(1000, 1000)
+
+const wideRow = "Begin, End: 500,000 paths, ten times each"
+
+// fixedCounts holds the rows whose cost depends on how long they run.
+var fixedCounts = map[string]int{wideRow: 10 * 500 * 1000}
+
+func wideSpans(t *timing.Track, n int) {
+	for i := 0; i < n; i += len(wideNames) {
+		outer := t.Begin(wideNames[i/len(wideNames)%500])
+		for _, name := range wideNames {
+			t.Begin(name).End()
+		}
+		outer.End()
+	}
+}
+
+func wideRegions(n int) {
+	ctx := context.Background()
+	for i := 0; i < n; i += len(wideNames) {
+		outer := trace.StartRegion(ctx, wideNames[i/len(wideNames)%500])
+		for _, name := range wideNames {
+			trace.StartRegion(ctx, name).End()
+		}
+		outer.End()
+	}
+}
 
 func (s *suite) spanCalls() []call {
 	const region = "runtime/trace region"
@@ -132,15 +159,7 @@ func (s *suite) spanCalls() []call {
 		{"Begin, End: WithKernelClocks", onTrack(s.file(timing.WithKernelClocks()), emptySpans),
 			"four clock reads", shape{tracks: 1}.around(readBothClocks)},
 		{"Begin, End: depth 5,000", deep.ours(file), region, s.traced(deep.regions)},
-		{"Begin, End: 500,000 paths", onTrack(file, func(t *timing.Track, n int) {
-			for i := 0; i < n; i += len(wideNames) {
-				outer := t.Begin(wideNames[i/len(wideNames)%500])
-				for _, name := range wideNames {
-					t.Begin(name).End()
-				}
-				outer.End()
-			}
-		}), region, s.traced(shape{names: manyNames(1024, 1000), depth: 1, tracks: 1}.regions)},
+		{wideRow, onTrack(file, wideSpans), "the same, as regions", s.traced(plain(wideRegions))},
 		{"Begin, End: name built at run time", onTrack(file, func(t *timing.Track, n int) {
 			for i := range n {
 				t.Begin("unit " + strconv.Itoa(i%100)).End()
@@ -273,7 +292,7 @@ func (s *suite) calls() error {
 		if !s.wants("call", c.name) {
 			continue
 		}
-		ns, err := compare(c.ours, c.peer)
+		ns, err := compare(fixedCounts[c.name], c.ours, c.peer)
 		if err != nil {
 			return err
 		}

@@ -20,9 +20,10 @@ const (
 
 // compare returns the median cost of one operation of each job, in nanoseconds
 // of the whole process's CPU time, so that background work counts. The jobs take
-// turns, so that a change in the machine's speed touches all alike.
-func compare(jobs ...job) ([]float64, error) {
-	counts := make([]int, len(jobs))
+// turns, so that a change in the machine's speed touches all alike. Each round has
+// count operations or, if that is 0, as many as fill it.
+func compare(count int, jobs ...job) ([]float64, error) {
+	counts := slices.Repeat([]int{count}, len(jobs))
 	for i, j := range jobs {
 		for n := 10; counts[i] == 0; n *= 4 {
 			if spent, _, err := cost(j, n); err != nil {

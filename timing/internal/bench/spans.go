@@ -261,12 +261,35 @@ func manyNames(n, distinct int) []string {
 	return names
 }
 
+// keepPerfEventsWarm holds one perf event open until its result is called. The
+// kernel takes over 10 ms to open the first, and again after a second with none.
+// A program waits for that once, and a round of this benchmark would each time.
+func keepPerfEventsWarm() (stop func()) {
+	ready, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		rec := timing.New()
+		defer rec.Close()
+		t := rec.Track("warm")
+		for range 50 {
+			s := t.Begin("sleep")
+			time.Sleep(time.Millisecond)
+			s.End()
+		}
+		close(ready)
+		<-done
+		t.Close()
+	}()
+	<-ready
+	return func() { close(done) }
+}
+
 // spans prints the headline table.
 func (s *suite) spans() error {
 	out := table{title: "One span", columns: []string{
 		"ns a span", "file", "memory", "two counter reads", "runtime/trace", "OpenTelemetry", "four clock reads",
 		"region / file", "region / memory", "OpenTelemetry / file", "clock reads / file",
 	}}
+	defer keepPerfEventsWarm()()
 	steps := stepsFor(4 * time.Microsecond)
 	for _, sh := range []shape{
 		{name: "empty"},
@@ -284,7 +307,7 @@ func (s *suite) spans() error {
 		if sh.names == nil {
 			sh.names = []string{"sweep"}
 		}
-		ns, err := compare(sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
+		ns, err := compare(0, sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
 			s.traced(sh.regions), sh.otel, sh.around(readBothClocks))
 		if err != nil {
 			return err
