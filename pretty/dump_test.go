@@ -143,7 +143,7 @@ func TestEachAcrossPages(t *testing.T) {
 
 func TestEachRefusesTooMany(t *testing.T) {
 	var out strings.Builder
-	err := pretty.Each(&out, flood{newTrace(labels.Info{}), pretty.MaxEachLines + 1})
+	err := pretty.Each(&out, flood{newTrace(labels.Info{}), 20_000_001})
 	assert.ErrorContains(t, err, "20000001 spans and marks are too many")
 	assert.Empty(t, out.String())
 }

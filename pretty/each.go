@@ -17,22 +17,22 @@ import (
 // The caps on [Each], which holds about 60 bytes a line, plus attributes, until
 // it has seen every track.
 const (
-	MaxEachLines = 20_000_000 // spans and marks
-	MaxEachBytes = 1 << 30    // of the text after their names
+	maxEachLines = 20_000_000 // spans and marks
+	maxEachBytes = 1 << 30    // of the text after their names
 )
 
 // Each prints every span of src in order of its start, in the form of [Dump],
 // with its attributes as key=value. Spans on other tracks are under their
 // parent. A mark is "@name" and its time from the start of the recording.
 //
-// Past [MaxEachLines] or [MaxEachBytes] it prints nothing and returns an error.
+// Past 20 million lines or 1 GB of text it prints nothing and returns an error.
 func Each(w io.Writer, src labels.Source, opts ...Option) error {
 	var size census
 	if err := src.Replay(&size); err != nil {
 		return err
 	}
 	d := newDumper(w, opts)
-	o := occurrences{style: d.style, full: size.lines > MaxEachLines}
+	o := occurrences{style: d.style, full: size.lines > maxEachLines}
 	if !o.full {
 		o.lines = make([]occurrence, 0, size.lines)
 		if err := src.Replay(&o); err != nil {
@@ -41,7 +41,7 @@ func Each(w io.Writer, src labels.Source, opts ...Option) error {
 	}
 	if o.full {
 		return fmt.Errorf("%d spans and marks are too many to list one by one (at most %d, in %d MB): "+
-			"narrow them with a filter", size.lines, MaxEachLines, MaxEachBytes>>20)
+			"narrow them with a filter", size.lines, maxEachLines, maxEachBytes>>20)
 	}
 	d.printLegend(size.running)
 	o.print(d, src.Info().Paths)
@@ -135,7 +135,7 @@ func (s style) appendAttrs(b []byte, attrs labels.Attrs) []byte {
 func (o *occurrences) add(line occurrence) {
 	last := len(o.pages) - 1
 	if last < 0 || len(o.pages[last])+len(o.line) >= 1<<pageBits {
-		if o.full = o.full || len(o.pages) == MaxEachBytes>>pageBits; o.full {
+		if o.full = o.full || len(o.pages) == maxEachBytes>>pageBits; o.full {
 			return
 		}
 		// The first page grows as needed: a collector dumps a few spans at a time.

@@ -17,8 +17,6 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-func init() { commands = append(commands, newDiffCommand) }
-
 // Below fewRuns a side, only a change far beyond the noise can be told from it.
 const fewRuns = 6
 

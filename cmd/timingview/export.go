@@ -20,8 +20,6 @@ import (
 	"github.com/timingview/timingview/timing/tracefile"
 )
 
-func init() { commands = append(commands, newExportCommand) }
-
 // An exporter is one run of the export command.
 type exporter struct {
 	*app

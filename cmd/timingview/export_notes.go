@@ -20,26 +20,16 @@ type tap struct {
 }
 
 // on returns src, with its first replay tapped.
-func (t *tap) on(src labels.Source) labels.Source { return &tapped{Source: src, tap: t} }
+func (t *tap) on(src labels.Source) labels.Source { return &tapped{Source: src, first: t.replay} }
 
-type tapped struct {
-	labels.Source
-	tap  *tap
-	done bool
-}
-
-func (t *tapped) Replay(sink labels.Sink) error {
-	if t.done {
-		return t.Source.Replay(sink)
-	}
-	t.done = true
-	s := &tapSink{Sink: sink, tap: t.tap, paths: t.Info().Paths, fold: tree.Fold{NoHistograms: true}}
+func (t *tap) replay(src labels.Source, sink labels.Sink) error {
+	s := &tapSink{Sink: sink, tap: t, paths: src.Info().Paths, fold: tree.Fold{NoHistograms: true}}
 	s.all.Histogram.Forget()
-	if err := t.Source.Replay(s); err != nil {
+	if err := src.Replay(s); err != nil {
 		return err
 	}
-	t.tap.unusual.Merge(s.fold.Finish(t.Info()))
-	t.tap.complete = true
+	t.unusual.Merge(s.fold.Finish(src.Info()))
+	t.complete = true
 	return nil
 }
 

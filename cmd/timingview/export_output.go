@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/timingview/timingview/timing/input"
 	"github.com/timingview/timingview/timing/tracefile"
 )
 
@@ -22,9 +23,9 @@ func (a *app) writeOutput(name string, inputs []string, f *exportFormat, write f
 		return errors.New("-o names no file")
 	}
 	old := statOf(name, a.stdout)
-	for _, input := range inputs {
-		if old != nil && old.Mode().IsRegular() && os.SameFile(old, statOf(input, a.stdin)) {
-			return fmt.Errorf("the output is the same file as the input %s", input)
+	for _, in := range inputs {
+		if old != nil && old.Mode().IsRegular() && os.SameFile(old, statOf(in, a.stdin)) {
+			return fmt.Errorf("the output is the same file as the input %s", in)
 		}
 	}
 	stream := func(w io.Writer, terminal bool) error {
@@ -48,21 +49,27 @@ func (a *app) writeOutput(name string, inputs []string, f *exportFormat, write f
 		return cmp.Or(stream(file, isTerminal(file)), file.Close())
 	}
 	file.Close()
-	// "-o *.bin" takes the first recording for the output.
-	if f.name != "bin" && isRecording(name) {
-		return fmt.Errorf("%s is a trace.bin: to replace it with another format, remove it first", name)
+	if err := spareRecording(name, f); err != nil {
+		return err
 	}
 	return replaceFile(name, old, write)
 }
 
-func isRecording(name string) bool {
+// spareRecording fails if the named file is a trace.bin that f must not replace.
+func spareRecording(name string, f *exportFormat) error {
 	file, err := os.Open(name)
 	if err != nil {
-		return false
+		return nil // it may be write-only
 	}
 	defer file.Close()
-	prefix, _ := bufio.NewReader(file).Peek(64)
-	return tracefile.Is(prefix)
+	if input.Unfinished(file) {
+		return fmt.Errorf("%s may be live, or left by a crash: to replace it, remove it first", name)
+	}
+	// "-o *.bin" takes the first recording for the output.
+	if prefix, _ := bufio.NewReader(file).Peek(64); f.name != "bin" && tracefile.Is(prefix) {
+		return fmt.Errorf("%s is a trace.bin: to replace it with another format, remove it first", name)
+	}
+	return nil
 }
 
 // statOf describes the named file, or for "-" the standard one. It returns nil if
@@ -129,10 +136,14 @@ func followLinks(name string) (string, error) {
 	return "", fmt.Errorf("%s: too many levels of symbolic links", name)
 }
 
-// removeOnSignal makes an interrupt remove a file and exit, until stop is called.
+// removeOnSignal makes an interrupt or a hangup remove a file and exit, until stop is called.
 func removeOnSignal(name string) (stop func()) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
 	go func() {
 		if _, ok := <-signals; ok {
 			os.Remove(name)

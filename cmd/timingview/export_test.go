@@ -12,9 +12,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-)
 
-func init() { scriptCommands["receiver"] = receiverCommand }
+	"github.com/timingview/timingview/timing"
+)
 
 // receiverCommand is "receiver MOOD": it starts an OTLP receiver that answers in
 // that way, and sets $URL.
@@ -90,4 +90,26 @@ func TestExportFailureLeavesTheOldFile(t *testing.T) {
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Len(t, entries, 1)
+}
+
+func TestExportSparesUnfinishedRecordings(t *testing.T) {
+	dir := t.TempDir()
+	live, crashed := filepath.Join(dir, "live.bin"), filepath.Join(dir, "crashed.bin")
+	rec, err := timing.Create(live)
+	require.NoError(t, err)
+	defer rec.Close()
+	unclosed, err := os.ReadFile(live)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(crashed, unclosed, 0o600))
+
+	var stderr strings.Builder
+	export := func(to string) int {
+		trace := strings.NewReader(`[{"ph":"X","name":"a","ts":0,"dur":1}]`)
+		return run([]string{"export", "--format=bin", "-o", to, "-"}, trace, io.Discard, &stderr)
+	}
+	assert.Equal(t, 2, export(live))
+	assert.Equal(t, 2, export(crashed))
+	assert.Equal(t, 2, strings.Count(stderr.String(), "may be live, or left by a crash"))
+	require.NoError(t, rec.Close())
+	assert.Equal(t, 0, export(live))
 }

@@ -2,7 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,11 +21,41 @@ func addFilters(cmd *cobra.Command) *query.Options {
 	flags.IntVar(&o.Depth, "depth", 0, "keep only `N` levels")
 	flags.Var((*percent)(&o.MinShare), "min-share", "keep only paths with this share of the wall time, such as 1%")
 	flags.DurationVar(&o.From, "from", 0, "start this long into the trace, such as 1.5s")
-	flags.DurationVar(&o.To, "to", 0, "stop this long into the trace")
+	flags.Var((*windowEnd)(&o.To), "to", "stop this long into the trace")
 	flags.Var((*splits)(&o.Split), "split", "split a label, or all labels, by the values of an attribute")
 	flags.BoolVar(&o.ByTrack, "by-track", false, "keep tracks of different names apart")
 	flags.BoolVar(&o.Invert, "invert", false, "put each label's self time at the top, and its callers under it")
 	return o
+}
+
+// addFiltersBut is addFilters for a command in which some make no sense.
+func addFiltersBut(cmd *cobra.Command, refused ...string) *query.Options {
+	filter := addFilters(cmd)
+	for _, name := range refused {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if i := slices.IndexFunc(refused, cmd.Flags().Changed); i >= 0 {
+			return usageError(cmd, fmt.Errorf("--%s does not apply to %s", refused[i], cmd.Name()))
+		}
+		return nil
+	}
+	return filter
+}
+
+// windowEnd is the flag for query.Options.To, whose zero would mean the whole trace.
+type windowEnd time.Duration
+
+func (*windowEnd) String() string { return "" }
+func (*windowEnd) Type() string   { return "duration" }
+
+func (w *windowEnd) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err == nil && d == 0 {
+		return errors.New("the time window is empty")
+	}
+	*w = windowEnd(d)
+	return err
 }
 
 // splits is the flag for query.Options.Split.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,10 +19,13 @@ func usageError(cmd *cobra.Command, err error) error {
 
 // needFiles is the Args of a command that takes FILE....
 func needFiles(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return usageError(cmd, errors.New(`name a trace file, or "-" for standard input`))
+	if len(args) > 0 {
+		return nil
 	}
-	return nil
+	if info, err := os.Stat(cmd.Name()); err == nil && info.Mode().IsRegular() && cmd.HasParent() {
+		return fmt.Errorf("%s is a command, and needs a trace: write ./%[1]s for the file of that name", cmd.Name())
+	}
+	return usageError(cmd, errors.New(`name a trace file, or "-" for standard input`))
 }
 
 // addFormat gives cmd the flag --format text|csv|json. A value other than

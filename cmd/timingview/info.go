@@ -15,8 +15,6 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-func init() { commands = append(commands, newInfoCommand) }
-
 func newInfoCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info [flags] FILE...",

@@ -13,9 +13,11 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected files in testdata/*.txtar")
 
 // scriptCommands are what scripts may call besides testscript's own commands
-// and timingview. Other test files add theirs in an init function.
+// and timingview.
 var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
-	"status": statusCommand,
+	"receiver": receiverCommand,
+	"record":   recordCommand,
+	"status":   statusCommand,
 }
 
 func TestMain(m *testing.M) {

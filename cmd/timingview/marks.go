@@ -15,8 +15,6 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-func init() { commands = append(commands, newMarksCommand) }
-
 func newMarksCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "marks [flags] FILE...",

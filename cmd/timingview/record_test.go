@@ -12,8 +12,6 @@ import (
 	"github.com/timingview/timingview/timing/timingtest"
 )
 
-func init() { scriptCommands["record"] = recordCommand }
-
 // recordCommand is "record PROGRAM OUT": it runs a program on the fake clock
 // and records it in the trace.bin OUT. A program is statements, each ended by a
 // newline or a semicolon. It starts on the track "main".

@@ -10,9 +10,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// commands lists the subcommands. Each one's file adds it in an init function.
-var commands []func(*app) *cobra.Command
-
 // version is set for a release, by -ldflags "-X main.version=v1.2.3".
 var version string
 
@@ -51,19 +48,53 @@ The exit code is 0 when done, 1 if a check failed, and 2 for an error.`
 		}
 		return err
 	}
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand(a))
+	root.AddCommand(
+		newTreeCommand(a),
+		newTopCommand(a),
+		newMarksCommand(a),
+		newInfoCommand(a),
+		newSlowestCommand(a),
+		newDiffCommand(a),
+		newExportCommand(a),
+		newWebCommand(a),
+		newVersionCommand(a),
+	)
+	refuseUnknownTopics(root)
+	return root
+}
+
+// refuseUnknownTopics makes errors of "help WORD" and "completion WORD" for a word
+// that is no command or shell. Left alone, they print some help and exit with 0.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				if _, rest, _ := root.Find(args); len(rest) > 0 {
+					return usageError(root, fmt.Errorf("there is no command %q", rest[0]))
+				}
+				return nil
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+				return usageError(cmd, errors.New("name a shell"))
+			}
+		}
 	}
-	root.AddCommand(&cobra.Command{
+}
+
+func newVersionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(a.stdout, "timingview version", root.Version)
+			_, err := fmt.Fprintln(a.stdout, "timingview version", buildVersion())
 			return err
 		},
-	})
-	return root
+	}
 }
 
 func buildVersion() string {

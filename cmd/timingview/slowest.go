@@ -20,8 +20,6 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-func init() { commands = append(commands, newSlowestCommand) }
-
 // maxListed is the most spans and marks of a subtree that are printed one by
 // one, unless all are asked for.
 const maxListed = 10_000
@@ -65,21 +63,6 @@ is summed by path.
 		return s.run()
 	}
 	return cmd
-}
-
-// addFiltersBut is addFilters for a command in which some make no sense.
-func addFiltersBut(cmd *cobra.Command, refused ...string) *query.Options {
-	filter := addFilters(cmd)
-	for _, name := range refused {
-		cmd.Flags().Lookup(name).Hidden = true
-	}
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if i := slices.IndexFunc(refused, cmd.Flags().Changed); i >= 0 {
-			return usageError(cmd, fmt.Errorf("--%s does not apply to %s", refused[i], cmd.Name()))
-		}
-		return nil
-	}
-	return filter
 }
 
 type slowest struct {
@@ -156,27 +139,48 @@ func (s *slowest) report() error {
 	return nil
 }
 
-// sumCounter is a fold that also counts the spans of a name that come as sums.
-type sumCounter struct {
-	tree.Fold
-	*slowest
-	paths *labels.Paths
+// survey sums the spans of a replay on their way to sink, for the notes.
+func (s *slowest) survey(src labels.Source, sink labels.Sink) error {
+	out := &surveySink{Sink: sink, slowest: s, paths: src.Info().Paths, fold: tree.Fold{NoMarks: true, NoHistograms: true}}
+	if err := src.Replay(out); err != nil {
+		return err
+	}
+	s.tree.Merge(out.fold.Finish(src.Info()))
+	return nil
 }
 
-func (c *sumCounter) Totals(path labels.PathID, sums *labels.Stats) {
-	if c.paths.Name(path) == c.name {
-		c.summed += sums.Count
+type surveySink struct {
+	labels.Sink
+	*slowest
+	paths *labels.Paths
+	fold  tree.Fold
+}
+
+func (s *surveySink) End(span *labels.Span) {
+	s.fold.End(span)
+	s.Sink.End(span)
+}
+
+func (s *surveySink) Totals(path labels.PathID, sums *labels.Stats) {
+	if s.paths.Name(path) == s.name {
+		s.summed += sums.Count
 	}
-	c.Fold.Totals(path, sums)
+	s.fold.Totals(path, sums)
+	s.Sink.Totals(path, sums)
+}
+
+func (s *surveySink) Gauge(g labels.Gauge) {
+	s.fold.Gauge(g)
+	s.Sink.Gauge(g)
+}
+
+func (s *surveySink) Note(n labels.Note) {
+	s.fold.Note(n)
+	s.Sink.Note(n)
 }
 
 func (s *slowest) search(file string, src labels.Source) error {
-	fold := &sumCounter{Fold: tree.Fold{NoMarks: true, NoHistograms: true}, slowest: s, paths: src.Info().Paths}
-	if err := src.Replay(fold); err != nil {
-		return err
-	}
-	s.tree.Merge(fold.Finish(src.Info()))
-	found, err := query.Slowest(src, s.name, s.limit)
+	found, err := query.Slowest(&tapped{Source: src, first: s.survey}, s.name, s.limit)
 	if err != nil && !errors.Is(err, query.ErrNoSpan) && !errors.Is(err, query.ErrOnlySums) {
 		return err
 	}

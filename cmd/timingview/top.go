@@ -1,14 +1,14 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
 )
-
-func init() { commands = append(commands, newTopCommand) }
 
 func newTopCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,7 +35,7 @@ mean, maximum and percentiles are of wall time per iteration.`,
 			return err
 		}
 		rows := flat(t, filter.ByTrack)
-		if err := table.Sort(rows, *by); err != nil {
+		if err := table.Sort(rows, strings.Replace(*by, "self%", "self", 1)); err != nil {
 			return err
 		}
 		shown := len(rows)

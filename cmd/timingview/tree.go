@@ -10,8 +10,6 @@ import (
 	"github.com/timingview/timingview/pretty"
 )
 
-func init() { commands = append(commands, newTreeCommand) }
-
 func newTreeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tree [flags] FILE...",

@@ -25,8 +25,6 @@ import (
 	"github.com/timingview/timingview/timing/query"
 )
 
-func init() { commands = append(commands, newWebCommand) }
-
 func newWebCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "web [flags] FILE...",

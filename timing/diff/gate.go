@@ -1,9 +1,9 @@
 package diff
 
-// Floor is the share of the old run's wall time that growth must reach before
+// floor is the share of the old run's wall time that growth must reach before
 // [Report.Regressions] counts it. The time of a tiny path can double from one
 // set of runs to the next for no reason that is in the program.
-const Floor = 0.005
+const floor = 0.005
 
 // A Regression is one figure of a path that grew past a limit.
 type Regression struct {
@@ -16,8 +16,8 @@ type Regression struct {
 
 // Regressions returns the paths, in rank order and then the total, whose self
 // time, self CPU time or wall time grew by more than a share limit of itself (0.1
-// for 10%), and by at least [Floor]. Without enough runs to tell noise, all are
-// Sure.
+// for 10%), and by more than 0.5% of the old run's wall time. Without enough runs
+// to tell noise, all are Sure.
 //
 // Adding, removing or renaming a label slows nothing. So a new path counts only
 // through the totals of its ancestors, and a vanished child's time is not held
@@ -31,7 +31,7 @@ func (r *Report) Regressions(limit float64) []Regression {
 		var found *Regression
 		for which, g := range c.candidates() {
 			g.Sure = !r.TellsNoise() || c.p[which] <= alpha
-			over := g.To-g.From > max(limit*g.From, Floor*r.Total.Old.Wall)
+			over := g.To-g.From > max(limit*g.From, floor*r.Total.Old.Wall)
 			if over && (found == nil || g.Sure && !found.Sure) {
 				found = new(g)
 			}

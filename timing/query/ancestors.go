@@ -6,46 +6,42 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// findAncestors gives each occurrence the spans that it began within.
-func findAncestors(src labels.Source, found []Occurrence) error {
-	paths := src.Info().Paths
-	e := enclosing{starts: map[labels.PathID][]int64{}, spans: map[labels.SpanID]labels.Span{}}
-	for _, o := range found {
-		for p := paths.Parent(o.Span.Path); p != labels.Root; p = paths.Parent(p) {
-			e.starts[p] = append(e.starts[p], o.Span.Start)
-		}
-	}
-	if len(e.starts) == 0 {
-		return nil
-	}
-	e.wanted = make([]bool, paths.Len())
-	for p, starts := range e.starts {
-		e.wanted[p] = true
-		slices.Sort(starts)
-	}
-	if err := src.Replay(&e); err != nil {
-		return err
-	}
-	for i := range found {
-		o := &found[i]
-		for s, ok := e.spans[o.Span.Parent]; ok && len(o.Ancestors) < len(o.Path)-1; s, ok = e.spans[s.Parent] {
-			o.Ancestors = append(o.Ancestors, s)
-		}
-		slices.Reverse(o.Ancestors)
-	}
-	return nil
-}
-
-// enclosing is a sink that keeps the spans of some paths that were open at any
-// of some instants.
+// enclosing keeps the spans that were open as any of some spans began, and that
+// have the path of one of its ancestors.
 type enclosing struct {
-	labels.Discard
 	wanted []bool
 	starts map[labels.PathID][]int64 // sorted
 	spans  map[labels.SpanID]labels.Span
 }
 
-func (e *enclosing) End(s *labels.Span) {
+func newEnclosing(paths *labels.Paths, inner []labels.Span) *enclosing {
+	e := &enclosing{
+		wanted: make([]bool, paths.Len()),
+		starts: map[labels.PathID][]int64{},
+		spans:  map[labels.SpanID]labels.Span{},
+	}
+	for _, s := range inner {
+		for p := paths.Parent(s.Path); p != labels.Root; p = paths.Parent(p) {
+			e.starts[p] = append(e.starts[p], s.Start)
+		}
+	}
+	for p, starts := range e.starts {
+		e.wanted[p] = true
+		slices.Sort(starts)
+	}
+	return e
+}
+
+// ancestors returns at most n of the spans that inner began within, outermost first.
+func (e *enclosing) ancestors(inner *labels.Span, n int) (list []labels.Span) {
+	for s, ok := e.spans[inner.Parent]; ok && len(list) < n; s, ok = e.spans[s.Parent] {
+		list = append(list, s)
+	}
+	slices.Reverse(list)
+	return list
+}
+
+func (e *enclosing) end(s *labels.Span) {
 	if int(s.Path) >= len(e.wanted) || !e.wanted[s.Path] {
 		return
 	}

@@ -51,15 +51,17 @@ func Slowest(src labels.Source, name string, n int) ([]Occurrence, error) {
 	}
 	slices.SortFunc(r.spans, func(a, b labels.Span) int { return slower(&b, &a) })
 
-	sources, err := subtrees(src, r.spans, maxKept)
+	outer := newEnclosing(paths, r.spans)
+	sources, err := subtrees(src, r.spans, maxKept, outer.end)
 	if err != nil {
 		return nil, err
 	}
 	found := make([]Occurrence, len(r.spans))
 	for i, s := range r.spans {
-		found[i] = Occurrence{Source: sources[i], Span: s, Path: paths.Names(s.Path)}
+		path := paths.Names(s.Path)
+		found[i] = Occurrence{Source: sources[i], Span: s, Path: path, Ancestors: outer.ancestors(&s, len(path)-1)}
 	}
-	return found, findAncestors(src, found)
+	return found, nil
 }
 
 // slower is positive if a ranks before b.

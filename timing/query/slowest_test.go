@@ -32,7 +32,7 @@ func TestSlowest(t *testing.T) {
 		}
 
 		// With little room some subtrees stream, and the rest take turns in memory.
-		cramped, err := subtrees(p, roots, 12)
+		cramped, err := subtrees(p, roots, 12, func(*labels.Span) {})
 		require.NoError(t, err)
 		for i, c := range want {
 			subtree := sums{}.addAll("", []*call{c}, plainName)
@@ -60,4 +60,24 @@ func TestSlowestErrors(t *testing.T) {
 	assert.ErrorIs(t, err, ErrOnlySums)
 	_, err = Slowest(fanOut(), "query", 0)
 	assert.EqualError(t, err, "cannot list 0 occurrences")
+}
+
+type replayCounter struct {
+	labels.Source
+	replays int
+}
+
+func (c *replayCounter) Replay(sink labels.Sink) error {
+	c.replays++
+	return c.Source.Replay(sink)
+}
+
+func TestSlowestReadsSmallSubtreesWithoutMoreReplays(t *testing.T) {
+	src := &replayCounter{Source: fanOut()}
+	got, err := Slowest(src, "query", 5)
+	require.NoError(t, err)
+	for _, o := range got {
+		assert.NotEmpty(t, sumsOf(t, o))
+	}
+	assert.Equal(t, 3, src.replays)
 }

@@ -6,27 +6,33 @@ import "github.com/timingview/timingview/labels"
 // bytes each.
 const maxKept = 100_000
 
-// subtrees returns a source for each of some spans of src.
+// subtrees returns a source for each of some spans of src. It also shows each
+// span of src to see, which so needs no reading of its own.
 //
 // To read src for each would be slow when there are many, and to keep them all
 // would be unbounded. So neighbours form batches of at most room events. A batch
 // is read in one go and kept until another is needed, and a subtree that is too
 // large for one streams from src.
-func subtrees(src labels.Source, roots []labels.Span, room int) ([]labels.Source, error) {
+func subtrees(src labels.Source, roots []labels.Span, room int, see func(*labels.Span)) ([]labels.Source, error) {
 	f := newForest(src, roots)
 	if err := f.lineage.prepare(); err != nil {
 		return nil, err
 	}
-	sizes := make([]eventCount, len(roots))
-	sinks := map[labels.SpanID]labels.Sink{}
+	// Most often all fit in one batch, which is then read while it is measured.
+	left, sizes := room, make([]sizer, len(roots))
+	sinks, logs := map[labels.SpanID]labels.Sink{}, map[labels.SpanID]*labels.Log{}
 	for i, root := range roots {
-		sinks[root.ID] = &sizes[i]
+		sizes[i] = sizer{Log: labels.NewLog(labels.Info{Paths: f.paths.to}), left: &left}
+		sinks[root.ID], logs[root.ID] = &sizes[i], sizes[i].Log
 	}
-	if err := f.replay(sinks); err != nil {
+	if err := src.Replay(f.sink(sinks, see)); err != nil {
 		return nil, err
 	}
 	sources := make([]labels.Source, len(roots))
 	open := new(batch)
+	if left >= 0 {
+		f.loaded, f.logs = open, logs
+	}
 	for i, root := range roots {
 		var b *batch
 		if size := sizes[i].n; size <= room {
@@ -103,7 +109,11 @@ func (f *forest) load(b *batch) error {
 
 // replay sends the subtrees of some roots, each to its own sink.
 func (f *forest) replay(sinks map[labels.SpanID]labels.Sink) error {
-	return f.lineage.src.Replay(&forestSink{walk: f.lineage.walk(), paths: f.paths, sinks: sinks})
+	return f.lineage.src.Replay(f.sink(sinks, func(*labels.Span) {}))
+}
+
+func (f *forest) sink(sinks map[labels.SpanID]labels.Sink, see func(*labels.Span)) *forestSink {
+	return &forestSink{walk: f.lineage.walk(), paths: f.paths, sinks: sinks, see: see}
 }
 
 type forestSink struct {
@@ -111,11 +121,16 @@ type forestSink struct {
 	walk
 	paths *grafter
 	sinks map[labels.SpanID]labels.Sink
+	see   func(*labels.Span)
 	span  labels.Span
 }
 
 func (f *forestSink) Begin(s *labels.Span) { f.send(s, f.begin(s), labels.Sink.Begin) }
-func (f *forestSink) End(s *labels.Span)   { f.send(s, f.end(s), labels.Sink.End) }
+
+func (f *forestSink) End(s *labels.Span) {
+	f.see(s)
+	f.send(s, f.end(s), labels.Sink.End)
+}
 
 // send passes an event to every subtree that holds it: in a recursion, several.
 func (f *forestSink) send(s *labels.Span, a *anchor, event func(labels.Sink, *labels.Span)) {
@@ -141,10 +156,33 @@ func (f *forestSink) Mark(m *labels.Mark) {
 	}
 }
 
-type eventCount struct {
-	labels.Discard
-	n int
+// A sizer counts a subtree's events, and logs them while there is room.
+type sizer struct {
+	*labels.Log
+	n    int
+	left *int // shared with the other subtrees
 }
 
-func (c *eventCount) End(*labels.Span)  { c.n += 2 }
-func (c *eventCount) Mark(*labels.Mark) { c.n++ }
+func (s *sizer) fits() bool {
+	s.n++
+	*s.left = max(*s.left-1, -1)
+	return *s.left >= 0
+}
+
+func (s *sizer) Begin(span *labels.Span) {
+	if s.fits() {
+		s.Log.Begin(span)
+	}
+}
+
+func (s *sizer) End(span *labels.Span) {
+	if s.fits() {
+		s.Log.End(span)
+	}
+}
+
+func (s *sizer) Mark(m *labels.Mark) {
+	if s.fits() {
+		s.Log.Mark(m)
+	}
+}
