@@ -1,6 +1,8 @@
 package query
 
 import (
+	"strings"
+
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -22,7 +24,10 @@ func invert(src labels.Source, keepRoot bool, limit int) *stage {
 		inv.climb(inv.start(t))
 		inv.send(sink)
 		for _, n := range t.Notes() {
-			sink.Note(n)
+			// The inverted tree has the overflow node too, and counts it for itself.
+			if !strings.Contains(n.Text, labels.Overflow) {
+				sink.Note(n)
+			}
 		}
 		return nil
 	}}
