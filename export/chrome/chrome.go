@@ -10,6 +10,7 @@ package chrome
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"time"
 
@@ -213,8 +214,41 @@ func (w *writer) Totals(path labels.PathID, s *labels.Stats) {
 	w.args.Reset()
 	w.args.Sums(s)
 	w.object("args", w.args.All...)
-	w.object("tv", labels.Int("under", int(under)), labels.Int("totals", 1))
+	w.enter("tv")
+	w.int("under", int64(under))
+	w.int("totals", 1)
+	w.restOfSums(s)
+	w.leave()
 	w.done()
+}
+
+// restOfSums writes what a reader could not work out from the arguments.
+func (w *writer) restOfSums(s *labels.Stats) {
+	unless := func(key string, n, usual int64) {
+		if n != usual {
+			w.int(key, n)
+		}
+	}
+	unless("joined", s.Joined, 0)
+	unless("clipped", s.Clipped, 0)
+	unless("finished_ns", s.PerIteration.Sum, s.Wall)
+	if !s.HasCPU() {
+		unless("no_cpu", s.NoCPU, s.Count)
+		unless("cpu_ns", s.CPU, 0)
+	}
+	if !s.HasSelfCPU() {
+		unless("no_self_cpu", s.NoSelfCPU, s.Count)
+		unless("self_cpu_ns", s.SelfCPU, 0)
+	}
+	for m := range labels.NumMetrics {
+		if ms, ok := s.Metric(m); ok {
+			each := ms.PerIteration
+			w.key(m.String())
+			w.buf = fmt.Appendf(w.buf,
+				`{"count":%d,"total":%d,"self":%d,"concurrent":%d,"n":%d,"finished":%d,"min":%.0f,"max":%.0f}`,
+				ms.Count, ms.Total, ms.Self, ms.Concurrent, each.Iterations, each.Sum, each.Min, each.Max)
+		}
+	}
 }
 
 func (w *writer) Note(n labels.Note) {

@@ -179,6 +179,18 @@ func TestReadsBackTheSame(t *testing.T) {
 	var concurrent labels.Stats
 	concurrent.Add(&labels.Span{Flags: labels.Concurrent, Wall: 7, Self: 7, CPU: 2, SelfCPU: 2, Iterations: 1})
 	unusual.Totals(unusual.Path("gc", "helper"), &concurrent)
+	var mixed labels.Stats
+	var values labels.Values
+	values.Set(labels.Running, 5, 4)
+	for _, s := range []labels.Span{
+		{Flags: labels.Joined | labels.Concurrent, Wall: 9, Self: 8, CPU: -1, SelfCPU: -1, Values: &values},
+		{Flags: labels.Clipped, Wall: 6, Self: 6, CPU: 3, SelfCPU: 2},
+		{Flags: labels.Open, Wall: 4, Self: 4, CPU: 1, SelfCPU: 1},
+	} {
+		s.Iterations = 1
+		mixed.Add(&s)
+	}
+	unusual.Totals(unusual.Path("mixed"), &mixed)
 
 	var bin bytes.Buffer
 	require.NoError(t, tracefile.Write(&bin, fixture.Collector()))

@@ -54,7 +54,7 @@ func (p *page) listChanges(base string, report *diff.Report) {
 	}
 	child := map[step]int32{}
 	for i, name := range p.overview.Nodes.Name {
-		child[step{p.overview.Nodes.Parent[i], p.names[name]}] = int32(i)
+		child[step{p.overview.Nodes.Parent[i], p.recorded(name)}] = int32(i)
 	}
 	for _, from := range report.Changes[:min(len(report.Changes), maxChanges)] {
 		c, path := newChange(from), from.Path()

@@ -12,7 +12,7 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20}
+var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20, paths: 1 << 18}
 
 // gzipLevel is several times faster on columns of numbers than the default.
 const gzipLevel = 3

@@ -29,14 +29,20 @@ type Options struct {
 	Notes []string
 }
 
-// A page is everything that one replay tells.
+// A budget bounds a page's memory.
+type budget struct {
+	bars      int           // on the timeline, besides one for each lane
+	attrBytes int           // on the timeline
+	paths     labels.PathID // in a batch
+}
+
+// A page is all that is kept of a trace.
 type page struct {
 	paths    *labels.Paths
 	overview overview
-	nodeOf   []int32  // by path
-	markOf   []int32  // by path: one more than the index of a mark's name
-	names    []string // as recorded; the overview has them as shown
-	nameOf   map[string]int32
+	nodeOf   []int32         // by path
+	markOf   []int32         // by path: one more than the index of a mark's name
+	names    []labels.PathID // a path that ends in each
 	timeline timeline
 	rows     []row
 	origin   int64 // what the page's instants count from
@@ -45,13 +51,14 @@ type page struct {
 
 // A reader is the sink that feeds a page's parts.
 type reader struct {
-	tree.Fold
+	*batch           // the first
+	rest   tree.Fold // notes and gauges
 	page   *page
 	summed int64 // spans that came only as totals
 }
 
 func (r *reader) End(s *labels.Span) {
-	r.Fold.End(s)
+	r.batch.End(s)
 	r.page.survey.End(s)
 	depth := int(s.Depth)
 	if s.Track.Loose {
@@ -62,15 +69,20 @@ func (r *reader) End(s *labels.Span) {
 }
 
 func (r *reader) Mark(m *labels.Mark) {
-	r.page.nameMark(m.Label)
+	r.page.markOf = reach(r.page.markOf, m.Label)
+	r.page.markOf[m.Label] = 1 // until names have their numbers
 	r.page.timeline.mark(m)
 }
 
 func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
-	r.Fold.Totals(path, s)
+	r.batch.Totals(path, s)
 	r.page.survey.Totals(path, s)
 	r.summed += s.Count
 }
+
+func (r *reader) Gauge(g labels.Gauge) { r.rest.Gauge(g) }
+
+func (r *reader) Note(n labels.Note) { r.rest.Note(n) }
 
 // reach returns a slice by path, grown so that it holds the given one.
 func reach[T any](byPath []T, path labels.PathID) []T {
@@ -82,16 +94,24 @@ func reach[T any](byPath []T, path labels.PathID) []T {
 
 func read(src labels.Source, o Options, b budget) (*page, error) {
 	paths := src.Info().Paths
-	p := &page{paths: paths, timeline: newTimeline(b), survey: newSurvey(paths), nameOf: map[string]int32{}}
-	// The page shows histograms by label, not by path.
-	r := &reader{Fold: tree.Fold{NoHistograms: true}, page: p}
+	p := &page{paths: paths, timeline: newTimeline(b), survey: newSurvey(paths)}
+	r := &reader{batch: newBatch(labels.Root, b.paths), rest: tree.Fold{NoHistograms: true}, page: p}
 	if err := src.Replay(r); err != nil {
 		return nil, err
 	}
-	t := r.Finish(src.Info())
+	k := &packer{prices: tree.Tree{Info: src.Info()}, unusual: &r.rest}
+	for r.fold.Replay(k); int(r.to) < paths.Len(); r.fold.Replay(k) {
+		r.batch = newBatch(r.to, b.paths)
+		if err := src.Replay(r.batch); err != nil {
+			return nil, err
+		}
+	}
+	r.batch = nil
+	t := r.rest.Finish(src.Info())
 	p.overview.Title = shown(cmp.Or(o.Title, t.Info.Program, "trace"))
-	p.listFacts(t)
-	p.listNodes(p.packNodes(t))
+	p.listFacts(t, k.cost)
+	p.listNames(p.placeNodes(k.used))
+	p.listNodes(k)
 	p.listTimeline()
 	if r.summed > 0 {
 		p.leftOut("The timeline and the slowest spans lack %d spans that the trace holds only as sums.", r.summed)

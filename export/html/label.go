@@ -121,7 +121,7 @@ func (p *page) describe(src labels.Source, names []int32) (map[int32]*label, err
 	s := p.survey
 	var texts []string
 	for _, name := range names {
-		texts = append(texts, p.names[name])
+		texts = append(texts, p.recorded(name))
 	}
 	if slices.ContainsFunc(texts, func(text string) bool { return s.byName[text] == nil }) {
 		s = newSurvey(src.Info().Paths, texts...)

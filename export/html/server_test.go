@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/query"
@@ -191,4 +192,25 @@ func TestErrorsReachTheCaller(t *testing.T) {
 	assert.ErrorIs(t, err, errBroken)
 	assert.ErrorIs(t, Write(io.Discard, broken{wide(1)}, Options{}), errBroken)
 	assert.ErrorIs(t, Write(broken{}, wide(1), Options{}), errBroken)
+}
+
+func TestBatchesGiveTheSameTree(t *testing.T) {
+	for seed := range uint64(10) {
+		src := fixture.Random(seed, 4)
+		src.Summed(3, 1, 2, "lost", "old")
+		whole, err := tree.Of(src)
+		require.NoError(t, err)
+		var want, got []string
+		for n := range whole.All() {
+			want = append(want, fmt.Sprintln(n.Name, n.Depth, n.Count, known(n.Wall, n.Count > 0)))
+		}
+		p, err := read(src, Options{}, budget{bars: 1000, paths: 7})
+		require.NoError(t, err)
+		c, depth := p.overview.Nodes, map[int32]int{-1: -1}
+		for i, parent := range c.Parent {
+			depth[int32(i)] = depth[parent] + 1
+			got = append(got, fmt.Sprintln(p.overview.Names[c.Name[i]], depth[int32(i)], c.Count[i], c.Wall[i]))
+		}
+		require.Equal(t, want, got)
+	}
 }

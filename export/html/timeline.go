@@ -15,12 +15,6 @@ const (
 	maxTime = math.MaxInt64 / 4
 )
 
-// A budget bounds what a timeline keeps.
-type budget struct {
-	bars      int // besides one for each lane
-	attrBytes int
-}
-
 // A timeline sorts spans and marks into lanes. Whenever it passes its budget it
 // merges short neighbours, so its memory does not follow the number of spans.
 type timeline struct {

@@ -137,21 +137,36 @@ func (b *builder) addOwnTotals(r *record) {
 		Open: count("open_count"), Forced: count("forced_count"), Concurrent: count("concurrent_count"),
 		ConcurrentWall: count("concurrent_wall_ns"), ConcurrentCPU: count("concurrent_cpu_ns"),
 	}
+	own := func(name string, usual int64) int64 { return max(intField(r.own, name, usual), 0) }
+	s.Joined, s.Clipped = own("joined", 0), own("clipped", 0)
 	if arg("cpu_ns") < 0 {
-		s.NoCPU = s.Count
+		s.CPU, s.NoCPU = own("cpu_ns", 0), own("no_cpu", s.Count)
 	}
 	if arg("self_cpu_ns") < 0 {
-		s.NoSelfCPU = s.Count
+		s.SelfCPU, s.NoSelfCPU = own("self_cpu_ns", 0), own("no_self_cpu", s.Count)
 	}
 	s.PerIteration = labels.Spread{
-		Iterations: count("iterations"), Sum: s.Wall, Min: float64(count("min_ns")), Max: float64(count("max_ns")),
+		Iterations: count("iterations"), Sum: own("finished_ns", s.Wall),
+		Min: float64(count("min_ns")), Max: float64(count("max_ns")),
 	}
 	s.Histogram.Forget()
-	if v := unpackMetrics(b.metrics(r.args)); v.Known != 0 {
-		s.Metrics = new([labels.NumMetrics]labels.MetricStats)
-		for m := range v.Known.All() {
-			s.Metrics[m] = labels.MetricStats{Count: s.Count, Total: v.Total[m], Self: v.Self[m]}
+	for m := range labels.NumMetrics {
+		if object := field(r.own, m.String()); len(object) > 0 {
+			if s.Metrics == nil {
+				s.Metrics = new([labels.NumMetrics]labels.MetricStats)
+			}
+			s.Metrics[m] = metricStats(object)
 		}
 	}
 	b.totals = append(b.totals, totals{b.ownPath(r, unquote(r.name)), s})
+}
+
+func metricStats(object []byte) labels.MetricStats {
+	get := func(name string) int64 { return max(intField(object, name, 0), 0) }
+	return labels.MetricStats{
+		Count: get("count"), Total: get("total"), Self: get("self"), Concurrent: get("concurrent"),
+		PerIteration: labels.Spread{
+			Iterations: get("n"), Sum: get("finished"), Min: float64(get("min")), Max: float64(get("max")),
+		},
+	}
 }
