@@ -12,7 +12,7 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20, paths: 1 << 18}
+var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20, paths: 1 << 17}
 
 // gzipLevel is several times faster on columns of numbers than the default.
 const gzipLevel = 3
@@ -50,7 +50,7 @@ func Write(w io.Writer, src labels.Source, o Options) error {
 
 // longestLabels describes the labels that a file has room for.
 func (p *page) longestLabels(src labels.Source) (map[int32]*label, error) {
-	var names []int32
+	names := make([]int32, 0, len(p.names))
 	wall, seen := make([]int64, len(p.names)), make([]bool, len(p.names))
 	for i, name := range p.overview.Nodes.Name {
 		if !seen[name] {
@@ -62,7 +62,7 @@ func (p *page) longestLabels(src labels.Source) (map[int32]*label, error) {
 	if len(names) > maxLabels {
 		p.leftOut("This file has histograms and slowest spans for the longest %d of %d labels.", maxLabels, len(names))
 		slices.SortStableFunc(names, func(a, b int32) int { return cmp.Compare(wall[b], wall[a]) })
-		names = names[:maxLabels]
+		names = slices.Clone(names[:maxLabels]) // frees the rest
 	}
 	return p.describe(src, names)
 }

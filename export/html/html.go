@@ -99,6 +99,7 @@ func read(src labels.Source, o Options, b budget) (*page, error) {
 	if err := src.Replay(r); err != nil {
 		return nil, err
 	}
+	p.survey.byPath = nil // only a replay needs it
 	k := &packer{prices: tree.Tree{Info: src.Info()}, unusual: &r.rest}
 	for r.fold.Replay(k); int(r.to) < paths.Len(); r.fold.Replay(k) {
 		r.batch = newBatch(r.to, b.paths)

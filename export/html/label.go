@@ -35,7 +35,7 @@ type ranking struct {
 
 // newSurvey ranks the given names, or without any the first maxLabels it meets.
 func newSurvey(paths *labels.Paths, names ...string) *survey {
-	s := &survey{paths: paths, byName: map[string]*ranking{}}
+	s := &survey{paths: paths, byName: map[string]*ranking{}, byPath: make([]*ranking, paths.Len())}
 	if len(names) == 0 {
 		s.room = maxLabels
 	}

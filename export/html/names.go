@@ -12,6 +12,7 @@ import (
 func (p *page) listNames(pathOf []labels.PathID) {
 	// A table of numbers, since a map of a million names would take 50 MB.
 	slots, seed := make([]int32, 2*(len(pathOf)+len(p.markOf))), maphash.MakeSeed()
+	p.names = make([]labels.PathID, 0, len(pathOf))
 	number := func(path labels.PathID) int32 {
 		text := p.paths.Name(path)
 		i := int(maphash.String(seed, text) % uint64(len(slots)))

@@ -26,8 +26,8 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// MaxDepth is the deepest nesting of spans that [Read] accepts.
-const MaxDepth = 50_000
+// maxDepth is the deepest nesting of spans that [Read] accepts.
+const maxDepth = 50_000
 
 // Options adjust [Read].
 type Options struct {

@@ -30,8 +30,8 @@ func (b *builder) arrange(th *thread) error {
 			b.nest(ids)
 		}
 		for _, id := range ids {
-			if e := b.events.at(id); e.depth == MaxDepth && e.kind != mark {
-				return fmt.Errorf("spans are nested more than %d deep, at %.80q", MaxDepth, b.name(e.label))
+			if e := b.events.at(id); e.depth == maxDepth && e.kind != mark {
+				return fmt.Errorf("spans are nested more than %d deep, at %.80q", maxDepth, b.name(e.label))
 			}
 			if b.cpu.get(id).or(0) < 0 {
 				b.cpu.set(id, optional{})
@@ -101,7 +101,7 @@ func (b *builder) nest(ids []eventID) {
 		for len(ends) > 0 && ends[len(ends)-1] <= e.start {
 			ends = ends[:len(ends)-1]
 		}
-		e.depth = uint16(min(len(ends), MaxDepth))
+		e.depth = uint16(min(len(ends), maxDepth))
 		if len(ends) > 0 && e.end > ends[len(ends)-1] {
 			if e.kind != unclosed {
 				e.kind = overlap

@@ -96,7 +96,7 @@ func (b *builder) pair(ids []eventID, last int64) (kept []eventID, nested bool) 
 			continue
 		}
 		kept = append(kept, id)
-		e.depth = uint16(min(len(p.open), MaxDepth))
+		e.depth = uint16(min(len(p.open), maxDepth))
 		nested = nested && e.kind != complete
 		if e.kind == begin {
 			e.end = last
