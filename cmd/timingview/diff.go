@@ -52,7 +52,7 @@ least 0.5% of the whole run.`,
 	limit := flags.UintP("limit", "n", 20, "in text, print `N` each of changed, new and vanished paths; 0 is all")
 	all := flags.Bool("all", false, "in text, print every path, changed or not")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r, err := a.compare(args[0], args[1], *filter)
+		r, err := a.compare(args[0], args[1], *filter, flags.Changed("fail-over"))
 		if err != nil {
 			return err
 		}
@@ -115,7 +115,8 @@ func isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (a *app) compare(oldName, newName string, filter query.Options) (*diff.Report, error) {
+// compare refuses, if the result is to be a verdict, a new side that was cut short.
+func (a *app) compare(oldName, newName string, filter query.Options, verdict bool) (*diff.Report, error) {
 	if err := filter.Check(); err != nil {
 		return nil, err
 	}
@@ -135,7 +136,19 @@ func (a *app) compare(oldName, newName string, filter query.Options) (*diff.Repo
 		}
 		sides[i] = slices.DeleteFunc(runs, func(t *tree.Tree) bool { return len(t.Roots) == 0 })
 	}
+	if verdict && slices.ContainsFunc(sides[1], hasOpenSpans) && !slices.ContainsFunc(sides[0], hasOpenSpans) {
+		return nil, fmt.Errorf("%s: a run stopped with spans open, as no old run did, so it cannot pass --fail-over", newName)
+	}
 	return diff.Compare(sides[0], sides[1]), nil
+}
+
+func hasOpenSpans(t *tree.Tree) bool {
+	for n := range t.All() {
+		if n.Open > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // noteSide prints the notes of all runs together, and counts the empty runs.

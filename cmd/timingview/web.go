@@ -119,7 +119,7 @@ func (p *pageFlags) compare(a *app, name string, filter query.Options, o *html.O
 	var notes strings.Builder
 	noting := *a
 	noting.stderr = io.MultiWriter(a.stderr, &notes)
-	o.Diff, err = noting.compare(p.base, name, filter)
+	o.Diff, err = noting.compare(p.base, name, filter, false)
 	if o.Base = titleOf(p.base); o.Base == o.Title {
 		o.Base = "old " + o.Base
 	}
