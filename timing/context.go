@@ -57,7 +57,7 @@ func Start(ctx context.Context, name string, attrs ...labels.Attr) (context.Cont
 	if lane == nil || !lane.header.Loose {
 		lane, slot = parent.rec.contextLanes.pick(parent.rec), -1
 	}
-	if child.span, _ = lane.start(link{parent.span.place(), slot}, name, attrs); child.span.stream == nil {
+	if child.span, _ = lane.start(&link{parent.span.place(), slot}, name, attrs); child.span.stream == nil {
 		return ctx, Span{}
 	}
 	return child, child.span

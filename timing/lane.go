@@ -2,6 +2,7 @@ package timing
 
 import (
 	"cmp"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,10 @@ const openRoom = beginRoom + 24
 type lanes struct {
 	name  string
 	lanes [64]atomic.Pointer[track]
+
+	// only is the first lane, which takes every span until two goroutines meet in it.
+	only  atomic.Pointer[stream]
+	first sync.Once
 }
 
 // A link is where a span of a lane is, so that a sibling can follow it.
@@ -28,8 +33,13 @@ type link struct {
 	slot   int // the parent's, if it is in the same lane
 }
 
+var noParent link
+
 // pick returns a lane, or nil if the recorder is closed.
 func (ls *lanes) pick(r *Recorder) *stream {
+	if s := ls.only.Load(); s != nil {
+		return s
+	}
 	slot := &ls.lanes[arch.Shard()%uint(len(ls.lanes))]
 	t := slot.Load()
 	if t == nil {
@@ -40,13 +50,26 @@ func (ls *lanes) pick(r *Recorder) *stream {
 			t.close()
 			t = slot.Load()
 		}
+		ls.first.Do(func() { ls.only.Store(&t.main) })
 	}
 	return &t.main
 }
 
+// lockCrowded takes the lock of a lane that was found in use.
+func (t *track) lockCrowded() {
+	for _, ls := range [...]*lanes{&t.rec.poolLanes, &t.rec.contextLanes} {
+		if ls.only.Load() == &t.main {
+			ls.only.Store(nil)
+		}
+	}
+	t.mu.Lock()
+}
+
 func (r *Recorder) newLane(name string) *track {
 	t := r.newTrack(name, place{}, false, nil)
-	t.main.header.Loose = true
+	s := &t.main
+	s.header.Loose = true
+	s.frames, s.links, s.free = make([]frame, 0, firstSlots), make([]link, 0, firstSlots), make([]uint32, 0, firstSlots)
 	if !r.register(t, nil) {
 		return nil
 	}
@@ -55,13 +78,15 @@ func (r *Recorder) newLane(name string) *track {
 
 // start begins a span in a lane, under a span that is open there or under any other.
 // It also returns when the span began.
-func (s *stream) start(from link, name string, attrs []labels.Attr) (span Span, at time.Duration) {
+func (s *stream) start(from *link, name string, attrs []labels.Attr) (span Span, at time.Duration) {
 	if s == nil {
 		return Span{}, 0
 	}
-	s.track.mu.Lock()
+	if !s.track.mu.TryLock() {
+		s.track.lockCrowded()
+	}
 	if len(attrs) == 0 && s.chunk.Free() >= openRoom || s.reserveWith(openRoom, attrs) {
-		span = s.open(&from, name, true)
+		span = s.open(from, name, true)
 		at = time.Duration(s.wall)
 	}
 	s.track.mu.Unlock()

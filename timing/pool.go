@@ -13,10 +13,14 @@ import (
 //	defer timing.Time("regalloc").End()
 func Time(name string, attrs ...labels.Attr) Span {
 	r := process.fallback.Load()
-	if r.off() {
+	if r == nil {
 		r = Default()
 	}
-	span, _ := r.poolLanes.pick(r).start(link{}, name, attrs)
+	lane := r.poolLanes.only.Load()
+	if lane == nil {
+		lane = r.poolLanes.pick(r)
+	}
+	span, _ := lane.start(&noParent, name, attrs)
 	return span
 }
 
@@ -61,7 +65,7 @@ func (w *Stopwatch) Start() {
 	}
 	w.running, w.span = true, Span{}
 	if !w.rec.off() {
-		w.span, w.since = w.rec.poolLanes.pick(w.rec).start(link{}, w.name, nil)
+		w.span, w.since = w.rec.poolLanes.pick(w.rec).start(&noParent, w.name, nil)
 	}
 	if w.span.stream == nil {
 		w.since = w.now()

@@ -85,7 +85,9 @@ func (s *stream) push(name string, readClock bool) Span {
 	if t.counted != 0 {
 		s.beginCounts()
 	}
-	s.frames = slices.Grow(s.frames, 1)
+	if len(s.frames) == cap(s.frames) {
+		s.frames = slices.Grow(s.frames, firstFrames)
+	}
 	body, n := short(uint64(l.path) + wire.FirstPath)
 	if !readClock || len(s.ahead) > 0 || !s.now(0, body, n) {
 		if readClock {
@@ -133,7 +135,11 @@ func (s *stream) end(id labels.SpanID, index int, iterations uint64) {
 	if iterations == 1 && !s.header.Loose && s.endsPlainly(id, index) && s.now(ends, 0, 0) {
 		s.popped(index)
 	} else if s.isOpen(id, index) {
-		t.clock.Leave()
+		if t.clock.Spoiled() {
+			t.clock.Anchor() // as Leave would, with one call less to return from
+		} else {
+			t.clock.Leave()
+		}
 		s.unwind(id, index, iterations, eventRoom)
 	}
 	if s.spent() {

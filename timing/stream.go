@@ -15,6 +15,11 @@ const (
 	firstChunk = 128
 	busyChunk  = 4 << 10
 
+	// Slices that are written at every event start with this many elements, which
+	// fill whole cache lines. Smaller ones of two tracks could share a line.
+	firstFrames = 4
+	firstSlots  = 16
+
 	// An event without attributes or counters takes at most eventRoom bytes. A
 	// BEGIN asks for more, so that chunks fill up before a span and not within.
 	eventRoom = 48
@@ -119,7 +124,7 @@ func (s *stream) roll(room int) bool {
 		}
 		rec.store.Lost()
 	}
-	if s.chunkSize >= busyChunk && !s.header.Loose && s.track.clock.TSC && s.track.mu.Favour() {
+	if s.chunkSize >= busyChunk && s == s.track.plain && !s.header.Loose && s.track.clock.TSC && s.track.mu.Favour() {
 		s.track.faults = arch.FaultFlag()
 	}
 	if rec.store.Streams() {
@@ -194,7 +199,11 @@ const ends = 1
 func (s *stream) quick(tick uint64, g uintptr, faults *bool, end, body uint64, n int) (ok bool) {
 	t := s.track
 	c := &t.clock
-	if s != t.plain || s.off != s.bias+c.Off || !c.Serves(tick, g) {
+	if !c.Serves(tick, g) {
+		c.Spoil()
+		return false
+	}
+	if s != t.plain || s.off != s.bias+c.Off {
 		return false
 	}
 	c.Carry(tick)
@@ -230,6 +239,9 @@ func (s *stream) quick(tick uint64, g uintptr, faults *bool, end, body uint64, n
 
 // now is quick at the present time.
 func (s *stream) now(end, body uint64, n int) bool {
+	if s.track.clock.Spoiled() || s != s.track.plain {
+		return false
+	}
 	var faults *bool
 	if s.chunk.Mapped() {
 		faults = arch.FaultFlag()

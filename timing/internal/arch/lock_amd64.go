@@ -56,10 +56,13 @@ func (l *Lock) Exit() { l.inside = 0 }
 
 // Lock takes the lock, on any goroutine.
 func (l *Lock) Lock() {
-	if !atomic.CompareAndSwapUint32(&l.state, free, held) {
+	if !l.TryLock() {
 		l.lockSlowly()
 	}
 }
+
+// TryLock is Lock, if that needs no waiting and no favour withdrawn.
+func (l *Lock) TryLock() bool { return atomic.CompareAndSwapUint32(&l.state, free, held) }
 
 func (l *Lock) lockSlowly() {
 	for try := 0; ; try++ {

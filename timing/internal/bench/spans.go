@@ -261,6 +261,22 @@ func manyNames(n, distinct int) []string {
 	return names
 }
 
+// compare takes off what work costs with no span at all: the runtime's own
+// threads, which wake and preempt it, use about 1% of its time.
+func (sh shape) compare(jobs ...job) ([]float64, error) {
+	if sh.work == 0 {
+		return compare(0, jobs...)
+	}
+	ns, err := compare(0, append(jobs, sh.ours(func() (*timing.Recorder, error) { return nil, nil }))...)
+	if err != nil {
+		return nil, err
+	}
+	for i := range jobs {
+		ns[i] -= ns[len(jobs)]
+	}
+	return ns[:len(jobs)], nil
+}
+
 // keepPerfEventsWarm holds one perf event open until its result is called. The
 // kernel takes over 10 ms to open the first, and again after a second with none.
 // A program waits for that once, and a round of this benchmark would each time.
@@ -307,7 +323,7 @@ func (s *suite) spans() error {
 		if sh.names == nil {
 			sh.names = []string{"sweep"}
 		}
-		ns, err := compare(0, sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
+		ns, err := sh.compare(sh.ours(s.file()), sh.ours(memory()), sh.around(readCounter),
 			s.traced(sh.regions), sh.otel, sh.around(readBothClocks))
 		if err != nil {
 			return err

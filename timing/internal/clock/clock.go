@@ -28,9 +28,8 @@ const (
 	maxBusyGap   = 10 * time.Microsecond
 	maxQuietGap  = time.Microsecond
 
-	// A system call that lasts more quiet gaps than this may have been preempted
-	// on its way out.
-	maxQuietCall = 3
+	// A system call slower than this may have been preempted on its way out.
+	maxQuietCall = 3 * time.Microsecond
 
 	// A track asks for a perf page once it has made this many system calls, so
 	// that short-lived tracks never pay for one.
@@ -98,12 +97,13 @@ type Clock struct {
 	owner     uintptr
 	ownerMask uintptr // all ones if owner matters
 
-	src       *Source
-	pin       *Pin
-	calls     int
-	watch     *watch
-	started   bool
-	cpuOrigin int64
+	src         *Source
+	pin         *Pin
+	calls       int
+	watch       *watch
+	microsecond uint64 // in ticks
+	started     bool
+	cpuOrigin   int64
 }
 
 // RefusePerf is set once perf events are found to be forbidden. Tests and
@@ -128,9 +128,6 @@ func (c *Clock) Counter() (tick uint64, g uintptr) {
 	if c.TSC {
 		return arch.TSC()
 	}
-	if c.limit == 0 {
-		return 0, 0
-	}
 	return uint64(monotonic()), arch.G()
 }
 
@@ -143,10 +140,21 @@ func (c *Clock) Serves(tick uint64, g uintptr) bool {
 func (c *Clock) Carry(tick uint64) {
 	age := tick - c.tick
 	c.limit = min(c.window, max(c.fresh, age+c.gap))
-	c.Wall = max(c.Wall, c.anchor+int64(age*c.rate>>rateShift))
+	c.Wall = max(c.Wall, c.wallAt(age))
 }
 
+func (c *Clock) wallAt(age uint64) int64 { return c.anchor + int64(age*c.rate>>rateShift) }
+
+// Spoil says that the anchor did not serve, so that nobody need try it again.
+func (c *Clock) Spoil() { c.limit = 0 }
+
+// Spoiled reports whether the anchor is known not to serve.
+func (c *Clock) Spoiled() bool { return c.limit == 0 }
+
 func (c *Clock) tryCarry() bool {
+	if c.Spoiled() {
+		return false
+	}
 	tick, g := c.Counter()
 	ok := c.Serves(tick, g)
 	if ok {
@@ -159,8 +167,7 @@ func (c *Clock) tryCarry() bool {
 // falls before the span.
 func (c *Clock) Enter() {
 	if !c.tryCarry() {
-		c.Anchor()
-		if c.limit != 0 && c.CPU {
+		if c.Anchor(); c.CPU {
 			c.tryCarry()
 		}
 	}
@@ -176,7 +183,7 @@ func (c *Clock) Leave() {
 
 // Anchor updates Wall and Off from the true clocks.
 func (c *Clock) Anchor() {
-	c.limit = 0
+	c.Spoil()
 	if c.src.Custom != nil {
 		wall, cpu := c.src.Custom()
 		c.advance(int64(wall), int64(cpu))
@@ -189,51 +196,65 @@ func (c *Clock) Anchor() {
 	// The count of switches is read first, so that one during the readings
 	// below spoils the anchor.
 	c.seen = c.switches.Load()
-	wall := c.readWall()
+	wall, age := c.readWall()
 	if !c.CPU {
 		c.advance(wall, 0)
-		c.fresh = c.window
-		c.limit = c.window
+		c.fresh, c.limit = c.window, c.window
 		return
 	}
-	cpu, ok := c.pin.cpu(mine)
+	// Every return after a system call is mispredicted, so the usual one is made
+	// from as near here as can be.
+	var cpu int64
+	var ok bool
+	if mine {
+		cpu, ok = ownCPU()
+	} else {
+		cpu, ok = c.pin.cpu()
+	}
 	if !ok {
 		c.Release()
 	}
 	c.advance(wall, cpu)
-	if !mine || c.src.kernel || !Carries || c.window == 0 {
+	if !mine || !c.CPU || !Carries || c.window == 0 {
 		return
 	}
-	c.fresh, c.gap = c.ticks(freshAge), c.ticks(maxBusyGap)
-	if c.limit = min(c.window, c.fresh); c.switches == &neverSwitches {
-		c.allowForCall()
+	if c.switches == &neverSwitches {
+		c.allowForCall(age)
+		return
 	}
+	c.fresh, c.gap = age+c.ticks(freshAge), c.ticks(maxBusyGap)
+	c.limit = min(c.window, c.fresh)
 }
 
-func (c *Clock) ticks(d time.Duration) uint64 { return uint64(d) << rateShift / c.rate }
+func (c *Clock) ticks(d time.Duration) uint64 { return uint64(d/time.Microsecond) * c.microsecond }
 
-func (c *Clock) readWall() (wall int64) {
-	if c.src.kernel {
-		return c.src.Wall()
-	}
-	if c.TSC {
+// readWall returns wall time, and the ticks since the monotonic clock was read.
+// That clock is left alone while the counter still has half its window.
+func (c *Clock) readWall() (wall int64, age uint64) {
+	switch {
+	case c.src.kernel:
+		return c.src.Wall(), 0
+	case c.TSC:
+		tick, _ := arch.TSC()
+		if age = tick - c.tick; age < c.window/2 {
+			return c.wallAt(age), age
+		}
 		c.tick, wall, c.rate, c.window = readTSC()
-	} else {
+	default:
 		wall = monotonic()
 		c.tick, c.rate, c.window = uint64(wall), 1<<rateShift, uint64(maxAnchorAge)
 	}
-	c.anchor = wall - c.src.origin
-	return c.anchor
+	c.anchor, c.microsecond = wall-c.src.origin, uint64(time.Microsecond)<<rateShift/max(c.rate, 1)
+	return c.anchor, 0
 }
 
-// allowForCall starts the quiet gap at the end of the system call just made,
-// unless the call took long enough to hide a switch.
-func (c *Clock) allowForCall() {
+// allowForCall starts the quiet gap at the end of the system call that was made
+// at the given age, unless the call took long enough to hide a switch.
+func (c *Clock) allowForCall(before uint64) {
 	tick, _ := c.Counter()
-	call := tick - c.tick
-	c.fresh, c.gap = 0, c.ticks(maxQuietGap)
-	if c.limit = min(c.window, call+c.gap); call > maxQuietCall*c.gap {
-		c.limit = 0
+	age := tick - c.tick
+	if c.fresh, c.gap = 0, c.ticks(maxQuietGap); age-before <= c.ticks(maxQuietCall) {
+		c.limit = min(c.window, age+c.gap)
 	}
 	if c.calls++; c.calls == callsBeforeWatch {
 		c.watch = startWatch(c.pin.Thread, c.src.OnWatch)

@@ -86,9 +86,9 @@ func (p *Pin) Release() bool {
 	return true
 }
 
-// cpu reads the pinned thread's CPU clock.
-func (p *Pin) cpu(mine bool) (int64, bool) {
-	if mine || p.Thread == 0 && p.Mine() {
+// cpu reads the pinned thread's CPU clock, from any goroutine if the system can.
+func (p *Pin) cpu() (int64, bool) {
+	if p.Thread == 0 && p.Mine() {
 		return ownCPU()
 	}
 	if p.goroutine.Exited() {

@@ -17,6 +17,10 @@ func (s *Store) wake() {
 	if s.working || !s.surplus() && !s.wantsSpare() {
 		return
 	}
+	// Waking costs as much as folding a few thousand spans, so let some gather.
+	if !s.mapped && s.segments[0].offset == inHeap && s.heapBytes <= History+History/4 {
+		return
+	}
 	s.working = true
 	go func() {
 		for s.hasWork() {

@@ -59,7 +59,9 @@ func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) {
 			continue
 		}
 		if op == OpShut && i < len(b) && b[i] < 0x80 {
-			t.shutSlot(uint64(b[i]), 0, 1, r, sink)
+			if s := t.findSlot(uint64(b[i])); s != nil && s.open {
+				t.shut(s, 0, 1, sink)
+			}
 			i++
 			continue
 		}

@@ -64,11 +64,13 @@ func (d *Decoder) open(t *track, index, path, link uint64, parent, root labels.S
 	s.Flags, s.Depth, s.Attrs = 0, 0, s.Attrs[:0]
 	if link == LinkRemote {
 		s.Flags = labels.Concurrent
-	} else if p := t.findSlot(link - FirstSlot); p != nil && p.open {
-		if p.children++; p.children == 1 {
-			p.since = t.wall
+	} else if link >= FirstSlot {
+		if p := t.findSlot(link - FirstSlot); p != nil && p.open {
+			if p.children++; p.children == 1 {
+				p.since = t.wall
+			}
+			s.parent, s.Depth, parent, root = int(p.number), p.Depth+1, p.ID, p.Root
 		}
-		s.parent, s.Depth, parent, root = int(p.number), p.Depth+1, p.ID, p.Root
 	}
 	s.open = true
 	s.ID, s.Parent, s.Root, s.Track, s.Path, s.Start = t.nextID, parent, root, t.Track, d.path(path), t.wall
