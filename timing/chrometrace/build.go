@@ -163,6 +163,10 @@ func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
 			b.last = max(b.last, ts+dur)
 		}
 	}
+	if n := len(th.events); n == cap(th.events) {
+		// Doubling leaves a quarter of the garbage that append's small steps would.
+		th.events = append(make([]eventID, 0, 2*n+1), th.events...)
+	}
 	th.events = append(th.events, id)
 	b.cpu.set(id, cpu)
 	if k == mark {
