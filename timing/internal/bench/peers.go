@@ -31,7 +31,7 @@ func (s *suite) peers() error {
 	}{
 		{"trace.bin and Go trace", p.binAndGoTrace},
 		{"goroutines", func() error {
-			_, _, err := p.goTrace("the same on 100,000 goroutines", 100_000)
+			_, _, err := p.goTrace("top, Go trace of 1 M regions on 100,000 goroutines", 100_000)
 			return err
 		}},
 		{"Chrome JSON", p.chrome},
