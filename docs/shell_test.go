@@ -27,6 +27,8 @@ var notRun = map[string]string{
 	`^go test \./\.\.\.`:               "it runs this test",
 	`^(bash )?\.ci/run`:                "it runs this test",
 	`^go run \./timing/internal/bench`: "it takes minutes, and a quiet machine",
+	`^TIMINGVIEW_(SOAK|TRIAL)=`:        "it takes minutes, and a quiet machine",
+	`^go test \./timing `:              "those tests run anyway",
 	`^go run \./cmd/internal/release`:  "it compiles for six systems; its own tests build two",
 	`^go (install .*@latest|get )`:     "it needs the network; TestInstallFromGit runs it offline",
 }
