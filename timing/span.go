@@ -232,26 +232,3 @@ func (s *stream) quickNext(tick uint64, g uintptr, index int, name string) Span 
 	s.popped(index)
 	return s.pushed(l)
 }
-
-// close ends the stream, and its open spans by force.
-func (s *stream) close() {
-	t := s.track
-	if s.chunks > 0 || s != &t.main {
-		t.clock.Leave()
-	}
-	if s.chunks > 0 {
-		for s.reserve(eventRoom+t.countRoom()) && len(s.frames) > 0 && !s.header.Loose {
-			s.pop(labels.Forced, 1)
-		}
-		if s.closed {
-			return
-		}
-		s.emitOp(wire.OpLast)
-		s.seal(true)
-	}
-	s.closed, s.frames, s.links, s.free, s.counts, s.ahead = true, nil, nil, nil, nil, nil
-	if t.running == s && s != &t.main {
-		t.switchTo(&t.main)
-	}
-	delete(t.coroutines, s)
-}
