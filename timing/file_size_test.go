@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/timingtest"
 )
 
@@ -103,7 +104,11 @@ func recordUnderOneRoot(t *testing.T, kind, path string) {
 		rec, err = timing.Create(path)
 		require.NoError(t, err)
 	}
-	track := rec.Track("main")
+	open := rec.Track
+	if !clock.Carries {
+		open = rec.WallTrack // a system call for each event would take minutes
+	}
+	track := open("main")
 	root := track.Begin("root")
 	heapBefore, residentBefore := memoryMiB()
 	for range 4 {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/timing/internal/arch"
 )
 
 // A program is testdata/program. The test binary will not do, since it links
@@ -79,6 +81,9 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 
 	for _, kind := range []string{"memory", "stream", "file", "ring"} {
 		t.Run("a deadlock is reported with "+kind, func(t *testing.T) {
+			if !arch.HasG {
+				t.Skip("with the tag purego, hash/maphash reads crypto/rand, whose timer delays the report by a minute")
+			}
 			_, stderr, err := p.run(t, filepath.Join(t.TempDir(), "trace.bin"), "deadlock", kind)
 			require.Error(t, err)
 			require.Contains(t, stderr, "all goroutines are asleep - deadlock!")
