@@ -13,8 +13,10 @@ import (
 // that it is in, and imports only from that folder and from lower layers.
 var layers = [][]string{
 	{"labels"},
+	{"internal/events"},
+	{"internal/notes"},
 	{"timing/tree"},
-	{"timing/internal", "pretty"},
+	{"internal/eventtest", "timing/internal", "pretty"},
 	{"timing", "timing/tracefile", "timing/chrometrace", "timing/gotrace", "timing/query", "timing/diff"},
 	{"timing/input", "timing/gpu", "timing/timingtest", "export/internal"},
 	{"export"},

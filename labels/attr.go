@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -126,41 +127,56 @@ func PackedSize(attrs ...Attr) (size int) {
 	return min(size, MaxAttrBytes)
 }
 
-// All yields the attributes in order. It stops at bytes that are no attribute.
+// All yields each key once, with its last value, in order of first appearance.
+// It stops at bytes that are no attribute.
 func (l Attrs) All() iter.Seq[Attr] {
 	return func(yield func(Attr) bool) {
-		for rest := string(l); len(rest) >= 2; {
-			value := 2 + int(rest[1])
-			if len(rest) < value || Kind(rest[0]) > KindDuration {
-				return
-			}
-			a := Attr{Key: rest[2:value], kind: Kind(rest[0])}
-			num, n := binary.Varint(l[len(l)-len(rest)+value:])
-			if n <= 0 {
-				return
-			}
-			rest = rest[value+n:]
-			switch {
-			case a.kind != KindString:
-				a.num = num
-			case num < 0 || num > int64(len(rest)):
-				return
-			default:
-				a.text, rest = rest[:num], rest[num:]
-			}
-			if !yield(a) {
-				return
+		var room [8]Attr
+		unique := room[:0]
+		for a := range l.written {
+			if i := slices.IndexFunc(unique, func(b Attr) bool { return b.Key == a.Key }); i >= 0 {
+				unique[i] = a
+			} else {
+				unique = append(unique, a)
 			}
 		}
+		slices.Values(unique)(yield)
 	}
 }
 
-// Get returns the last attribute with the given key.
+// Get returns the last value of a key.
 func (l Attrs) Get(key string) (found Attr, ok bool) {
-	for a := range l.All() {
+	for a := range l.written {
 		if a.Key == key {
 			found, ok = a, true
 		}
 	}
 	return found, ok
+}
+
+// written yields every attribute, also those that a later one replaces.
+func (l Attrs) written(yield func(Attr) bool) {
+	for rest := string(l); len(rest) >= 2; {
+		value := 2 + int(rest[1])
+		if len(rest) < value || Kind(rest[0]) > KindDuration {
+			return
+		}
+		a := Attr{Key: rest[2:value], kind: Kind(rest[0])}
+		num, n := binary.Varint(l[len(l)-len(rest)+value:])
+		if n <= 0 {
+			return
+		}
+		rest = rest[value+n:]
+		switch {
+		case a.kind != KindString:
+			a.num = num
+		case num < 0 || num > int64(len(rest)):
+			return
+		default:
+			a.text, rest = rest[:num], rest[num:]
+		}
+		if !yield(a) {
+			return
+		}
+	}
 }

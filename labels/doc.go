@@ -15,6 +15,8 @@
 //  4. A span carries its whole path and its own self time, so summing spans
 //     needs no state but the sums.
 //  5. Replaying a source again gives the same events with the same ids.
+//  6. An [Event] keeps its ids and its time in its own fields, and none in its
+//     Detail. A filter can so translate an event of a kind that it never heard of.
 //
 // Times are nanoseconds; instants count from [Info.Start].
 package labels

@@ -2,8 +2,11 @@ package labels_test
 
 import (
 	"fmt"
+	"log"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
 )
 
 // printer is a sink that looks only at finished spans.
@@ -16,18 +19,22 @@ func (p printer) End(s *labels.Span) {
 	fmt.Println(p.paths.Names(s.Path), "wall", s.Wall, "self", s.Self)
 }
 
-// A source pairs BEGIN and END with a Stack, and hands the spans to a sink.
+// A sink reads any source, here what a recorder holds.
 func Example() {
-	paths := labels.NewPaths()
-	gc := paths.Child(labels.Root, "gc")
-	mark := paths.Child(gc, "mark")
+	clock := timingtest.NewClock()
+	rec := timing.New(timing.WithClock(clock))
+	t := rec.Track("vm")
+	gc := t.Begin("gc")
+	clock.Run(300)
+	mark := t.Begin("mark")
+	clock.Run(700)
+	mark.End()
+	gc.End()
 
-	var sink labels.Sink = printer{paths: paths}
-	stack := labels.Stack{Track: &labels.Track{ID: 1, Name: "vm"}}
-	sink.Begin(stack.Push(1, gc, 0))
-	sink.Begin(stack.Push(2, mark, 100))
-	sink.End(stack.Pop(800, labels.Unknown))
-	sink.End(stack.Pop(1000, labels.Unknown))
+	src := rec.Events()
+	if err := src.Replay(printer{paths: src.Info().Paths}); err != nil {
+		log.Fatal(err)
+	}
 	// Output:
 	// [gc mark] wall 700 self 700
 	// [gc] wall 1000 self 300

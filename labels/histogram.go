@@ -2,7 +2,6 @@ package labels
 
 import (
 	"encoding/binary"
-	"iter"
 	"math"
 	"slices"
 )
@@ -26,17 +25,13 @@ const (
 	maxPacked = 512
 )
 
-// A Histogram counts values in buckets 3% wide. The zero value is empty.
-type Histogram struct {
+// A histogram counts values in buckets 3% wide. The zero value is empty.
+type histogram struct {
 	pages  *pages // nil while the values are packed
 	packed []byte
 }
 
 type pages [numPages]*[pageSize]int64
-
-// blind stands for the pages of a histogram that lacks some values, so that the
-// rest say nothing. It stays empty.
-var blind = new(pages)
 
 func bucket(v float64) uint { return uint(math.Float64bits(v) >> bucketShift) }
 
@@ -82,13 +77,14 @@ func unpack(values []float64, b []byte) []float64 {
 	return values
 }
 
-// Add counts v n times.
-func (h *Histogram) Add(v float64, n int64) {
-	if h.pages == blind || math.IsNaN(v) {
+// add counts v n times.
+func (h *histogram) add(v float64, n int64) {
+	if math.IsNaN(v) {
 		return
 	}
 	for ; n > 0 && h.pages == nil; n-- {
-		if h.packed = pack(h.packed, v); len(h.packed) > maxPacked {
+		h.packed = pack(h.packed, v)
+		if len(h.packed) > maxPacked {
 			h.spill()
 		}
 	}
@@ -98,7 +94,7 @@ func (h *Histogram) Add(v float64, n int64) {
 }
 
 // spill moves the packed values into buckets.
-func (h *Histogram) spill() {
+func (h *histogram) spill() {
 	if h.pages == nil {
 		h.pages = new(pages)
 	}
@@ -109,30 +105,23 @@ func (h *Histogram) spill() {
 	h.packed = nil
 }
 
-// Forget empties h for good: it says that some values were not kept, so that
-// neither h nor a histogram that it is merged into gives a false quantile.
-func (h *Histogram) Forget() { *h = Histogram{pages: blind} }
-
-// All yields values in rising order with their counts. A value is exact, or the
-// middle of a bucket.
-func (h *Histogram) All() iter.Seq2[float64, int64] {
-	return func(yield func(float64, int64) bool) {
-		if h.pages != nil {
-			h.pages.each(yield)
+// all yields values in rising order with their counts.
+func (h *histogram) all(yield func(float64, int64) bool) {
+	if h.pages != nil {
+		h.pages.each(yield)
+		return
+	}
+	var room [64]float64
+	values := unpack(room[:0], h.packed)
+	slices.Sort(values)
+	for first, i := 0, 1; i <= len(values); i++ {
+		if i < len(values) && values[i] == values[first] {
+			continue
+		}
+		if !yield(values[first], int64(i-first)) {
 			return
 		}
-		var room [64]float64
-		values := unpack(room[:0], h.packed)
-		slices.Sort(values)
-		for first, i := 0, 1; i <= len(values); i++ {
-			if i < len(values) && values[i] == values[first] {
-				continue
-			}
-			if !yield(values[first], int64(i-first)) {
-				return
-			}
-			first = i
-		}
+		first = i
 	}
 }
 
@@ -153,11 +142,7 @@ func middle(b uint) float64 {
 	return math.Float64frombits(uint64(b)<<bucketShift | 1<<(bucketShift-1))
 }
 
-func (h *Histogram) merge(o *Histogram) {
-	if h.pages == blind || o.pages == blind {
-		h.Forget()
-		return
-	}
+func (h *histogram) merge(o *histogram) {
 	h.packed = append(h.packed, o.packed...)
 	if h.pages != nil || o.pages != nil || len(h.packed) > maxPacked {
 		h.spill()
@@ -172,7 +157,7 @@ func (h *Histogram) merge(o *Histogram) {
 	}
 }
 
-func (h *Histogram) quantile(q float64) (float64, bool) {
+func (h *histogram) quantile(q float64) (float64, bool) {
 	rank := func(total int64) int64 { return max(min(int64(math.Ceil(q*float64(total))), total), 1) }
 	if len(h.packed) > 0 {
 		var room [64]float64
@@ -181,12 +166,13 @@ func (h *Histogram) quantile(q float64) (float64, bool) {
 		return values[rank(int64(len(values)))-1], true
 	}
 	var total int64
-	for _, n := range h.All() {
+	for _, n := range h.all {
 		total += n
 	}
 	left := rank(total)
-	for v, n := range h.All() {
-		if left -= n; left <= 0 {
+	for v, n := range h.all {
+		left -= n
+		if left <= 0 {
 			return v, true
 		}
 	}

@@ -1,17 +1,21 @@
 package labels
 
-import "iter"
+import (
+	"iter"
+	"math/bits"
+	"slices"
+)
 
-// A Metric is something that a span may measure besides wall and CPU time.
+// A Metric is something that spans measure. Its number may differ from one
+// release to the next, and its name does not.
 type Metric uint8
 
-// The metrics. Their values are part of the trace.bin format.
-//
-// Running, Runnable, Blocked and Syscall are the Go scheduler's view, and add
-// up to wall time. The reasons from BlockedChannel to BlockedOther add up to
-// Blocked. GCAssist and GCPause overlap the four.
+// The metrics that code refers to. Every span has fields for Wall and CPU; the
+// others are in its [Values].
 const (
-	Cycles Metric = iota
+	Wall Metric = iota
+	CPU
+	Cycles
 	Instructions
 	PageFaults
 	VoluntarySwitches
@@ -29,31 +33,112 @@ const (
 	BlockedSleep
 	BlockedGC
 	BlockedOther
-
-	// NumMetrics is one more than the last Metric.
-	NumMetrics
+	BlockedRecorder
 )
 
-var metricNames = [NumMetrics]string{
-	"cycles", "instructions", "page_faults", "voluntary_switches", "involuntary_switches",
-	"running", "runnable", "blocked", "syscall", "gc_assist", "gc_pause",
-	"blocked_channel", "blocked_select", "blocked_mutex", "blocked_network",
-	"blocked_sleep", "blocked_gc", "blocked_other",
+// A Unit is what a metric counts, spelled as in a pprof profile.
+type Unit string
+
+// The units.
+const (
+	Count       Unit = "count"
+	Nanoseconds Unit = "nanoseconds"
+	Bytes       Unit = "bytes"
+)
+
+// A Group holds the metrics that reports treat alike.
+type Group uint8
+
+// The groups.
+const (
+	// Clocks are Wall and CPU.
+	Clocks Group = iota
+	// Counters each stand alone.
+	Counters
+	// Scheduler is the Go scheduler's view. Running, Runnable, Blocked and Syscall
+	// add up to wall time, and GCAssist and GCPause overlap those four.
+	Scheduler
+	// Reasons add up to Blocked.
+	Reasons
+)
+
+type metricRow struct {
+	name  string
+	unit  Unit
+	group Group
 }
 
-// String returns the name that m has in columns and exports, without a unit.
+// Every column, export and view follows from this table.
+var metrics = [...]metricRow{
+	Wall:                {"wall", Nanoseconds, Clocks},
+	CPU:                 {"cpu", Nanoseconds, Clocks},
+	Cycles:              {"cycles", Count, Counters},
+	Instructions:        {"instructions", Count, Counters},
+	PageFaults:          {"page_faults", Count, Counters},
+	VoluntarySwitches:   {"voluntary_switches", Count, Counters},
+	InvoluntarySwitches: {"involuntary_switches", Count, Counters},
+	Running:             {"running", Nanoseconds, Scheduler},
+	Runnable:            {"runnable", Nanoseconds, Scheduler},
+	Blocked:             {"blocked", Nanoseconds, Scheduler},
+	Syscall:             {"syscall", Nanoseconds, Scheduler},
+	GCAssist:            {"gc_assist", Nanoseconds, Scheduler},
+	GCPause:             {"gc_pause", Nanoseconds, Scheduler},
+	BlockedChannel:      {"blocked_channel", Nanoseconds, Reasons},
+	BlockedSelect:       {"blocked_select", Nanoseconds, Reasons},
+	BlockedMutex:        {"blocked_mutex", Nanoseconds, Reasons},
+	BlockedNetwork:      {"blocked_network", Nanoseconds, Reasons},
+	BlockedSleep:        {"blocked_sleep", Nanoseconds, Reasons},
+	BlockedGC:           {"blocked_gc", Nanoseconds, Reasons},
+	BlockedOther:        {"blocked_other", Nanoseconds, Reasons},
+	BlockedRecorder:     {"blocked_recorder", Nanoseconds, Reasons},
+}
+
+// NumMetrics is one more than the last Metric.
+const NumMetrics = Metric(len(metrics))
+
+// MetricNamed returns the metric that has a name, and whether there is one.
+func MetricNamed(name string) (Metric, bool) {
+	i := slices.IndexFunc(metrics[:], func(r metricRow) bool { return r.name == name })
+	return Metric(i), i >= 0
+}
+
+// String returns m's name.
 func (m Metric) String() string {
 	if m >= NumMetrics {
 		return "unknown"
 	}
-	return metricNames[m]
+	return metrics[m].name
 }
 
-// IsTime reports whether m is in nanoseconds. The others are counts.
-func (m Metric) IsTime() bool { return m >= Running }
+// Column returns what m is called where its values are bare numbers: its name,
+// and for a time "_ns".
+func (m Metric) Column() string {
+	if m.Unit() == Nanoseconds {
+		return m.String() + "_ns"
+	}
+	return m.String()
+}
+
+// Unit returns what m counts.
+func (m Metric) Unit() Unit { return metrics[m].unit }
+
+// Group returns the group that m is in.
+func (m Metric) Group() Group { return metrics[m].group }
+
+// Metrics returns the members of g.
+func (g Group) Metrics() Metrics { return groups[g] }
+
+var groups = func() (sets [Reasons + 1]Metrics) {
+	for m := range NumMetrics {
+		sets[m.Group()] |= 1 << m
+	}
+	return sets
+}()
 
 // Metrics is a set of metrics, one bit each.
-type Metrics uint32
+type Metrics uint64
+
+const allMetrics Metrics = 1<<NumMetrics - 1
 
 // Has reports whether m is in the set.
 func (s Metrics) Has(m Metric) bool { return s&(1<<m) != 0 }
@@ -61,15 +146,19 @@ func (s Metrics) Has(m Metric) bool { return s&(1<<m) != 0 }
 // All yields the members in order.
 func (s Metrics) All() iter.Seq[Metric] {
 	return func(yield func(Metric) bool) {
-		for m := Metric(0); m < NumMetrics && s>>m != 0; m++ {
-			if s.Has(m) && !yield(m) {
+		for rest := uint64(s & allMetrics); rest != 0; rest &= rest - 1 {
+			if !yield(Metric(bits.TrailingZeros64(rest))) {
 				return
 			}
 		}
 	}
 }
 
-// Values holds one span's metrics. Those not in Known are unknown, not zero.
+// below counts the members that come before m.
+func (s Metrics) below(m Metric) int { return bits.OnesCount64(uint64(s) & (1<<m - 1)) }
+
+// Values holds one span's metrics, but for the [Clocks]. Those not in Known are
+// unknown, not zero.
 type Values struct {
 	Known Metrics
 	Total [NumMetrics]int64

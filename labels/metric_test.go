@@ -15,7 +15,9 @@ func TestMetricsHaveDistinctNames(t *testing.T) {
 	for m := range labels.NumMetrics {
 		assert.False(t, seen[m.String()], m)
 		seen[m.String()] = true
-		if !m.IsTime() {
+		named, ok := labels.MetricNamed(m.String())
+		assert.True(t, ok && named == m, m)
+		if m.Unit() == labels.Count {
 			counts = append(counts, m.String())
 		}
 	}

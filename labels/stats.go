@@ -1,218 +1,190 @@
 package labels
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
-// Stats sums up spans. The zero value is empty. Copy one with Merge, since
-// assignment shares its histogram.
+// Stats sums up spans. The zero value is empty. Assignment makes a copy that is
+// only for reading: one that may change is made with Merge.
+//
+// A wide tree has a million of these, so what most paths have no use for is
+// behind one pointer.
 type Stats struct {
 	Count int64 // all spans, open ones included
-	Wall  int64
-	Self  int64
 
-	// CPU and SelfCPU sum the spans that have them, and NoCPU and NoSelfCPU
-	// count those that do not. Show a sum only if HasCPU or HasSelfCPU says so.
-	CPU, SelfCPU     int64
-	NoCPU, NoSelfCPU int64
+	// Each of these sums the spans that have it, and is [Unknown] if none has. It
+	// stops at the largest int64. [Stats.Measure] has the exact sums, and tells how
+	// many spans they cover.
+	Wall, Self, CPU, SelfCPU int64
 
-	// PerIteration and Histogram describe the wall time of finished spans.
+	// PerIteration describes the wall time of finished spans.
 	PerIteration Spread
-	Histogram    Histogram
 
-	// How many of the spans had each flag.
-	Open, Forced, Concurrent, Clipped, Joined int64
-
-	// The parts of Wall and CPU that concurrent spans took.
-	ConcurrentWall, ConcurrentCPU int64
-
-	// Metrics is nil until a span has one.
-	Metrics *[NumMetrics]MetricStats
+	extra *extra
 }
 
-// A Spread describes a value per iteration over finished spans. A plain span is
-// one iteration, and a batch of none is left out.
-type Spread struct {
-	Iterations int64
-	Sum        int64
-	Min, Max   float64 // meaningless while Iterations is 0
+// A Measure sums one metric.
+type Measure struct {
+	// Count spans have a total, and SelfCount a self value. The others add nothing.
+	Count, SelfCount int64
+	Total, Self      Sum
+	Concurrent       Sum    // the part of Total that concurrent spans took
+	PerIteration     Spread // empty for CPU time
 }
 
-// MetricStats sums one metric over the Count spans that have it.
-type MetricStats struct {
-	Count, Total, Self int64
-	PerIteration       Spread
-	Concurrent         int64 // the part of Total that concurrent spans took
+type extra struct {
+	values  histogram
+	keeping keeping
+	rare    *rare
 }
 
-// Avg returns the mean per iteration. It is meaningless while Iterations is 0.
-func (s Spread) Avg() float64 { return float64(s.Sum) / float64(s.Iterations) }
+type rare struct {
+	flagged [flagsCounted]int64
 
-func (s *Spread) add(iterations, sum int64, each float64) {
-	if each < s.Min || s.Iterations == 0 {
-		s.Min = each
+	// What the four fields of times leave out, in their order.
+	lacking [4]int64 // spans that do not have it, unless the field is Unknown
+	excess  [4]Sum
+
+	concurrent [2]Sum // by clock
+	metrics    Metrics
+	measures   []Measure // one for each of metrics
+}
+
+// flagsCounted covers the flags below Summed.
+const flagsCounted = 6
+
+var noRare rare
+
+// readRare returns s's rare part for reading.
+func (s *Stats) readRare() *rare {
+	if s.extra == nil || s.extra.rare == nil {
+		return &noRare
 	}
-	if each > s.Max {
-		s.Max = each
-	}
-	s.Iterations += iterations
-	s.Sum += sum
+	return s.extra.rare
 }
 
-func (s *Spread) merge(o Spread) {
-	if o.Iterations != 0 {
-		s.add(o.Iterations, o.Sum, o.Min)
-		s.Max = max(s.Max, o.Max)
+// ownRare returns s's rare part for writing.
+func (s *Stats) ownRare() *rare {
+	x := s.ownExtra()
+	if x.rare == nil {
+		x.rare = new(rare)
+	}
+	return x.rare
+}
+
+func (s *Stats) ownExtra() *extra {
+	switch s.extra {
+	case nil:
+		s.extra = new(extra)
+	case onlyForgotten:
+		s.extra = new(*onlyForgotten)
+	}
+	return s.extra
+}
+
+// HasCPU reports whether CPU is whole: there are spans, and all have it.
+func (s *Stats) HasCPU() bool { return s.Count > 0 && s.time(2).count == s.Count }
+
+// HasSelfCPU reports whether SelfCPU is whole.
+func (s *Stats) HasSelfCPU() bool { return s.Count > 0 && s.time(3).count == s.Count }
+
+// Flagged returns how many of the spans had one flag.
+func (s *Stats) Flagged(f Flags) int64 {
+	if i := bits.TrailingZeros8(uint8(f)); i < flagsCounted {
+		return s.readRare().flagged[i]
+	}
+	return 0
+}
+
+// SetFlagged changes what Flagged returns.
+func (s *Stats) SetFlagged(f Flags, n int64) {
+	if i := bits.TrailingZeros8(uint8(f)); i < flagsCounted && n != s.Flagged(f) {
+		s.ownRare().flagged[i] = n
 	}
 }
 
-// HasCPU reports whether CPU is known: there are spans, and all have it.
-func (s *Stats) HasCPU() bool { return s.Count > 0 && s.NoCPU == 0 }
+// Metrics returns the metrics that s has, but for the [Clocks].
+func (s *Stats) Metrics() Metrics { return s.readRare().metrics }
 
-// HasSelfCPU reports whether SelfCPU is known.
-func (s *Stats) HasSelfCPU() bool { return s.Count > 0 && s.NoSelfCPU == 0 }
-
-// Metric returns the sums of m, and whether any span has it. They cover every
-// span only if their Count equals s.Count.
-func (s *Stats) Metric(m Metric) (MetricStats, bool) {
-	if s.Metrics == nil {
-		return MetricStats{}, false
+// Measure returns the sums of any metric. They cover every span only if their
+// counts equal s.Count.
+func (s *Stats) Measure(m Metric) Measure {
+	r := s.readRare()
+	switch {
+	case m <= CPU:
+		total, self := s.time(2*int(m)), s.time(2*int(m)+1)
+		sums := Measure{total.count, self.count, total.sum, self.sum, r.concurrent[m], Spread{}}
+		if m == Wall {
+			sums.PerIteration = s.PerIteration
+		}
+		return sums
+	case r.metrics.Has(m):
+		return r.measures[r.metrics.below(m)]
 	}
-	return s.Metrics[m], s.Metrics[m].Count > 0
+	return Measure{}
 }
 
-// Quantile returns the wall time per iteration that a share q of the finished
-// spans do not exceed, within 2%, and whether it is known.
-func (s *Stats) Quantile(q float64) (float64, bool) {
-	v, ok := s.Histogram.quantile(q)
-	return min(max(v, s.PerIteration.Min), s.PerIteration.Max), ok
-}
-
-// Add counts a span as passed to a sink's End.
-func (s *Stats) Add(sp *Span) {
-	wall := sp.Wall
-	s.Count++
-	s.Wall += wall
-	s.Self += sp.Self
-	if sp.CPU >= 0 {
-		s.CPU += sp.CPU
-	} else {
-		s.NoCPU++
-	}
-	if sp.SelfCPU >= 0 {
-		s.SelfCPU += sp.SelfCPU
-	} else {
-		s.NoSelfCPU++
-	}
-	if sp.Flags != 0 || sp.Values != nil || sp.Iterations != 1 {
-		s.addRare(sp)
+// SetMeasure changes what Measure returns. Set Count first.
+func (s *Stats) SetMeasure(m Metric, sums Measure) {
+	if m > CPU {
+		*s.ownRare().measure(m) = sums
 		return
 	}
-	each := float64(wall)
-	s.PerIteration.add(1, wall, each)
-	if count := s.Histogram.pages.counter(each); count != nil {
-		*count++
-	} else if s.Histogram.pages != blind {
-		s.Histogram.Add(each, 1)
+	s.setTime(2*int(m), tally{sums.Count, sums.Total})
+	s.setTime(2*int(m)+1, tally{sums.SelfCount, sums.Self})
+	if sums.Concurrent != s.readRare().concurrent[m] {
+		s.ownRare().concurrent[m] = sums.Concurrent
+	}
+	if m == Wall {
+		s.PerIteration = sums.PerIteration
 	}
 }
 
-// addRare is the rest of Add for a span with flags, metrics or iterations.
-func (s *Stats) addRare(sp *Span) {
-	n := max(sp.Iterations, 0)
-	if sp.Flags&Open != 0 {
-		s.Open++
-		n = 0
+func (r *rare) measure(m Metric) *Measure {
+	if !r.metrics.Has(m) {
+		r.makeRoom(1 << m)
 	}
-	if sp.Flags&Forced != 0 {
-		s.Forced++
-	}
-	if sp.Flags&Concurrent != 0 {
-		s.Concurrent++
-		s.ConcurrentWall += sp.Wall
-		s.ConcurrentCPU += max(sp.CPU, 0)
-	}
-	if sp.Flags&Within != 0 {
-		s.Wall -= sp.Wall
-		s.CPU -= max(sp.CPU, 0)
-	}
-	if sp.Flags&Clipped != 0 {
-		s.Clipped++
-	}
-	if sp.Flags&Joined != 0 {
-		s.Joined++
-	}
-	if sp.Values != nil && sp.Values.Known != 0 {
-		s.addMetrics(sp.Values, sp.Flags, n)
-	}
-	if n == 0 {
-		return
-	}
-	each := perIteration(sp.Wall, n)
-	s.PerIteration.add(n, sp.Wall, each)
-	if count := s.Histogram.pages.counter(each); count != nil {
-		*count++
-	} else {
-		s.Histogram.Add(each, 1)
+	return &r.measures[r.metrics.below(m)]
+}
+
+// makeRoom gives each of a set of metrics its measure.
+func (r *rare) makeRoom(set Metrics) {
+	set &= allMetrics &^ r.metrics
+	r.measures = slices.Grow(r.measures, set.below(NumMetrics))
+	for m := range set.All() {
+		r.measures = slices.Insert(r.measures, r.metrics.below(m), Measure{})
+		r.metrics |= 1 << m
 	}
 }
 
-// perIteration spares a plain span the division.
-func perIteration(sum, iterations int64) float64 {
-	if iterations == 1 {
-		return float64(sum)
-	}
-	return float64(sum) / float64(iterations)
+// A tally is the exact value of one of the four fields of times.
+type tally struct {
+	count int64
+	sum   Sum
 }
 
-func (s *Stats) addMetrics(v *Values, flags Flags, iterations int64) {
-	all := s.metrics()
-	for known := uint32(v.Known) & (1<<NumMetrics - 1); known != 0; known &= known - 1 {
-		m := bits.TrailingZeros32(known)
-		ms, total := &all[m], v.Total[m]
-		ms.Count++
-		ms.Self += v.Self[m]
-		if flags&Within == 0 {
-			ms.Total += total
-		}
-		if flags&Concurrent != 0 {
-			ms.Concurrent += total
-		}
-		if iterations > 0 {
-			ms.PerIteration.add(iterations, total, perIteration(total, iterations))
-		}
+func (t tally) add(o tally) tally { return tally{t.count + o.count, t.sum.Add(o.sum)} }
+
+func (s *Stats) field(i int) *int64 { return [...]*int64{&s.Wall, &s.Self, &s.CPU, &s.SelfCPU}[i] }
+
+func (s *Stats) time(i int) tally {
+	field, r := *s.field(i), s.readRare()
+	if field < 0 {
+		return tally{}
 	}
+	return tally{s.Count - r.lacking[i], SumOf(field).Add(r.excess[i])}
 }
 
-// Merge adds the spans that o sums up.
-func (s *Stats) Merge(o *Stats) {
-	s.Count += o.Count
-	s.Wall += o.Wall
-	s.Self += o.Self
-	s.CPU += o.CPU
-	s.SelfCPU += o.SelfCPU
-	s.NoCPU += o.NoCPU
-	s.NoSelfCPU += o.NoSelfCPU
-	s.Open += o.Open
-	s.Forced += o.Forced
-	s.Concurrent += o.Concurrent
-	s.Clipped += o.Clipped
-	s.Joined += o.Joined
-	s.ConcurrentWall += o.ConcurrentWall
-	s.ConcurrentCPU += o.ConcurrentCPU
-	s.PerIteration.merge(o.PerIteration)
-	s.Histogram.merge(&o.Histogram)
-	for m := 0; o.Metrics != nil && m < len(o.Metrics); m++ {
-		ms, from := &s.metrics()[m], &o.Metrics[m]
-		ms.Count += from.Count
-		ms.Total += from.Total
-		ms.Self += from.Self
-		ms.Concurrent += from.Concurrent
-		ms.PerIteration.merge(from.PerIteration)
+func (s *Stats) setTime(i int, t tally) {
+	field := max(t.sum.Int64(), 0)
+	lacking, excess := s.Count-t.count, t.sum.Sub(SumOf(field))
+	if s.Count > 0 && t.count <= 0 {
+		field, lacking, excess = Unknown, 0, Sum{}
 	}
-}
-
-func (s *Stats) metrics() *[NumMetrics]MetricStats {
-	if s.Metrics == nil {
-		s.Metrics = new([NumMetrics]MetricStats)
+	*s.field(i) = field
+	if r := s.readRare(); r.lacking[i] != lacking || r.excess[i] != excess {
+		r = s.ownRare()
+		r.lacking[i], r.excess[i] = lacking, excess
 	}
-	return s.Metrics
 }

@@ -3,13 +3,17 @@ package labels_test
 import (
 	"maps"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -28,7 +32,7 @@ func sum(spans ...*labels.Span) *labels.Stats {
 func TestEmptyStatsKnowNothing(t *testing.T) {
 	var s labels.Stats
 	_, quantile := s.Quantile(0.5)
-	_, metric := s.Metric(labels.Cycles)
+	metric := s.Measure(labels.Cycles).Count > 0
 	assert.False(t, s.HasCPU() || s.HasSelfCPU() || quantile || metric)
 }
 
@@ -37,16 +41,16 @@ func TestStatsOfBatches(t *testing.T) {
 	assert.Equal(t, []int64{4, 8888, 4444, 2222, 1111}, []int64{s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU})
 	assert.Equal(t, labels.Spread{Iterations: 321, Sum: 880, Min: 2.5, Max: 80}, s.PerIteration)
 	assert.InDelta(t, 880.0/321, s.PerIteration.Avg(), 1e-12)
-	assert.Equal(t, map[float64]int64{2.5: 1, 80: 1}, maps.Collect(s.Histogram.All()))
+	assert.Equal(t, map[float64]int64{2.5: 1, 80: 1}, maps.Collect(s.Histogram()))
 }
 
 func TestOpenSpansCountInSumsOnly(t *testing.T) {
 	open, flagged := batch(1000, 1), batch(8, 1)
 	open.Flags, flagged.Flags = labels.Open|labels.Concurrent, labels.Forced|labels.Concurrent|labels.Clipped
 	s := sum(open, flagged)
-	assert.Equal(t, []int64{2, 1008, 1, 1, 2, 1}, []int64{s.Count, s.Wall, s.Open, s.Forced, s.Concurrent, s.Clipped})
+	assert.Equal(t, []int64{2, 1008, 1, 1, 2, 1}, []int64{s.Count, s.Wall, s.Flagged(labels.Open), s.Flagged(labels.Forced), s.Flagged(labels.Concurrent), s.Flagged(labels.Clipped)})
 	assert.Equal(t, labels.Spread{Iterations: 1, Sum: 8, Min: 8, Max: 8}, s.PerIteration)
-	assert.Equal(t, map[float64]int64{8: 1}, maps.Collect(s.Histogram.All()))
+	assert.Equal(t, map[float64]int64{8: 1}, maps.Collect(s.Histogram()))
 }
 
 func TestOneUnknownCPUMakesTheSumUnknown(t *testing.T) {
@@ -65,12 +69,12 @@ func TestStatsOfMetrics(t *testing.T) {
 		spans[i].Values.Set(labels.Cycles, total, total/10)
 	}
 	s := sum(spans...)
-	cycles, ok := s.Metric(labels.Cycles)
-	assert.True(t, ok)
+	cycles := s.Measure(labels.Cycles)
 	spread := labels.Spread{Iterations: 11, Sum: 80, Min: 5, Max: 30}
-	assert.Equal(t, labels.MetricStats{Count: 3, Total: 1080, Self: 108, PerIteration: spread}, cycles)
-	_, ok = s.Metric(labels.Instructions)
-	assert.False(t, ok)
+	assert.Equal(t, labels.Measure{
+		Count: 3, SelfCount: 3, Total: labels.SumOf(1080), Self: labels.SumOf(108), PerIteration: spread,
+	}, cycles)
+	assert.Zero(t, s.Measure(labels.Instructions))
 }
 
 func TestQuantilesAreWithinTwoPercent(t *testing.T) {
@@ -109,7 +113,7 @@ func randomSpan(rng *rand.Rand) *labels.Span {
 	}
 	if rng.IntN(8) == 0 {
 		sp.Values = new(labels.Values)
-		sp.Values.Set(labels.Metric(rng.IntN(int(labels.NumMetrics))), rng.Int64N(100), rng.Int64N(10))
+		sp.Values.Set(labels.Cycles+labels.Metric(rng.IntN(int(labels.NumMetrics-labels.Cycles))), rng.Int64N(100), rng.Int64N(10))
 	}
 	return sp
 }
@@ -127,9 +131,8 @@ func TestMergingPartsEqualsAddingAll(t *testing.T) {
 		for i := range parts {
 			merged.Merge(&parts[i])
 		}
-		require.Equal(t, maps.Collect(all.Histogram.All()), maps.Collect(merged.Histogram.All()))
-		all.Histogram, merged.Histogram = labels.Histogram{}, labels.Histogram{}
-		require.Equal(t, all, merged)
+		require.Equal(t, maps.Collect(all.Histogram()), maps.Collect(merged.Histogram()))
+		require.Equal(t, eventtest.SumsOf(&all), eventtest.SumsOf(&merged))
 	}
 }
 
@@ -151,7 +154,7 @@ func TestMergeSharesNothing(t *testing.T) {
 
 func TestAForgottenHistogramGivesNoQuantile(t *testing.T) {
 	blind, s := sum(batch(5, 1)), sum(batch(6, 1))
-	blind.Histogram.Forget()
+	blind.SetHistogram(nil)
 	s.Merge(blind)
 	s.Add(batch(7, 1))
 	_, ok := s.Quantile(0.5)
@@ -160,17 +163,80 @@ func TestAForgottenHistogramGivesNoQuantile(t *testing.T) {
 }
 
 func TestHistogramTakesAnyValue(t *testing.T) {
-	var h labels.Histogram
-	for _, v := range []float64{math.Inf(1), 1024, math.NaN(), 0, -1} {
-		h.Add(v, 100)
-	}
-	h.Add(5, 0)
-	h.Add(5, -1)
+	var s labels.Stats
+	s.SetHistogram(maps.All(map[float64]int64{math.Inf(1): 100, 1024: 100, math.NaN(): 100, 0: 100, -1: 100, 5: 0, 6: -1}))
 	var values []float64
 	var counts []int64
-	for v, n := range h.All() {
+	for v, n := range s.Histogram() {
 		values, counts = append(values, v), append(counts, n)
 	}
 	assert.Equal(t, []float64{0, 1040, 1<<63 + 1<<57}, values)
 	assert.Equal(t, []int64{200, 100, 100}, counts)
+}
+
+func TestSumsDoNotWrap(t *testing.T) {
+	const century = 100 * 365 * 24 * int64(time.Hour)
+	long := &labels.Span{Wall: century, Self: century, CPU: century, SelfCPU: 1, Iterations: 1, Values: new(labels.Values)}
+	long.Values.Set(labels.Running, century, century)
+	long.Flags = labels.Concurrent
+	s := sum(long, long, long, long)
+	s.Merge(sum(long, long, long))
+	s.Add(&labels.Span{Wall: 1, Self: 1, CPU: 1, SelfCPU: 1, Iterations: 1})
+
+	assert.Equal(t, [4]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64, 8}, [4]int64{s.Wall, s.Self, s.CPU, s.SelfCPU})
+	assert.True(t, s.HasCPU())
+	assert.Equal(t, "22075200000000000001", s.Measure(labels.Wall).Total.String())
+	assert.Equal(t, "22075200000000000001", s.Measure(labels.CPU).Total.String())
+	assert.Equal(t, "22075200000000000000", s.Measure(labels.Wall).Concurrent.String())
+	assert.Equal(t, "22075200000000000000", s.Measure(labels.Running).Self.String())
+	assert.InEpsilon(t, 7.0/8*float64(century), s.PerIteration.Avg(), 1e-15)
+}
+
+func TestSumsAgreeWithBigIntegers(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 6))
+	var s labels.Sum
+	want := new(big.Int)
+	for range 2000 {
+		n := int64(rng.Uint64()) >> rng.IntN(3)
+		if rng.IntN(2) == 0 {
+			s, want = s.Add(labels.SumOf(n)), want.Add(want, big.NewInt(n))
+		} else {
+			s, want = s.Sub(labels.SumOf(n)), want.Sub(want, big.NewInt(n))
+		}
+		require.Equal(t, want.String(), s.String())
+		rounded, _ := want.Float64()
+		require.InEpsilon(t, rounded, s.Float64(), 1e-12)
+		require.Equal(t, want.IsInt64(), labels.SumOf(s.Int64()) == s)
+	}
+}
+
+func TestUntimedSpansAreUnknown(t *testing.T) {
+	s := events.Untimed(2)
+	assert.False(t, s.HasCPU())
+	assert.Zero(t, s.Measure(labels.Wall))
+	s.Add(batch(80, 1))
+	s.Merge(new(events.Untimed(4)))
+	wall := s.Measure(labels.Wall)
+	assert.Equal(t, [4]int64{7, 80, 1, 1}, [4]int64{s.Count, s.Wall, wall.Count, s.Measure(labels.CPU).Count})
+	assert.Equal(t, labels.Spread{Iterations: 1, Sum: 80, Min: 80, Max: 80}, wall.PerIteration)
+}
+
+func TestASummedSpanCountsNowhere(t *testing.T) {
+	summed := batch(8, 1)
+	summed.Flags = labels.Summed | labels.Forced
+	assert.Equal(t, sum(batch(80, 1)), sum(summed, batch(80, 1), summed))
+}
+
+func TestTheRestOfASpanKeepsItsWholeLength(t *testing.T) {
+	whole, counted := batch(1000, 1), batch(960, 1)
+	whole.Values, counted.Values = new(labels.Values), new(labels.Values)
+	whole.Values.Set(labels.Cycles, 50, 20)
+	counted.Values.Set(labels.Cycles, 45, 19)
+	var s labels.Stats
+	s.AddRest(whole, counted)
+	assert.Equal(t, []int64{1, 40, 20, 10, 5}, []int64{s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU})
+	assert.Equal(t, labels.Spread{Iterations: 1, Sum: 1000, Min: 1000, Max: 1000}, s.PerIteration)
+	assert.Equal(t, map[float64]int64{1000: 1}, eventtest.Histogram(&s))
+	cycles := s.Measure(labels.Cycles)
+	assert.Equal(t, [3]float64{5, 1, 50}, [3]float64{cycles.Total.Float64(), cycles.Self.Float64(), cycles.PerIteration.Max})
 }

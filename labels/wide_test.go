@@ -46,7 +46,7 @@ func TestMergedHistogramsEqualOneOfAllTheValues(t *testing.T) {
 			}
 			merged.Merge(&part)
 		}
-		require.Equal(t, maps.Collect(whole.Histogram.All()), maps.Collect(merged.Histogram.All()))
+		require.Equal(t, maps.Collect(whole.Histogram()), maps.Collect(merged.Histogram()))
 	}
 }
 

@@ -52,8 +52,8 @@ func (d *dumper) printLegend(running bool) {
 func (d *dumper) nodes(nodes []*tree.Node, depth int) {
 	for _, n := range nodes {
 		d.entry(depth, label(n.Name), entryOfStats(&n.Stats, false))
-		d.nodes(n.Children, depth+1)
-		if d.unaccounted && len(n.Children) > 0 && n.Self < n.Wall {
+		d.nodes(n.Children(), depth+1)
+		if d.unaccounted && len(n.Children()) > 0 && n.Self < n.Wall {
 			d.entry(depth+1, unaccounted, entryOfStats(&n.Stats, true))
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
@@ -98,12 +100,12 @@ func TestEachOrdersSpansWhateverTheirArrival(t *testing.T) {
 		labels.String("", "x=y"), labels.Duration("budget", 1500))
 	tr.add("root/late", labels.Span{ID: 9, Parent: 7, Start: 50, Flags: labels.Concurrent})
 	tr.add("root/first", labels.Span{ID: 5, Parent: 7, Start: 10, Attrs: attrs})
-	tr.Mark(&labels.Mark{Track: tr.track, Span: 7, Label: tr.path("between"), Time: 10})
+	tr.Event(eventtest.Mark(tr.track, 7, "between", 10))
 	tr.add("root/second", labels.Span{ID: 4, Parent: 7, Start: 10})
 	tr.add("root", labels.Span{ID: 7, Start: 5})
 	tr.add("lost/orphan", labels.Span{ID: 1, Parent: 99, Start: 2})
 	tr.add("own parent", labels.Span{ID: 20, Parent: 20})
-	tr.Totals(tr.path("old"), &labels.Stats{Count: 12})
+	tr.Event(events.Totals(tr.path("old"), &labels.Stats{Count: 12}))
 	assert.Equal(t, `
 orphan 0.000us/0.000us
 root 0.000us/0.000us

@@ -63,9 +63,14 @@ func (c *census) End(s *labels.Span) {
 	c.running = c.running || s.Values != nil && s.Values.Known.Has(labels.Running)
 }
 
-func (c *census) Mark(*labels.Mark) { c.lines++ }
-
-func (c *census) Totals(_ labels.PathID, s *labels.Stats) { c.summed += s.Count }
+func (c *census) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		c.lines++
+	case *labels.Stats:
+		c.summed += d.Count
+	}
+}
 
 // An occurrence is one line. It holds no pointer, for the collector's sake.
 type occurrence struct {
@@ -101,9 +106,12 @@ func (o *occurrences) End(s *labels.Span) {
 	}
 }
 
-func (o *occurrences) Mark(m *labels.Mark) {
-	o.line = o.appendDuration(append(o.line[:0], " at "...), m.Time)
-	o.add(occurrence{parent: m.Span, start: m.Time, name: m.Label})
+func (o *occurrences) Event(e labels.Event) {
+	if m, ok := e.Detail.(*labels.Mark); ok {
+		o.line = append(append(o.line[:0], '@'), label(m.Name)...)
+		o.line = o.appendDuration(append(o.line, " at "...), e.Time)
+		o.add(occurrence{parent: e.Span, start: e.Time})
+	}
 }
 
 func (s style) appendAttrs(b []byte, attrs labels.Attrs) []byte {
@@ -218,9 +226,6 @@ func (o *occurrences) visit(d *dumper, paths *labels.Paths, i, depth int) {
 	var name string
 	if line.name != labels.Root {
 		name = label(paths.Name(line.name))
-	}
-	if line.id == 0 && name != "" {
-		name = "@" + name
 	}
 	text := o.pages[line.text>>pageBits][line.text%(1<<pageBits):]
 	d.print(depth, name, text[:bytes.IndexByte(text, '\n')])

@@ -7,7 +7,7 @@ import (
 )
 
 // reasons are the metrics that add up to labels.Blocked.
-const reasons labels.Metrics = 1<<(labels.BlockedOther+1) - 1<<labels.BlockedChannel
+var reasons = labels.Reasons.Metrics()
 
 // An entry is what a line of a dump says after the name, whether of one span
 // or of all the spans of a path.
@@ -33,30 +33,27 @@ func entryOfStats(s *labels.Stats, self bool) entry {
 			e.cpu = s.SelfCPU
 		}
 	default:
-		e.open, e.forced, e.concurrent, e.wall = s.Open, s.Forced, s.Concurrent, s.Wall
+		e.open, e.forced, e.concurrent, e.wall = s.Flagged(labels.Open), s.Flagged(labels.Forced), s.Flagged(labels.Concurrent), s.Wall
 		if s.HasCPU() {
 			e.cpu = s.CPU
 		}
-		if s.PerIteration.Iterations > s.Count-s.Open {
+		if s.PerIteration.Iterations > s.Count-s.Flagged(labels.Open) {
 			e.iterations = s.PerIteration.Iterations
 		}
 	}
-	if s.Metrics == nil {
+	if s.Metrics() == 0 {
 		return e
 	}
 	e.totals = new([labels.NumMetrics]int64)
-	for m := range labels.NumMetrics {
-		ms, ok := s.Metric(m)
-		if !ok {
-			continue
-		}
+	for m := range s.Metrics().All() {
+		ms := s.Measure(m)
 		e.known |= 1 << m
 		if ms.Count < s.Count {
 			e.partial |= 1 << m
 		}
-		e.totals[m] = ms.Total
+		e.totals[m] = ms.Total.Int64()
 		if self {
-			e.totals[m] = ms.Self
+			e.totals[m] = ms.Self.Int64()
 		}
 	}
 	return e.withRunning()
@@ -167,7 +164,7 @@ func (s style) remarks(list []string, e *entry) []string {
 // shows leaves out the parts of the scheduler's split that say nothing new.
 func (e *entry) shows(m labels.Metric) bool {
 	switch {
-	case !m.IsTime():
+	case m.Unit() != labels.Nanoseconds:
 		return true
 	case m == labels.Running:
 		return !e.running

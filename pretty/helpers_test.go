@@ -7,18 +7,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
 // A trace is built span by span, so that it can hold what no recorder would write.
 type trace struct {
-	*labels.Log
+	*events.Log
 	track *labels.Track
 }
 
 func newTrace(info labels.Info) trace {
-	return trace{labels.NewLog(info), &labels.Track{ID: 1, Name: "worker"}}
+	return trace{events.NewLog(info), &labels.Track{ID: 1, Name: "worker"}}
 }
 
 func (tr trace) path(names string) (id labels.PathID) {

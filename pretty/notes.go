@@ -34,11 +34,10 @@ func Notes(w io.Writer, t *tree.Tree) error {
 }
 
 // Note formats a note as "COUNT TEXT: NAME", less the parts that it lacks.
-// TEXT is in the plural, and is put in the singular for a count of 1.
 func Note(n labels.Note) string {
 	text := n.Text
 	if n.Count == 1 {
-		text = singular(text)
+		text = cmp.Or(n.Singular, text)
 	}
 	if n.Count != 0 {
 		text = count(n.Count) + " " + text

@@ -63,7 +63,7 @@ func outermost(nodes []*tree.Node) (wall int64) {
 		if n.Count > 0 {
 			wall += n.Wall
 		} else {
-			wall += outermost(n.Children)
+			wall += outermost(n.Children())
 		}
 	}
 	return wall

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 )
@@ -82,10 +83,10 @@ func TestNotes(t *testing.T) {
 	tr.add("empty", labels.Span{})
 	tr.add("mostly long", labels.Span{Wall: 10})
 	tr.add("tenth/mostly long", labels.Span{Wall: 900})
-	tr.Note(labels.Note{Text: "the file is cut short"})
-	tr.Gauge(labels.Gauge{Name: "heap_bytes", Time: 1, Value: 9e6})
-	tr.Gauge(labels.Gauge{Name: "heap_bytes", Time: 2, Value: 2e6})
-	tr.Gauge(labels.Gauge{Name: "gc_pause_ns", Value: 1500})
+	tr.Event(events.Note(labels.Note{Text: "the file is cut short"}))
+	tr.Event(events.Gauge("heap_bytes", 1, 9e6))
+	tr.Event(events.Gauge("heap_bytes", 2, 2e6))
+	tr.Event(events.Gauge("gc_pause_ns", 0, 1500))
 	assert.Equal(t, `
 note: the file is cut short
 note: 1 span was ended by force: tiny\x1b

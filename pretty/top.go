@@ -120,8 +120,8 @@ func (s style) quantileField(title string, q float64) field {
 
 func (s style) metricField(m labels.Metric) field {
 	return field{m.String(), func(r *tree.Row) string {
-		if ms, ok := r.Metric(m); ok {
-			return s.total(m, ms.Total, ms.Count < r.Count)
+		if ms := r.Measure(m); ms.Count > 0 {
+			return s.total(m, ms.Total.Int64(), ms.Count < r.Count)
 		}
 		return unknown
 	}}
@@ -129,12 +129,12 @@ func (s style) metricField(m labels.Metric) field {
 
 // mainReason says what a row's spans blocked on most, and its share of that time.
 func mainReason(r *tree.Row) string {
-	blocked, _ := r.Metric(labels.Blocked)
+	blocked := r.Measure(labels.Blocked)
 	text, most := unknown, int64(0)
 	for m := range reasons.All() {
-		if ms, _ := r.Metric(m); ms.Total > most {
-			most = ms.Total
-			text = strings.TrimPrefix(m.String(), "blocked_") + " " + percent(most, blocked.Total)
+		if ms := r.Measure(m); ms.Total.Int64() > most {
+			most = ms.Total.Int64()
+			text = strings.TrimPrefix(m.String(), "blocked_") + " " + percent(most, blocked.Total.Int64())
 		}
 	}
 	return text
@@ -155,9 +155,9 @@ func Iterations(w io.Writer, rows []tree.Row, opts ...Option) error {
 			if !yield(s.spreadRow(r.Name, "wall", r.PerIteration, true)) {
 				return
 			}
-			for m := range labels.NumMetrics {
-				ms, ok := r.Metric(m)
-				if ok && !yield(s.spreadRow(r.Name, m.String(), ms.PerIteration, m.IsTime())) {
+			for m := range r.Metrics().All() {
+				ms := r.Measure(m)
+				if !yield(s.spreadRow(r.Name, m.String(), ms.PerIteration, m.Unit() == labels.Nanoseconds)) {
 					return
 				}
 			}
@@ -170,9 +170,9 @@ func (s style) spreadRow(name, value string, p labels.Spread, isTime bool) []str
 	if p.Iterations == 0 {
 		return row
 	}
-	row[3] = count(p.Sum)
+	row[3] = count(int64(p.Sum))
 	if isTime {
-		row[3] = s.duration(p.Sum)
+		row[3] = s.duration(int64(p.Sum))
 	}
 	for i, v := range []float64{p.Min, p.Avg(), p.Max} {
 		switch text := strconv.FormatFloat(v, 'f', 3, 64); {

@@ -41,7 +41,7 @@ func (s style) appendDuration(b []byte, ns int64) []byte {
 
 // amount formats a value of a metric.
 func (s style) amount(m labels.Metric, v int64) string {
-	if m.IsTime() {
+	if m.Unit() == labels.Nanoseconds {
 		return s.duration(v)
 	}
 	return strconv.FormatInt(v, 10)

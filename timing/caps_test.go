@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/tree"
@@ -45,7 +46,7 @@ func TestSpansPastTheDepthAreCounted(t *testing.T) {
 				require.EqualValues(t, labels.MaxDepth+extra, got.Find("deep").Wall)
 				last := got.Find(append(slices.Repeat([]string{"deep"}, labels.MaxDepth), labels.Overflow)...)
 				require.Equal(t, [...]int64{extra, extra, extra}, [...]int64{last.Count, last.Wall, last.Self})
-				require.Empty(t, last.Children)
+				require.Empty(t, last.Children())
 				require.Equal(t, "[{spans passed the cap on paths or depth, and count as (overflow) deep 5}]", notes(got))
 			}
 		})
@@ -177,5 +178,5 @@ func TestAttributesPastTheCapsAreCutAndCounted(t *testing.T) {
 	const cut = "spans had attributes cut or left out"
 	require.Equal(t, []labels.Note{
 		{Text: cut, Name: "text", Count: 1}, {Text: cut, Name: "key", Count: 1}, {Text: cut, Name: "many", Count: 1},
-	}, rec.Snapshot().Notes())
+	}, eventtest.Bare(rec.Snapshot().Notes()))
 }

@@ -194,7 +194,7 @@ func TestTrackSharedByBusyGoroutinesLosesNoSpan(t *testing.T) {
 		during(func() { steps(1); visits++ }, func() { steps(busyRounds) }, func() { steps(busyRounds / 10) })
 		got := rec.Snapshot()
 		require.EqualValues(t, busyRounds+busyRounds/10+visits, got.Flat()[0].Count)
-		require.Zero(t, got.Flat()[0].Open)
+		require.Zero(t, got.Flat()[0].Flagged(labels.Open))
 	})
 }
 
@@ -287,8 +287,8 @@ func closeAgainstBusyTracks(t *testing.T, rec *timing.Recorder, closing string) 
 	wg.Wait()
 	got := rec.Snapshot()
 	require.Equal(t, map[string]int64{"/span": recorded.Load()}, finishedCounts(got))
-	require.Zero(t, got.Find("span").Open)
-	require.LessOrEqual(t, got.Find("span").Forced, int64(3))
+	require.Zero(t, got.Find("span").Flagged(labels.Open))
+	require.LessOrEqual(t, got.Find("span").Flagged(labels.Forced), int64(3))
 }
 
 func TestWatchesSeeEverySpanOfEveryGoroutine(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 )
 
@@ -80,8 +81,8 @@ func TestTracksAndContextsHandOverTheirPlace(t *testing.T) {
 	require.ElementsMatch(t, []string{"frame 7/7 x1", "frame/load -/7 x1", "frame/load/decode 7/7 x1", "root again -/0 x1"},
 		outline(got))
 	require.EqualValues(t, 7, got.Find("frame").Self, "a concurrent child is not subtracted")
-	require.EqualValues(t, 1, got.Find("frame", "load").Concurrent)
-	require.EqualValues(t, 1, got.Find("frame", "load", "decode").Concurrent)
+	require.EqualValues(t, 1, got.Find("frame", "load").Flagged(labels.Concurrent))
+	require.EqualValues(t, 1, got.Find("frame", "load", "decode").Flagged(labels.Concurrent))
 }
 
 func TestContextKeepsValuesAndCancellation(t *testing.T) {

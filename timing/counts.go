@@ -81,7 +81,7 @@ func (s *stream) emitEnd(depth int, flags labels.Flags, iterations uint64) {
 	t := s.track
 	fields := append(make([]uint64, 0, 8), uint64(flags), iterations, 0)
 	if now := t.readCounts(); now.epoch != 0 && depth < len(s.counts) && s.counts[depth].epoch == now.epoch {
-		fields[2] = uint64(t.counted)
+		fields[2] = wire.MetricBits(t.counted)
 		for m := range t.counted.All() {
 			fields = append(fields, uint64(max(now.values[m]-s.counts[depth].values[m], 0)))
 		}

@@ -41,21 +41,21 @@ func TestSpansCountPageFaultsAndSwitches(t *testing.T) {
 	outer.End()
 
 	got := fold(t, written(t, rec))
-	metric := func(m labels.Metric, path ...string) labels.MetricStats {
-		stats, ok := got.Find(path...).Metric(m)
-		require.True(t, ok, "%v of %v", m, path)
+	metric := func(m labels.Metric, path ...string) labels.Measure {
+		stats := got.Find(path...).Measure(m)
+		require.Positive(t, stats.Count, "%v of %v", m, path)
 		return stats
 	}
 	faults := metric(labels.PageFaults, "outer", "touch")
-	require.InDelta(t, pages+100, faults.Total, 100)
+	require.InDelta(t, pages+100, faults.Total.Int64(), 100)
 	require.InDelta(t, 1.1, faults.PerIteration.Avg(), 0.11)
-	require.Less(t, metric(labels.PageFaults, "outer", "sleep").Total, int64(100))
-	require.GreaterOrEqual(t, metric(labels.PageFaults, "outer").Total, faults.Total)
-	require.Less(t, metric(labels.PageFaults, "outer").Self, int64(100))
+	require.Less(t, metric(labels.PageFaults, "outer", "sleep").Total.Int64(), int64(100))
+	require.GreaterOrEqual(t, metric(labels.PageFaults, "outer").Total.Int64(), faults.Total.Int64())
+	require.Less(t, metric(labels.PageFaults, "outer").Self.Int64(), int64(100))
 	// A thread that is preempted on its way to sleep may find its time up.
-	require.Positive(t, metric(labels.VoluntarySwitches, "outer", "sleep").Total)
-	require.GreaterOrEqual(t, metric(labels.VoluntarySwitches, "outer", "sleep").Total+
-		metric(labels.InvoluntarySwitches, "outer", "sleep").Total, int64(naps/2))
+	require.Positive(t, metric(labels.VoluntarySwitches, "outer", "sleep").Total.Int64())
+	require.GreaterOrEqual(t, metric(labels.VoluntarySwitches, "outer", "sleep").Total.Int64()+
+		metric(labels.InvoluntarySwitches, "outer", "sleep").Total.Int64(), int64(naps/2))
 	require.False(t, got.Metrics().Has(labels.Cycles))
 }
 
@@ -76,7 +76,7 @@ func TestCountsThatCannotBeTrustedAreUnknown(t *testing.T) {
 	track.Begin("after the counters were taken off").End()
 
 	for _, n := range rec.Snapshot().Roots {
-		_, known := n.Metric(labels.PageFaults)
+		known := n.Metrics().Has(labels.PageFaults)
 		require.Equal(t, n.Name == "counted", known, n.Name)
 	}
 }
@@ -109,8 +109,8 @@ func TestHardwareCounterIsRealOrAnError(t *testing.T) {
 			t.Log(err)
 			require.ErrorContains(t, err, "cannot count "+m.String())
 			require.Zero(t, got.Metrics())
-		} else if stats, known := got.Find("spin").Metric(m); known {
-			require.Greater(t, stats.Total, int64(1000))
+		} else if stats := got.Find("spin").Measure(m); stats.Count > 0 {
+			require.Greater(t, stats.Total.Int64(), int64(1000))
 		}
 	}
 }

@@ -225,7 +225,7 @@ func ExampleTrack_Count() {
 	nap.End()
 
 	node := rec.Snapshot().Find("nap")
-	if switches, ok := node.Metric(labels.VoluntarySwitches); ok {
+	if switches := node.Measure(labels.VoluntarySwitches); switches.Count > 0 {
 		log.Print("the thread gave up its processor ", switches.Total, " times")
 	}
 	fmt.Println(node.Name, node.Count)

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/internal/arch"
@@ -86,7 +87,7 @@ func TestEveryEventOutlivesItsProcess(t *testing.T) {
 				{Text: "the recording was not closed: its program crashed, was killed, or did not call Close"},
 				{Text: "spans were still open", Name: "run", Count: 1},
 				{Text: "spans were still open", Name: "last", Count: 1},
-			}, got.Notes(), how)
+			}, eventtest.Bare(got.Notes()), how)
 		}
 	})
 }
@@ -159,11 +160,11 @@ func requireAcknowledged(t *testing.T, path string) {
 	got := fileTree(t, path)
 	requireOnlyNotes(t, got, "was not closed", "still open")
 	for depth := range ancestors {
-		require.EqualValues(t, 1, got.Find(ancestors[:depth+1]...).Open)
+		require.EqualValues(t, 1, got.Find(ancestors[:depth+1]...).Flagged(labels.Open))
 	}
-	require.EqualValues(t, 1, got.Find("server").Open)
+	require.EqualValues(t, 1, got.Find("server").Flagged(labels.Open))
 	var requests int64
-	for _, n := range got.Find("server").Children {
+	for _, n := range got.Find("server").Children() {
 		requests += n.Count
 	}
 	work := countAt(got, append(slices.Clone(ancestors), "work")...)

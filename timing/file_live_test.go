@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -54,7 +55,7 @@ func readWhileBeingWritten(t *testing.T, kind string) {
 		require.LessOrEqual(t, countAll(got), recorded.Load()+tracks*(13*burst+1))
 		requireNoFall(t, counts, got)
 	}
-	require.Equal(t, []labels.Note{{Text: "the file is still being recorded"}}, fileTree(t, rec.Path()).Notes())
+	require.Equal(t, []labels.Note{{Text: "the file is still being recorded"}}, eventtest.Bare(fileTree(t, rec.Path()).Notes()))
 	require.NoError(t, rec.Close())
 	got := fileTree(t, rec.Path())
 	require.Empty(t, got.Notes())

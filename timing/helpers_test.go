@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/timingtest"
@@ -31,11 +32,15 @@ func sumsOf(t *tree.Tree) map[string]sums {
 	all := map[string]sums{}
 	for n := range t.All() {
 		if n.Count > 0 {
-			all["/"+strings.Join(n.Path(), "/")] = sums{n.Count, n.Wall, n.Self, n.CPU, n.SelfCPU, n.NoCPU, n.Open, n.Forced}
+			all["/"+strings.Join(n.Path(), "/")] = sums{
+				n.Count, n.Wall, n.Self, max(n.CPU, 0), max(n.SelfCPU, 0), noCPU(n), n.Flagged(labels.Open), n.Flagged(labels.Forced),
+			}
 		}
 	}
 	return all
 }
+
+func noCPU(n *tree.Node) int64 { return n.Count - n.Measure(labels.CPU).Count }
 
 // outline gives each node as "path cpu/wall xcount", in nanoseconds.
 func outline(t *tree.Tree) []string {
@@ -60,36 +65,17 @@ func requireSameTree(t testing.TB, want, got *tree.Tree) {
 	}
 }
 
-func notes(t *tree.Tree) string { return fmt.Sprint(t.Notes()) }
-
-// paired fails the test if a source breaks the rule of one Begin and one End.
-type paired struct {
-	tree.Fold
-	t    testing.TB
-	open map[labels.SpanID]bool
-}
-
-func (p *paired) Begin(s *labels.Span) {
-	if p.open[s.ID] {
-		p.t.Fatalf("span %d began twice", s.ID)
+func notes(t *tree.Tree) string {
+	var list []string
+	for _, n := range t.Notes() {
+		list = append(list, fmt.Sprintf("{%s %s %d}", n.Text, n.Name, n.Count))
 	}
-	p.open[s.ID] = true
-}
-
-func (p *paired) End(s *labels.Span) {
-	if !p.open[s.ID] {
-		p.t.Fatalf("span %d ended without a beginning", s.ID)
-	}
-	delete(p.open, s.ID)
-	p.Fold.End(s)
+	return fmt.Sprint(list)
 }
 
 func fold(t testing.TB, src labels.Source) *tree.Tree {
 	t.Helper()
-	p := &paired{t: t, open: map[labels.SpanID]bool{}}
-	require.NoError(t, src.Replay(p))
-	require.Empty(t, p.open, "spans that never ended")
-	return p.Finish(src.Info())
+	return eventtest.Fold(t, src)
 }
 
 func parse(t testing.TB, b []byte) *tracefile.File {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/timingtest"
@@ -68,7 +69,7 @@ func TestOuterEndEndsAndNamesTheInnerSpans(t *testing.T) {
 	require.Equal(t, []labels.Note{
 		{Text: "spans were ended by force", Name: "middle", Count: 1},
 		{Text: "spans were ended by force", Name: "inner", Count: 1},
-	}, got.Notes())
+	}, eventtest.Bare(got.Notes()))
 }
 
 // Writes to a file run under a recover of their own.

@@ -37,7 +37,7 @@ func requireOutline(t testing.TB, got *tree.Tree, want ...string) {
 func requireSane(t testing.TB, got *tree.Tree) {
 	t.Helper()
 	for n := range got.All() {
-		require.True(t, 0 <= n.Self && n.Self <= n.Wall && 0 <= n.CPU && n.CPU <= n.Wall && 0 <= n.SelfCPU,
+		require.True(t, 0 <= n.Self && n.Self <= n.Wall && labels.Unknown <= n.CPU && n.CPU <= n.Wall && labels.Unknown <= n.SelfCPU,
 			"%v: %+v", n.Path(), sumsOf(got))
 	}
 }

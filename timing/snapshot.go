@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/tree"
@@ -84,9 +85,9 @@ func (r *Recorder) hold() *store.Held {
 // OpenSpans returns only the spans that are open now, with what they have run.
 func (r *Recorder) OpenSpans() labels.Source {
 	if r.off() {
-		return labels.NewLog(labels.Info{})
+		return events.NewLog(labels.Info{})
 	}
-	log := labels.NewLog(r.describe())
+	log := events.NewLog(r.describe())
 	r.store.OpenSpans(r.whole, r.flush, log)
 	return log
 }

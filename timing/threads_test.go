@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/internal/clock"
@@ -103,7 +104,7 @@ func TestOpenContextSpansAddNoThreads(t *testing.T) {
 	})
 	// The runtime may yet start those that it wants for its own processors.
 	assert.LessOrEqual(t, threadCount()-before, runtime.GOMAXPROCS(0)+2)
-	assert.EqualValues(t, goroutines, rec.Snapshot().Find("root", "request").Open)
+	assert.EqualValues(t, goroutines, rec.Snapshot().Find("root", "request").Flagged(labels.Open))
 	release()
 	root.End()
 	require.Equal(t, map[string]int64{"/root": 1, "/root/request": goroutines}, finishedCounts(rec.Snapshot()))
@@ -121,16 +122,16 @@ func TestTracksPastTheCapOnPinsAreWallOnly(t *testing.T) {
 		park()
 	})
 	assert.Less(t, threadCount()-before, 2*clock.MaxPins)
-	assert.EqualValues(t, goroutines, rec.Snapshot().Find("blocked").Open)
+	assert.EqualValues(t, goroutines, rec.Snapshot().Find("blocked").Flagged(labels.Open))
 	release()
 
 	got := rec.Snapshot()
 	require.Equal(t, map[string]int64{"/blocked": goroutines}, finishedCounts(got))
-	unpinned := got.Find("blocked").NoCPU
+	unpinned := noCPU(got.Find("blocked"))
 	require.InDelta(t, goroutines-clock.MaxPins, unpinned, 16, "other tests may hold a few")
 	require.Equal(t, []labels.Note{
 		{Text: "tracks have no CPU time: 1,024 goroutines were pinned", Name: "worker", Count: unpinned},
-	}, got.Notes())
+	}, eventtest.Bare(got.Notes()))
 }
 
 func TestGoroutineThatExitsGivesItsPinBack(t *testing.T) {
@@ -145,7 +146,7 @@ func TestGoroutineThatExitsGivesItsPinBack(t *testing.T) {
 			tracks = append(tracks, track)
 		})
 	}
-	require.Zero(t, rec.Snapshot().Find("span").NoCPU)
+	require.Zero(t, noCPU(rec.Snapshot().Find("span")))
 	runtime.KeepAlive(tracks)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/tree"
@@ -134,7 +135,7 @@ func TestNotesAddUp(t *testing.T) {
 	for range 2 {
 		track.Note(labels.Note{Text: "frames were dropped", Name: "video", Count: 3})
 	}
-	require.Equal(t, []labels.Note{{Text: "frames were dropped", Name: "video", Count: 6}}, rec.Snapshot().Notes())
+	require.Equal(t, []labels.Note{{Text: "frames were dropped", Name: "video", Count: 6}}, eventtest.Bare(rec.Snapshot().Notes()))
 	requireEveryReading(t, rec.Snapshot(), rec)
 }
 

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
@@ -83,7 +84,7 @@ func (r *Recorder) open(name string, at place, cpu bool, d Device) *Track {
 	if t.clock.CPU {
 		r.noteClock(threadClock)
 	} else if cpu && clock.HasCPU {
-		handle.Note(labels.Note{Text: "tracks have no CPU time: 1,024 goroutines were pinned", Name: name, Count: 1})
+		handle.Note(notePinLimit.Note(name, 1))
 	}
 	return handle
 }
@@ -255,3 +256,6 @@ func (t *track) flush(readings wire.Readings) {
 		one(s)
 	}
 }
+
+var notePinLimit = notes.Define("pin-limit",
+	"track has no CPU time: 1,024 goroutines were pinned", "tracks have no CPU time: 1,024 goroutines were pinned")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/query"
@@ -144,7 +145,7 @@ func (a *app) compare(oldName, newName string, filter query.Options, verdict boo
 
 func hasOpenSpans(t *tree.Tree) bool {
 	for n := range t.All() {
-		if n.Open > 0 {
+		if n.Flagged(labels.Open) > 0 {
 			return true
 		}
 	}

@@ -83,7 +83,7 @@ and exits with 2 unless every span is accepted.`,
 	flags.StringVarP(&e.output, "output", "o", "-", "the `file` to write; - is standard output")
 	flags.StringVar(&e.value, "value", "wall", "for folded: the `name` of the value, such as cpu, off_cpu, calls or cycles")
 	values := []string{"wall", "cpu", "off_cpu", "calls"}
-	for m := range labels.NumMetrics {
+	for m := range (^labels.Clocks.Metrics()).All() {
 		values = append(values, m.String())
 	}
 	complete(cmd, "value", values...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
@@ -23,9 +24,9 @@ type tap struct {
 func (t *tap) on(src labels.Source) labels.Source { return &tapped{Source: src, first: t.replay} }
 
 func (t *tap) replay(src labels.Source, sink labels.Sink) error {
-	s := &tapSink{Sink: sink, tap: t, paths: src.Info().Paths, fold: tree.Fold{NoHistograms: true}}
-	s.all.Histogram.Forget()
-	if err := src.Replay(s); err != nil {
+	s := &tapSink{tap: t, paths: src.Info().Paths, fold: tree.Fold{NoHistograms: true}}
+	s.all.SetHistogram(nil)
+	if err := src.Replay(&events.Tee{s, sink}); err != nil {
 		return err
 	}
 	t.unusual.Merge(s.fold.Finish(src.Info()))
@@ -34,7 +35,7 @@ func (t *tap) replay(src labels.Source, sink labels.Sink) error {
 }
 
 type tapSink struct {
-	labels.Sink
+	labels.Discard
 	*tap
 	paths  *labels.Paths
 	capped []bool // by path
@@ -54,30 +55,21 @@ func (s *tapSink) End(span *labels.Span) {
 	if s.all.Add(span); span.Flags&(labels.Open|labels.Forced|labels.Clipped) != 0 || s.isCapped(span.Path) {
 		s.fold.End(span)
 	}
-	s.Sink.End(span)
 }
 
-func (s *tapSink) Totals(path labels.PathID, stats *labels.Stats) {
-	if s.all.Merge(stats); stats.Open+stats.Forced+stats.Clipped > 0 || s.isCapped(path) {
-		s.fold.Totals(path, stats)
+func (s *tapSink) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Stats:
+		s.all.Merge(d)
+		s.fold.Event(e)
+		s.summed += d.Count
+	case *labels.Mark:
+		s.marks++
+	case *labels.Gauge:
+		s.gauges++
+	case *labels.Note:
+		s.fold.Event(e)
 	}
-	s.summed += stats.Count
-	s.Sink.Totals(path, stats)
-}
-
-func (s *tapSink) Mark(m *labels.Mark) {
-	s.marks++
-	s.Sink.Mark(m)
-}
-
-func (s *tapSink) Gauge(g labels.Gauge) {
-	s.gauges++
-	s.Sink.Gauge(g)
-}
-
-func (s *tapSink) Note(n labels.Note) {
-	s.fold.Note(n)
-	s.Sink.Note(n)
 }
 
 func (t *tap) print(a *app) {
@@ -85,19 +77,22 @@ func (t *tap) print(a *app) {
 		a.notef("no spans")
 	}
 	notes := t.unusual.Notes()
-	add := func(count int64, text string) {
+	add := func(count int64, one, text string) {
 		if count > 0 {
-			notes = append(notes, labels.Note{Text: text, Count: count})
+			notes = append(notes, labels.Note{Text: text, Singular: one, Count: count})
 		}
 	}
 	if t.sumsOnly {
-		add(t.marks, "marks have no place in this format")
-		add(t.gauges, "readings of process-wide values have no place in this format")
+		add(t.marks, "mark has no place in this format", "marks have no place in this format")
+		add(t.gauges, "reading of a process-wide value has no place in this format",
+			"readings of process-wide values have no place in this format")
 	} else {
-		add(t.summed, "spans are held only as sums, and have no times of their own")
+		add(t.summed, "span is held only as sums, and has no times of its own",
+			"spans are held only as sums, and have no times of their own")
 	}
 	if lacking := t.lacking(); lacking < t.all.Count {
-		add(lacking, "spans have no "+t.value+" value, and add nothing to it")
+		add(lacking, "span has no "+t.value+" value, and adds nothing to it",
+			"spans have no "+t.value+" value, and add nothing to it")
 	}
 	for _, n := range notes {
 		a.notef("%s", pretty.Note(n))
@@ -107,10 +102,10 @@ func (t *tap) print(a *app) {
 // lacking counts the spans for which the value was not measured.
 func (t *tap) lacking() int64 {
 	if t.value == "cpu" || t.value == "off_cpu" {
-		return t.all.NoSelfCPU
+		return t.all.Count - t.all.Measure(labels.CPU).SelfCount
 	}
 	for m := range labels.NumMetrics {
-		if sums, _ := t.all.Metric(m); m.String() == t.value {
+		if sums := t.all.Measure(m); m.String() == t.value {
 			return t.all.Count - sums.Count
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/timingview/timingview/timing/input"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tracefile"
 )
 
@@ -62,7 +62,7 @@ func spareRecording(name string, f *exportFormat) error {
 		return nil // it may be write-only
 	}
 	defer file.Close()
-	if input.Unfinished(file) {
+	if state, err := tracefile.State(file); err == nil && state != labels.Closed && state != labels.Failed {
 		return fmt.Errorf("%s may be live, or left by a crash: to replace it, remove it first", name)
 	}
 	// "-o *.bin" takes the first recording for the output.

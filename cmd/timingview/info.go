@@ -70,9 +70,13 @@ func (s *survey) End(sp *labels.Span) {
 	s.see(sp.Track, sp.Start, sp.Start+sp.Wall)
 }
 
-func (s *survey) Mark(m *labels.Mark) {
-	s.marks++
-	s.see(m.Track, m.Time, m.Time)
+func (s *survey) Event(e labels.Event) {
+	if _, ok := e.Detail.(*labels.Mark); ok {
+		s.marks++
+		s.see(e.Track, e.Time, e.Time)
+	} else {
+		s.Fold.Event(e)
+	}
 }
 
 func (s *survey) see(track *labels.Track, start, end int64) {
@@ -108,7 +112,7 @@ func orUnknown[T comparable](v T) any {
 func (s *survey) facts(name string, t *tree.Tree) []fact {
 	var paths, spans, open, forced int64
 	for n := range t.All() {
-		paths, spans, open, forced = paths+1, spans+n.Count, open+n.Open, forced+n.Forced
+		paths, spans, open, forced = paths+1, spans+n.Count, open+n.Flagged(labels.Open), forced+n.Flagged(labels.Forced)
 	}
 	var metrics []string
 	for m := range t.Metrics().All() {

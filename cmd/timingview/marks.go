@@ -82,8 +82,13 @@ func parseInterval(text string) (tree.Interval, error) {
 // marksOnly is a fold that spends nothing on spans.
 type marksOnly struct{ tree.Fold }
 
-func (*marksOnly) End(*labels.Span)                    {}
-func (*marksOnly) Totals(labels.PathID, *labels.Stats) {}
+func (*marksOnly) End(*labels.Span) {}
+
+func (m *marksOnly) Event(e labels.Event) {
+	if e.Path == labels.Root {
+		m.Fold.Event(e)
+	}
+}
 
 func foldMarks(src labels.Source) (*tree.Tree, error) {
 	fold := marksOnly{tree.Fold{AllMarks: true}}

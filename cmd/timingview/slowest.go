@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/query"
@@ -141,8 +142,8 @@ func (s *slowest) report() error {
 
 // survey sums the spans of a replay on their way to sink, for the notes.
 func (s *slowest) survey(src labels.Source, sink labels.Sink) error {
-	out := &surveySink{Sink: sink, slowest: s, paths: src.Info().Paths, fold: tree.Fold{NoMarks: true, NoHistograms: true}}
-	if err := src.Replay(out); err != nil {
+	out := &surveySink{slowest: s, paths: src.Info().Paths, fold: tree.Fold{NoMarks: true, NoHistograms: true}}
+	if err := src.Replay(&events.Tee{out, sink}); err != nil {
 		return err
 	}
 	s.tree.Merge(out.fold.Finish(src.Info()))
@@ -150,33 +151,19 @@ func (s *slowest) survey(src labels.Source, sink labels.Sink) error {
 }
 
 type surveySink struct {
-	labels.Sink
+	labels.Discard
 	*slowest
 	paths *labels.Paths
 	fold  tree.Fold
 }
 
-func (s *surveySink) End(span *labels.Span) {
-	s.fold.End(span)
-	s.Sink.End(span)
-}
+func (s *surveySink) End(span *labels.Span) { s.fold.End(span) }
 
-func (s *surveySink) Totals(path labels.PathID, sums *labels.Stats) {
-	if s.paths.Name(path) == s.name {
+func (s *surveySink) Event(e labels.Event) {
+	if sums, ok := e.Detail.(*labels.Stats); ok && s.paths.Name(e.Path) == s.name {
 		s.summed += sums.Count
 	}
-	s.fold.Totals(path, sums)
-	s.Sink.Totals(path, sums)
-}
-
-func (s *surveySink) Gauge(g labels.Gauge) {
-	s.fold.Gauge(g)
-	s.Sink.Gauge(g)
-}
-
-func (s *surveySink) Note(n labels.Note) {
-	s.fold.Note(n)
-	s.Sink.Note(n)
+	s.fold.Event(e)
 }
 
 func (s *slowest) search(file string, src labels.Source) error {
@@ -252,11 +239,13 @@ func (s *slowest) subtree(w io.Writer, src labels.Source) error {
 // unmarked is a source less its marks.
 type unmarked struct{ labels.Source }
 
-func (u unmarked) Replay(sink labels.Sink) error { return u.Source.Replay(markless{sink}) }
+func (u unmarked) Replay(sink labels.Sink) error {
+	return u.Source.Replay(&markless{events.Forward(sink, events.SamePath, nil)})
+}
 
-type markless struct{ labels.Sink }
+type markless struct{ events.Forwarder }
 
-func (markless) Mark(*labels.Mark) {}
+func (*markless) Event(labels.Event) {}
 
 // notFound says that the label is missing, and what the user may have meant.
 func (s *slowest) notFound() error {

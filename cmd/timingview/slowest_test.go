@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/timingtest"
@@ -49,11 +50,11 @@ run 10.000s/10.000s id=7
 }
 
 func TestSlowestSaysWhatIsHeldAsSums(t *testing.T) {
-	log := labels.NewLog(labels.Info{})
-	paths, stack := log.Info().Paths, labels.Stack{Track: &labels.Track{ID: 1}}
+	log := events.NewLog(labels.Info{})
+	paths, stack := log.Info().Paths, events.Stack{Track: &labels.Track{ID: 1}}
 	gc := paths.Child(labels.Root, "gc")
-	log.Totals(gc, &labels.Stats{Count: 3, Wall: 900, Self: 900})
-	log.Totals(paths.Child(labels.Root, "jit"), &labels.Stats{Count: 1, Wall: 5, Self: 5})
+	log.Event(events.Totals(gc, &labels.Stats{Count: 3, Wall: 900, Self: 900}))
+	log.Event(events.Totals(paths.Child(labels.Root, "jit"), &labels.Stats{Count: 1, Wall: 5, Self: 5}))
 	log.Begin(stack.Push(1, gc, 0))
 	log.End(stack.Pop(10, 10))
 	f, err := os.Create(filepath.Join(t.TempDir(), "trace.bin"))

@@ -66,7 +66,7 @@ func flat(t *tree.Tree, byTrack bool) []tree.Row {
 	}
 	var rows []tree.Row
 	for _, track := range t.Roots {
-		for _, row := range (&tree.Tree{Roots: track.Children}).Flat() {
+		for _, row := range (&tree.Tree{Roots: track.Children()}).Flat() {
 			row.Name += " [track=" + track.Name + "]"
 			rows = append(rows, row)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -31,7 +32,7 @@ func TestCollectFreesExactlyTheGarbage(t *testing.T) {
 		assert.Contains(t, h.free, loop)
 		trace := cycle.Find("gc", "mark", "trace")
 		require.NotNil(t, trace)
-		assert.EqualValues(t, 3, trace.Concurrent)
+		assert.EqualValues(t, 3, trace.Flagged(labels.Concurrent))
 		assert.EqualValues(t, 9, trace.PerIteration.Iterations)
 	}
 }

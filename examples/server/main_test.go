@@ -27,9 +27,9 @@ func TestEachProblemShows(t *testing.T) {
 	require.NoError(t, err)
 
 	self := func(n *tree.Node, m labels.Metric) int64 {
-		stats, _ := n.Metric(m)
+		stats := n.Measure(m)
 		assert.EqualValues(t, requests, stats.Count, "spans of %s with %v", n.Name, m)
-		return stats.Self
+		return stats.Self.Int64()
 	}
 	enqueue, count := tr.Find("GET /report", "enqueue"), tr.Find("POST /vote", "count")
 	assert.Greater(t, self(enqueue, labels.BlockedChannel), self(enqueue, labels.Blocked)/2)

@@ -65,7 +65,7 @@ func appendValues(line []byte, r *sums.Row) []byte {
 	for m := labels.Metric(0); r.Metrics != nil && m < labels.NumMetrics; m++ {
 		switch metric := r.Metrics[m]; {
 		case metric.Count != r.Count:
-		case m.IsTime():
+		case m.Unit() == labels.Nanoseconds:
 			perOp(metric.Total, m.String()+"-ns")
 		default:
 			perOp(metric.Total, m.String())

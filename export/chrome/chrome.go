@@ -72,10 +72,12 @@ func (sv *survey) use(path labels.PathID) {
 	sv.used[path] = true
 }
 
-func (sv *survey) Totals(path labels.PathID, _ *labels.Stats) { sv.use(path) }
-
-func (sv *survey) Mark(m *labels.Mark)  { sv.origin = min(sv.origin, m.Time) }
-func (sv *survey) Gauge(g labels.Gauge) { sv.origin = min(sv.origin, g.Time) }
+func (sv *survey) Event(e labels.Event) {
+	sv.use(e.Path)
+	if e.Timed() {
+		sv.origin = min(sv.origin, e.Time)
+	}
+}
 
 // A writer is the sink that turns events into JSON.
 type writer struct {
@@ -190,21 +192,30 @@ func (w *writer) definePaths(used []bool) {
 	}
 }
 
-func (w *writer) Mark(m *labels.Mark) {
-	w.event('i', w.paths.Name(m.Label), w.track(m.Track).id, m.Time)
-	w.raw(`,"s":"t"`)
-	w.done()
-}
-
-func (w *writer) Gauge(g labels.Gauge) {
-	w.event('C', g.Name, 0, g.Time)
-	w.object("args", labels.Int64("value", g.Value))
-	w.raw(`,"tv":{}`)
-	w.done()
+func (w *writer) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		w.event('i', d.Name, w.track(e.Track).id, e.Time)
+		w.raw(`,"s":"t"`)
+		w.done()
+	case *labels.Gauge:
+		w.event('C', d.Name, 0, e.Time)
+		w.object("args", labels.Int64("value", d.Value))
+		w.raw(`,"tv":{}`)
+		w.done()
+	case *labels.Stats:
+		w.totals(e.Path, d)
+	case *labels.Note:
+		args := []labels.Attr{labels.String("text", d.Text), labels.String("name", d.Name), labels.Int64("count", d.Count)}
+		if d.Kind+d.Singular != "" {
+			args = append(args, labels.String("singular", d.Singular), labels.String("kind", d.Kind))
+		}
+		w.metadata("timingview_note", 0, args...)
+	}
 }
 
 // Totals have no times, so each is an instant at the start, with the sums as arguments.
-func (w *writer) Totals(path labels.PathID, s *labels.Stats) {
+func (w *writer) totals(path labels.PathID, s *labels.Stats) {
 	if s.Count == 0 {
 		return
 	}
@@ -229,29 +240,24 @@ func (w *writer) restOfSums(s *labels.Stats) {
 			w.int(key, n)
 		}
 	}
-	unless("joined", s.Joined, 0)
-	unless("clipped", s.Clipped, 0)
-	unless("finished_ns", s.PerIteration.Sum, s.Wall)
+	unless("joined", s.Flagged(labels.Joined), 0)
+	unless("clipped", s.Flagged(labels.Clipped), 0)
+	unless("finished_ns", int64(s.PerIteration.Sum), s.Wall)
 	if !s.HasCPU() {
-		unless("no_cpu", s.NoCPU, s.Count)
-		unless("cpu_ns", s.CPU, 0)
+		unless("no_cpu", s.Count-s.Measure(labels.CPU).Count, s.Count)
+		unless("cpu_ns", max(s.CPU, 0), 0)
 	}
 	if !s.HasSelfCPU() {
-		unless("no_self_cpu", s.NoSelfCPU, s.Count)
-		unless("self_cpu_ns", s.SelfCPU, 0)
+		unless("no_self_cpu", s.Count-s.Measure(labels.CPU).SelfCount, s.Count)
+		unless("self_cpu_ns", max(s.SelfCPU, 0), 0)
 	}
-	for m := range labels.NumMetrics {
-		if ms, ok := s.Metric(m); ok {
+	for m := range s.Metrics().All() {
+		if ms := s.Measure(m); ms.Count > 0 {
 			each := ms.PerIteration
 			w.key(m.String())
 			w.buf = fmt.Appendf(w.buf,
 				`{"count":%d,"total":%d,"self":%d,"concurrent":%d,"n":%d,"finished":%d,"min":%.0f,"max":%.0f}`,
-				ms.Count, ms.Total, ms.Self, ms.Concurrent, each.Iterations, each.Sum, each.Min, each.Max)
+				ms.Count, ms.Total.Int64(), ms.Self.Int64(), ms.Concurrent.Int64(), each.Iterations, int64(each.Sum), each.Min, each.Max)
 		}
 	}
-}
-
-func (w *writer) Note(n labels.Note) {
-	w.metadata("timingview_note", 0,
-		labels.String("text", n.Text), labels.String("name", n.Name), labels.Int64("count", n.Count))
 }

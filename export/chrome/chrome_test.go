@@ -14,6 +14,8 @@ import (
 
 	"github.com/timingview/timingview/export/chrome"
 	"github.com/timingview/timingview/export/internal/fixture"
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/tracefile"
@@ -62,17 +64,17 @@ func TestEveryKindOfEvent(t *testing.T) {
 	marker.Begin("drain").Run(0, 2000).Measure(labels.Blocked, 9)
 	marker.End(fixture.Flag(labels.Forced))
 	k.Leaf("sweep", 20, 30).End()
-	trace.Gauge(labels.Gauge{Name: "heap_bytes", Time: 1000, Value: 64})
+	trace.Event(events.Gauge("heap_bytes", 1000, 64))
 	trace.Summed(2, 1, 3, "gc", "old")
-	trace.Note(labels.Note{Text: "spans were dropped", Count: 5})
+	trace.Event(events.Note(labels.Note{Text: "spans were dropped", Count: 5}))
 	file, _ := export(t, trace)
 	assert.Equal(t, `{"displayTimeUnit":"ns","traceEvents":[
 {"ph":"M","name":"timingview_start","pid":42,"ts":0,"args":{"unix_ns":1700000000000000000}},
 {"ph":"M","name":"process_name","pid":42,"ts":0,"args":{"name":"vm"}},
 {"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"gc"},"tv":{"path":1,"under":0}},
-{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"drain"},"tv":{"path":3,"under":1}},
-{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"sweep"},"tv":{"path":4,"under":1}},
-{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"old"},"tv":{"path":5,"under":1}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"drain"},"tv":{"path":2,"under":1}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"sweep"},"tv":{"path":3,"under":1}},
+{"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"old"},"tv":{"path":4,"under":1}},
 {"ph":"M","name":"thread_name","pid":42,"tid":101,"ts":0,"args":{"name":"main"}},
 {"ph":"B","name":"gc","pid":42,"tid":101,"ts":0,"tts":0,"args":{"cycle":7}},
 {"ph":"i","name":"roots","pid":42,"tid":101,"ts":1.500,"s":"t"},
@@ -158,15 +160,14 @@ func TestTracksOnOneThreadStayApart(t *testing.T) {
 func TestReadsBackTheSame(t *testing.T) {
 	type row struct {
 		path string
-		labels.Stats
+		eventtest.Sums
 	}
 	sums := func(src labels.Source) []row {
 		tr, err := tree.Of(src)
 		require.NoError(t, err)
-		rows := []row{{"marks", labels.Stats{Count: tr.Marks.Count("tick")}}}
+		rows := []row{{"marks", eventtest.Sums{Count: tr.Marks.Count("tick")}}}
 		for n := range tr.All() {
-			n.Histogram = labels.Histogram{}
-			rows = append(rows, row{strings.Join(n.Path(), "/"), n.Stats})
+			rows = append(rows, row{strings.Join(n.Path(), "/"), eventtest.SumsOf(&n.Stats)})
 		}
 		return rows
 	}
@@ -178,7 +179,7 @@ func TestReadsBackTheSame(t *testing.T) {
 	k.Run(9, 9).End(fixture.Flag(labels.Open), func(s *labels.Span) { s.Self, s.SelfCPU = 2, 1 })
 	var concurrent labels.Stats
 	concurrent.Add(&labels.Span{Flags: labels.Concurrent, Wall: 7, Self: 7, CPU: 2, SelfCPU: 2, Iterations: 1})
-	unusual.Totals(unusual.Path("gc", "helper"), &concurrent)
+	unusual.Event(events.Totals(unusual.Path("gc", "helper"), &concurrent))
 	var mixed labels.Stats
 	var values labels.Values
 	values.Set(labels.Running, 5, 4)
@@ -190,7 +191,7 @@ func TestReadsBackTheSame(t *testing.T) {
 		s.Iterations = 1
 		mixed.Add(&s)
 	}
-	unusual.Totals(unusual.Path("mixed"), &mixed)
+	unusual.Event(events.Totals(unusual.Path("mixed"), &mixed))
 
 	var bin bytes.Buffer
 	require.NoError(t, tracefile.Write(&bin, fixture.Collector()))

@@ -68,21 +68,21 @@ func (r *reader) End(s *labels.Span) {
 	r.page.timeline.span(s, depth)
 }
 
-func (r *reader) Mark(m *labels.Mark) {
-	r.page.markOf = reach(r.page.markOf, m.Label)
-	r.page.markOf[m.Label] = 1 // until names have their numbers
-	r.page.timeline.mark(m)
+func (r *reader) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		label := r.page.paths.Child(labels.Root, d.Name)
+		r.page.markOf = reach(r.page.markOf, label)
+		r.page.markOf[label] = 1 // until names have their numbers
+		r.page.timeline.mark(e, label)
+	case *labels.Stats:
+		r.batch.Event(e)
+		r.page.survey.Event(e)
+		r.summed += d.Count
+	default:
+		r.rest.Event(e)
+	}
 }
-
-func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
-	r.batch.Totals(path, s)
-	r.page.survey.Totals(path, s)
-	r.summed += s.Count
-}
-
-func (r *reader) Gauge(g labels.Gauge) { r.rest.Gauge(g) }
-
-func (r *reader) Note(n labels.Note) { r.rest.Note(n) }
 
 // reach returns a slice by path, grown so that it holds the given one.
 func reach[T any](byPath []T, path labels.PathID) []T {

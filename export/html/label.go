@@ -52,9 +52,9 @@ func (s *survey) at(path labels.PathID) *ranking {
 	return s.byPath[path]
 }
 
-func (s *survey) Totals(path labels.PathID, sums *labels.Stats) {
-	if r := s.at(path); r != passedOver {
-		r.sums.Merge(sums)
+func (s *survey) Event(e labels.Event) {
+	if sums, ok := e.Detail.(*labels.Stats); ok && s.at(e.Path) != passedOver {
+		s.at(e.Path).sums.Merge(sums)
 	}
 }
 
@@ -152,7 +152,7 @@ func (l *label) summarize(s *labels.Stats) {
 	if each.Iterations == 0 {
 		return
 	}
-	l.Batched = each.Iterations != s.Count-s.Open
+	l.Batched = each.Iterations != s.Count-s.Flagged(labels.Open)
 	quantile := func(q float64) *float64 {
 		if v, ok := s.Quantile(q); ok {
 			return &v
@@ -167,7 +167,10 @@ func (l *label) summarize(s *labels.Stats) {
 		width = math.SmallestNonzeroFloat64
 	}
 	bins := make([]int64, int(min(max(width/.06, 1), histogramBins)))
-	for v, n := range s.Histogram.All() {
+	if s.Histogram() == nil {
+		return
+	}
+	for v, n := range s.Histogram() {
 		share := min(max(math.Log1p(max(v, 0))-low, 0)/width, 1)
 		bins[min(max(int(share*float64(len(bins))), 0), len(bins)-1)] += n
 	}

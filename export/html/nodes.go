@@ -62,9 +62,9 @@ func (b *batch) End(s *labels.Span) {
 	}
 }
 
-func (b *batch) Totals(path labels.PathID, s *labels.Stats) {
-	if b.from <= path && path < b.to {
-		b.fold.Totals(path, s)
+func (b *batch) Event(e labels.Event) {
+	if e.Path != labels.Root && b.from <= e.Path && e.Path < b.to {
+		b.fold.Event(e)
 	}
 }
 
@@ -82,13 +82,15 @@ type packer struct {
 
 const chunkSize = 64 << 10
 
-func (k *packer) Totals(path labels.PathID, s *labels.Stats) {
-	if path == labels.Root {
+func (k *packer) Event(e labels.Event) {
+	path := e.Path
+	s, ok := e.Detail.(*labels.Stats)
+	if !ok || path == labels.Root {
 		return
 	}
 	name := k.prices.Info.Paths.Name(path)
-	if s.Open+s.Forced+s.Clipped > 0 || name == labels.Overflow || len(name) > labels.MaxName {
-		k.unusual.Totals(path, s)
+	if s.Flagged(labels.Open)+s.Flagged(labels.Forced)+s.Flagged(labels.Clipped) > 0 || name == labels.Overflow || len(name) > labels.MaxName {
+		k.unusual.Event(e)
 	}
 	k.used = reach(k.used, path)
 	k.used[path] = true
@@ -100,8 +102,8 @@ func (k *packer) Totals(path labels.PathID, s *labels.Stats) {
 		k.put(v)
 	}
 	var has, partial labels.Metrics
-	for m := labels.Metric(0); s.Metrics != nil && m < labels.NumMetrics; m++ {
-		if sum, ok := s.Metric(m); ok {
+	for m := range s.Metrics().All() {
+		if sum := s.Measure(m); sum.Count > 0 {
 			if has |= 1 << m; sum.Count < s.Count {
 				partial |= 1 << m
 			}
@@ -111,7 +113,7 @@ func (k *packer) Totals(path labels.PathID, s *labels.Stats) {
 	k.put(int64(has))
 	k.put(int64(partial))
 	for m := range has.All() {
-		k.put(s.Metrics[m].Total)
+		k.put(s.Measure(m).Total.Int64())
 	}
 }
 
@@ -172,7 +174,7 @@ func (p *page) listNodes(k *packer) {
 	for m := range k.metrics.All() {
 		columnOf[m] = len(c.Metrics)
 		total := slices.Repeat([]int64{labels.Unknown}, count)
-		c.Metrics = append(c.Metrics, metric{Name: m.String(), Time: m.IsTime(), Total: total})
+		c.Metrics = append(c.Metrics, metric{Name: m.String(), Time: m.Unit() == labels.Nanoseconds, Total: total})
 	}
 	for len(k.chunks) > 0 {
 		node := p.nodeOf[k.take()]
@@ -201,18 +203,18 @@ func figures(n *labels.Stats, cost time.Duration) [8]int64 {
 			flags |= bit
 		}
 	}
-	flag(nodeOpen, n.Open > 0)
-	flag(nodeForced, n.Forced > 0)
-	flag(nodeConcurrent, n.Concurrent > 0)
+	flag(nodeOpen, n.Flagged(labels.Open) > 0)
+	flag(nodeForced, n.Flagged(labels.Forced) > 0)
+	flag(nodeConcurrent, n.Flagged(labels.Concurrent) > 0)
 	flag(nodeOverhead, int64(cost) > n.Wall/10)
 	cpu, selfCPU := known(n.CPU, n.HasCPU()), known(n.SelfCPU, n.HasSelfCPU())
-	if running, ok := n.Metric(labels.Running); ok && !n.HasCPU() && running.Count == n.Count {
-		cpu, selfCPU = running.Total, running.Self
+	if running := n.Measure(labels.Running); running.Count > 0 && !n.HasCPU() && running.Count == n.Count {
+		cpu, selfCPU = running.Total.Int64(), running.Self.Int64()
 		flags |= nodeScheduled
 	}
 	var avg, longest int64 = labels.Unknown, labels.Unknown
 	if each := n.PerIteration; each.Iterations > 0 {
-		avg, longest = each.Sum/each.Iterations, int64(min(each.Max, maxTime))
+		avg, longest = int64(each.Avg()), int64(min(each.Max, maxTime))
 	}
 	return [...]int64{flags, n.Count, known(n.Wall, n.Count > 0), known(n.Self, n.Count > 0), cpu, selfCPU, avg, longest}
 }

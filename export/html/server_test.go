@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/export/internal/fixture"
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/query"
@@ -91,8 +92,8 @@ func TestLabel(t *testing.T) {
 
 func TestSumsWithoutSpansAreShownAndSaid(t *testing.T) {
 	h := handlerOf(t, newScript(func(p *player) {
-		old := labels.Stats{Count: 9, Wall: 90, Self: 90, NoCPU: 9, NoSelfCPU: 9}
-		p.Totals(p.paths.Child(p.paths.Child(labels.Root, "lost"), "old"), &old)
+		old := labels.Stats{Count: 9, Wall: 90, Self: 90, CPU: labels.Unknown, SelfCPU: labels.Unknown}
+		p.Event(events.Totals(p.paths.Child(p.paths.Child(labels.Root, "lost"), "old"), &old))
 	}), Options{})
 	o := getJSON[overview](t, h, "/overview")
 	assert.Equal(t, []int64{labels.Unknown, 90}, o.Nodes.Wall)
@@ -202,7 +203,7 @@ func TestBatchesGiveTheSameTree(t *testing.T) {
 		require.NoError(t, err)
 		var want, got []string
 		for n := range whole.All() {
-			want = append(want, fmt.Sprintln(n.Name, n.Depth, n.Count, known(n.Wall, n.Count > 0)))
+			want = append(want, fmt.Sprintln(n.Name, len(n.Path())-1, n.Count, known(n.Wall, n.Count > 0)))
 		}
 		p, err := read(src, Options{}, budget{bars: 1000, paths: 7})
 		require.NoError(t, err)

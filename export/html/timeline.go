@@ -68,9 +68,9 @@ func (t *timeline) span(s *labels.Span, depth int) {
 	t.add(s.Track, depth+1, &b)
 }
 
-func (t *timeline) mark(m *labels.Mark) {
+func (t *timeline) mark(m labels.Event, label labels.PathID) {
 	at := min(max(m.Time, -maxTime), maxTime)
-	t.add(m.Track, 0, &bar{start: at, end: at, count: 1, cpu: labels.Unknown, path: m.Label})
+	t.add(m.Track, 0, &bar{start: at, end: at, count: 1, cpu: labels.Unknown, path: label})
 }
 
 func (t *timeline) add(on *labels.Track, level int, b *bar) {

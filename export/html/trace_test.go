@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -41,14 +43,14 @@ func (s script) Replay(sink labels.Sink) error {
 type player struct {
 	labels.Sink
 	paths    *labels.Paths
-	stack    labels.Stack
+	stack    events.Stack
 	now, cpu int64
 	ids      uint64
 }
 
 func (p *player) track(name string) {
 	p.ids++
-	p.stack = labels.Stack{Track: &labels.Track{ID: p.ids, Name: name}}
+	p.stack = events.Stack{Track: &labels.Track{ID: p.ids, Name: name}}
 }
 
 func (p *player) run(ns int64) { p.now, p.cpu = p.now+ns, p.cpu+ns }
@@ -91,7 +93,7 @@ func compiler(parse int64) script {
 	return newScript(func(p *player) {
 		p.span("build", func() {
 			p.leaf("parse", parse)
-			p.Mark(&labels.Mark{Track: p.stack.Track, Label: p.paths.Child(labels.Root, "parsed"), Time: p.now})
+			p.Event(eventtest.Mark(p.stack.Track, 0, "parsed", p.now))
 			p.span("compile", func() {
 				for i := range int64(4) {
 					p.leaf("function", (2+2*i)*ms, labels.Int64("index", i))
@@ -104,7 +106,7 @@ func compiler(parse int64) script {
 			p.leaf(hostile, 40*ms, labels.String(hostile, hostile))
 		})
 		p.loose(&labels.Track{ID: 1000, Name: hostile, Loose: true}, "request", 0, 5*ms, nil)
-		p.Note(labels.Note{Text: "events were damaged", Name: hostile, Count: 2})
+		p.Event(events.Note(labels.Note{Text: "events were damaged", Name: hostile, Count: 2}))
 	})
 }
 

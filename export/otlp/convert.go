@@ -17,7 +17,6 @@ const recordingName = "(recording)"
 
 // A converter is the last replay: it carries out a plan.
 type converter struct {
-	labels.Discard
 	*plan
 	paths     *labels.Paths
 	ids       ids
@@ -59,9 +58,9 @@ func newConverter(ctx context.Context, info labels.Info, p *plan, end time.Time)
 	return c
 }
 
-func (c *converter) name(path labels.PathID) string {
-	return cmp.Or(text.Valid(c.paths.Name(path)), text.Unnamed)
-}
+func (c *converter) name(path labels.PathID) string { return spell(c.paths.Name(path)) }
+
+func spell(name string) string { return cmp.Or(text.Valid(name), text.Unnamed) }
 
 // summary returns that of a span's trace, or nil if the trace is not cut.
 func (c *converter) summary(s *labels.Span) *summary {
@@ -161,7 +160,7 @@ func (c *converter) emit() {
 }
 
 // Totals have no times, so their counted spans begin with the first event.
-func (c *converter) Totals(path labels.PathID, s *labels.Stats) {
+func (c *converter) addTotals(path labels.PathID, s *labels.Stats) {
 	if s.Count == 0 {
 		return
 	}
@@ -196,11 +195,11 @@ func (c *converter) finish() {
 	slices.SortStableFunc(r.Slowest, func(a, b Trace) int { return cmp.Compare(b.Wall, a.Wall) })
 	r.Slowest = r.Slowest[:min(len(r.Slowest), listedTraces)]
 
-	r.note("traces were not among the slowest, and were left out", c.leftOut)
-	r.note("spans were in those traces", c.spansLeftOut)
-	r.note("marks were lost with spans that were summed or left out", c.marksLeftOut)
-	r.note("spans lack their parent, and were exported as roots", c.orphans)
+	r.note(noteSlower, c.leftOut)
+	r.note(noteInSlower, c.spansLeftOut)
+	r.note(noteMarksLost, c.marksLeftOut)
+	r.note(noteOrphan, c.orphans)
 	if c.guessed {
-		r.note("inputs do not say when they were recorded, so their date is a guess", 1)
+		r.note(noteNoDate, 1)
 	}
 }

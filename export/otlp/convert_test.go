@@ -10,6 +10,8 @@ import (
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/timingtest"
@@ -30,7 +32,7 @@ func everything() *fixture.Trace {
 	marker.End(fixture.Flag(labels.Open))
 	k.Leaf("empty", 0, 0).Begin("sweep").Run(7, 30)
 	k.End(fixture.Flag(labels.Forced), func(s *labels.Span) { s.Iterations = 3 }).End()
-	trace.Gauge(labels.Gauge{Name: "heap_bytes", Time: 40, Value: 64})
+	trace.Event(events.Gauge("heap_bytes", 40, 64))
 	trace.Summed(2, 1, 3, "gc", "old")
 	return trace
 }
@@ -147,7 +149,7 @@ func TestMissingParents(t *testing.T) {
 	spans, r := export(t, otlp.Options{}, orphans())
 	assert.Equal(t, []string{"cycle/step", "cycle", "cycle"}, paths(t, spans))
 	assert.EqualValues(t, 1, r.Traces)
-	assert.Equal(t, []labels.Note{{Text: "spans lack their parent, and were exported as roots", Count: 2}}, r.Notes)
+	assert.Equal(t, []labels.Note{{Text: "spans lack their parent, and were exported as roots", Count: 2}}, eventtest.Bare(r.Notes))
 }
 
 func TestTraceparent(t *testing.T) {

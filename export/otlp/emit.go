@@ -48,7 +48,7 @@ func Emit(ctx context.Context, provider trace.TracerProvider, o Options, src lab
 	for i := range r.Slowest {
 		r.Slowest[i].ID = trace.TraceID{}
 	}
-	r.note("spans were not sampled", e.unsampled)
+	r.note(noteUnsampled, e.unsampled)
 	r.Refused = total - r.Accepted - e.unsampled
 	return *r, r.refusal(cmp.Or(e.err, errCycle))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -94,5 +95,5 @@ func TestEmitReports(t *testing.T) {
 	r, err := otlp.Emit(t.Context(), newProvider(t, sdk.WithSampler(sdk.NeverSample())), otlp.Options{}, several)
 	require.NoError(t, err)
 	assert.Zero(t, r.Accepted)
-	assert.Equal(t, []labels.Note{{Text: "spans were not sampled", Count: 10_000}}, r.Notes)
+	assert.Equal(t, []labels.Note{{Text: "spans were not sampled", Count: 10_000}}, eventtest.Bare(r.Notes))
 }

@@ -1,8 +1,6 @@
 package otlp
 
 import (
-	"cmp"
-
 	"github.com/timingview/timingview/export/internal/attrs"
 	"github.com/timingview/timingview/export/internal/text"
 	"github.com/timingview/timingview/labels"
@@ -25,17 +23,19 @@ type eventList struct {
 	spills     uint64
 }
 
-func (c *converter) Mark(m *labels.Mark) {
-	e := event{name: c.name(m.Label), time: m.Time}
-	list := c.lists[m.Span]
-	if list == nil {
-		list, e.attr = &c.stray, labels.String(attrs.ThreadName, text.Valid(m.Track.Name))
+func (c *converter) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		mark, list := event{name: spell(d.Name), time: e.Time}, c.lists[e.Span]
+		if list == nil {
+			list, mark.attr = &c.stray, labels.String(attrs.ThreadName, text.Valid(e.Track.Name))
+		}
+		c.addEvent(list, mark)
+	case *labels.Gauge:
+		c.addEvent(&c.stray, event{spell(d.Name), e.Time, labels.Int64("value", d.Value)})
+	case *labels.Stats:
+		c.addTotals(e.Path, d)
 	}
-	c.addEvent(list, e)
-}
-
-func (c *converter) Gauge(g labels.Gauge) {
-	c.addEvent(&c.stray, event{cmp.Or(text.Valid(g.Name), text.Unnamed), g.Time, labels.Int64("value", g.Value)})
 }
 
 func (c *converter) addEvent(list *eventList, e event) {

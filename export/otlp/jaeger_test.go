@@ -98,8 +98,12 @@ type model struct {
 	marks map[labels.SpanID][]event
 }
 
-func (m *model) Mark(mark *labels.Mark) {
-	e := event{m.info.Paths.Name(mark.Label), m.info.Start.UnixNano() + mark.Time, map[string]any{}}
+func (m *model) Event(mark labels.Event) {
+	d, ok := mark.Detail.(*labels.Mark)
+	if !ok {
+		return
+	}
+	e := event{d.Name, m.info.Start.UnixNano() + mark.Time, map[string]any{}}
 	m.marks[mark.Span] = append(m.marks[mark.Span], e)
 }
 

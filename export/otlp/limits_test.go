@@ -11,6 +11,7 @@ import (
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -65,9 +66,9 @@ func (o oneTrack) End(s *labels.Span) {
 	}
 }
 
-func (o oneTrack) Mark(m *labels.Mark) {
-	if o.keep(m.Track) {
-		o.Sink.Mark(m)
+func (o oneTrack) Event(m labels.Event) {
+	if m.Track == nil || o.keep(m.Track) {
+		o.Sink.Event(m)
 	}
 }
 
@@ -161,7 +162,7 @@ func TestCountedSpansStayUnderTheirParents(t *testing.T) {
 	for _, cycle := range named(spans, "cycle") {
 		assert.EqualValues(t, 500, steps[cycle.ID])
 	}
-	assert.Contains(t, r.Notes, labels.Note{
+	assert.Contains(t, eventtest.Bare(r.Notes), labels.Note{
 		Text: "marks were lost with spans that were summed or left out", Count: 1500 - int64(len(named(spans, "step"))),
 	})
 }

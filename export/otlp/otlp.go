@@ -20,6 +20,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -78,17 +79,29 @@ type Trace struct {
 
 const listedTraces = 10
 
+var (
+	noteSlower = notes.Define("traces-left-out", "trace was not among the slowest, and was left out",
+		"traces were not among the slowest, and were left out")
+	noteInSlower = notes.Define("spans-left-out", "span was in those traces",
+		"spans were in those traces")
+	noteMarksLost = notes.Define("marks-left-out", "mark was lost with a span that was summed or left out",
+		"marks were lost with spans that were summed or left out")
+	noteOrphan = notes.Define("orphan", "span lacks its parent, and was exported as a root",
+		"spans lack their parent, and were exported as roots")
+	noteNoDate = notes.Define("no-date", "input does not say when it was recorded, so its date is a guess",
+		"inputs do not say when they were recorded, so their date is a guess")
+	noteUnsampled = notes.Define("unsampled", "span was not sampled",
+		"spans were not sampled")
+	noteManyPaths = notes.Define("many-paths", "span had too many different paths, and was summed as "+otherName,
+		"spans had too many different paths, and were summed as "+otherName)
+)
+
 // note adds to a note, unless it would count nothing.
-func (r *Report) note(text string, count int64) {
-	for i := range r.Notes {
-		if r.Notes[i].Text == text {
-			r.Notes[i].Count += count
-			return
-		}
-	}
-	if count > 0 {
-		r.Notes = append(r.Notes, labels.Note{Text: text, Count: count})
-	}
+func (r *Report) note(k notes.Kind, count int64) {
+	var all notes.List
+	all.Add(r.Notes...)
+	all.Count(k, "", count)
+	r.Notes = all.All
 }
 
 // refusal returns the error for the spans that were not accepted, if there are any.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -62,14 +63,6 @@ func (p *plan) replay(sink labels.Sink) error {
 	return p.src.Replay(sink)
 }
 
-// eachEnd is a sink that looks only at finished spans.
-type eachEnd struct {
-	labels.Discard
-	f func(*labels.Span)
-}
-
-func (e *eachEnd) End(s *labels.Span) { e.f(s) }
-
 // measure finds the traces above maxSpans.
 func (p *plan) measure() error {
 	// Too many roots to count one by one first share counters. Most of them then
@@ -78,16 +71,16 @@ func (p *plan) measure() error {
 	var shared []int64
 	if p.roots.size > counters/16 {
 		shared = make([]int64, counters)
-		if err := p.replay(&eachEnd{f: func(s *labels.Span) { shared[mix(uint64(s.Root))%counters]++ }}); err != nil {
+		if err := p.replay(events.OnEnd(func(s *labels.Span) { shared[mix(uint64(s.Root))%counters]++ })); err != nil {
 			return err
 		}
 	}
 	p.sizes = map[labels.SpanID]int64{}
-	err := p.replay(&eachEnd{f: func(s *labels.Span) {
+	err := p.replay(events.OnEnd(func(s *labels.Span) {
 		if p.roots.has(s.Root) && (shared == nil || shared[mix(uint64(s.Root))%counters] > int64(p.maxSpans)) {
 			p.sizes[s.Root]++
 		}
-	}})
+	}))
 	for root, size := range p.sizes {
 		if size <= int64(p.maxSpans) {
 			delete(p.sizes, root)
@@ -110,12 +103,14 @@ func (c *census) End(s *labels.Span) {
 	c.cover(s.Start, s.Start+s.Wall)
 }
 
-func (c *census) Mark(m *labels.Mark) {
-	c.marked.add(m.Span)
-	c.cover(m.Time, m.Time)
+func (c *census) Event(e labels.Event) {
+	if _, ok := e.Detail.(*labels.Mark); ok {
+		c.marked.add(e.Span)
+	}
+	if e.Timed() {
+		c.cover(e.Time, e.Time)
+	}
 }
-
-func (c *census) Gauge(g labels.Gauge) { c.cover(g.Time, g.Time) }
 
 func (c *census) cover(from, to int64) { c.first, c.last = min(c.first, from), max(c.last, to) }
 

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -90,7 +91,8 @@ func (s *sender) deliver(resource []labels.Attr, batch []byte, spans int64) (int
 	if match := partialText.FindStringSubmatch(err.Error()); match != nil {
 		rejected, _ := strconv.ParseInt(match[2], 10, 64) // too large gives the largest
 		if rejected == 0 {
-			s.report.note("requests drew the warning: "+brief(match[1]), 1)
+			warning := " drew the warning: " + brief(match[1])
+			s.report.note(notes.Kind{Kind: "warning", Singular: "request" + warning, Text: "requests" + warning}, 1)
 			return 0, nil
 		}
 		return min(rejected, spans), &partialSuccess{fmt.Errorf("%s rejected them: %s", s.url, brief(match[1]))}

@@ -49,7 +49,7 @@ type node struct {
 
 func newNode(key nodeKey, start int64) *node {
 	n := &node{nodeKey: key, start: start}
-	n.Histogram.Forget()
+	n.SetHistogram(nil)
 	return n
 }
 
@@ -168,22 +168,23 @@ func (c *converter) count(sum *summary, top uint64) {
 	}
 	if n := sum.other; n != nil {
 		// Its spans may be inside one another, so only their self values add up.
-		n.Wall, n.CPU, n.NoCPU = n.Self, n.SelfCPU, n.NoSelfCPU
-		for m := labels.Metric(0); n.Metrics != nil && m < labels.NumMetrics; m++ {
-			n.Metrics[m].Total = n.Metrics[m].Self
+		for m := range (labels.Clocks.Metrics() | n.Metrics()).All() {
+			sums := n.Measure(m)
+			sums.Total, sums.Count = sums.Self, sums.SelfCount
+			n.SetMeasure(m, sums)
 		}
 		if c.seen.has(sum.root) {
 			top = c.ids.span(sum.root)
 		}
 		c.emitCounted(sum.root, n, id(n.nodeKey), top, otherName)
-		c.report.note("spans had too many different paths, and were summed as "+otherName, n.Count)
+		c.report.note(noteManyPaths, n.Count)
 	}
 }
 
 func (c *converter) emitCounted(root labels.SpanID, n *node, id, parent uint64, name string) {
 	out := c.start(root, id, name+summedSuffix, n.start, n.Wall)
-	if out.parent = parent; n.Forced > 0 {
-		out.failure = fmt.Sprintf("%d of %d ended by force", n.Forced, n.Count)
+	if out.parent = parent; n.Flagged(labels.Forced) > 0 {
+		out.failure = fmt.Sprintf("%d of %d ended by force", n.Flagged(labels.Forced), n.Count)
 	}
 	c.attrs.Sums(&n.Stats)
 	c.emit()

@@ -92,7 +92,7 @@ func TestRandomProgramsMatchTheTree(t *testing.T) {
 		got := byPath(parse(t, trace))
 		for n := range fold(t, trace).All() {
 			path := strings.Join(n.Path(), "/")
-			require.Equal(t, []int64{n.Count, n.SelfCPU, n.Self}, got[path][:3], "seed %d, %s", seed, path)
+			require.Equal(t, []int64{n.Count, max(n.SelfCPU, 0), n.Self}, got[path][:3], "seed %d, %s", seed, path)
 		}
 	}
 }

@@ -28,8 +28,8 @@ func columnsFor(metrics labels.Metrics) []column {
 	}
 	columns := []column{
 		sum("count", func(s *labels.Stats) (int64, bool) { return s.Count, true }),
-		sum("wall_ns", func(s *labels.Stats) (int64, bool) { return s.Wall, s.Count > 0 }),
-		sum("self_wall_ns", func(s *labels.Stats) (int64, bool) { return s.Self, s.Count > 0 }),
+		sum("wall_ns", func(s *labels.Stats) (int64, bool) { return s.Wall, s.Count > 0 && s.Wall >= 0 }),
+		sum("self_wall_ns", func(s *labels.Stats) (int64, bool) { return s.Self, s.Count > 0 && s.Self >= 0 }),
 		sum("cpu_ns", func(s *labels.Stats) (int64, bool) { return s.CPU, s.HasCPU() }),
 		sum("self_cpu_ns", func(s *labels.Stats) (int64, bool) { return s.SelfCPU, s.HasSelfCPU() }),
 		sum("iterations", func(s *labels.Stats) (int64, bool) { return s.PerIteration.Iterations, true }),
@@ -41,16 +41,16 @@ func columnsFor(metrics labels.Metrics) []column {
 		}
 	}
 	columns = append(columns, quantile(50), quantile(90), quantile(99),
-		sum("open", func(s *labels.Stats) (int64, bool) { return s.Open, true }),
-		sum("forced", func(s *labels.Stats) (int64, bool) { return s.Forced, true }),
-		sum("concurrent", func(s *labels.Stats) (int64, bool) { return s.Concurrent, true }))
+		sum("open", func(s *labels.Stats) (int64, bool) { return s.Flagged(labels.Open), true }),
+		sum("forced", func(s *labels.Stats) (int64, bool) { return s.Flagged(labels.Forced), true }),
+		sum("concurrent", func(s *labels.Stats) (int64, bool) { return s.Flagged(labels.Concurrent), true }))
 	for m := range metrics.All() {
 		if !schedulerMetrics.Has(m) {
 			columns = append(columns, metricSum(m, false))
 		}
 		columns = append(columns, metricSum(m, true))
 		columns = append(columns, spread(metricName(m), func(s *labels.Stats) labels.Spread {
-			ms, _ := s.Metric(m)
+			ms := s.Measure(m)
 			return ms.PerIteration
 		})...)
 	}
@@ -58,7 +58,7 @@ func columnsFor(metrics labels.Metrics) []column {
 }
 
 func metricName(m labels.Metric) string {
-	if m.IsTime() {
+	if m.Unit() == labels.Nanoseconds {
 		return m.String() + "_ns"
 	}
 	return m.String()
@@ -71,11 +71,12 @@ func metricSum(m labels.Metric, self bool) column {
 		name = "self_" + name
 	}
 	return column{name: name, integer: func(s *labels.Stats) (int64, bool) {
-		ms, ok := s.Metric(m)
+		ms := s.Measure(m)
+		ok := ms.Count > 0
 		if self {
-			return ms.Self, ok && ms.Count == s.Count
+			return ms.Self.Int64(), ok && ms.Count == s.Count
 		}
-		return ms.Total, ok && ms.Count == s.Count
+		return ms.Total.Int64(), ok && ms.Count == s.Count
 	}}
 }
 
@@ -122,11 +123,7 @@ func (c column) write(w *Writer, s *labels.Stats) {
 
 func metricsOf(rows []tree.Row) (set labels.Metrics) {
 	for i := range rows {
-		for m := labels.Metric(0); rows[i].Metrics != nil && m < labels.NumMetrics; m++ {
-			if _, ok := rows[i].Metric(m); ok {
-				set |= 1 << m
-			}
-		}
+		set |= rows[i].Metrics()
 	}
 	return set
 }

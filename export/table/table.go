@@ -14,13 +14,14 @@ func Tree(w io.Writer, t *tree.Tree, f Format) error {
 	var path []byte
 	ends := []int{0} // where the path of each ancestor ends, its slash included
 	for n := range t.All() {
-		path = append(path[:ends[n.Depth]], pathEscaper.Replace(n.Name)...)
+		depth := len(n.Path()) - 1
+		path = append(path[:ends[depth]], pathEscaper.Replace(n.Name)...)
 		out.Text(string(path))
 		for _, c := range columns {
 			c.write(out, &n.Stats)
 		}
 		path = append(path, '/')
-		ends = append(ends[:n.Depth+1], len(path))
+		ends = append(ends[:depth+1], len(path))
 	}
 	return out.Close()
 }

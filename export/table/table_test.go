@@ -131,7 +131,7 @@ func TestSort(t *testing.T) {
 		}
 		want := slices.Clone(rows)
 		slices.SortFunc(want, func(a, b tree.Row) int {
-			return cmp.Or(cmp.Compare(a.NoCPU, b.NoCPU), cmp.Compare(b.CPU, a.CPU), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(b.CPU, a.CPU), cmp.Compare(a.Name, b.Name))
 		})
 		require.NoError(t, table.Sort(rows, "cpu"))
 		assert.Equal(t, want, rows)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/fnv"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -17,8 +18,6 @@ type builder struct {
 
 	labelIDs  map[string]uint32 // by the JSON text of name and category
 	threadIDs map[string]*thread
-	noteIDs   map[[2]string]int
-	noteNames map[string]int    // how many notes have each text
 	processes map[string]string // names by pid
 	ownPaths  map[int64]labels.PathID
 	groups    column[uint64] // of async events: a hash of the id
@@ -39,12 +38,10 @@ type builder struct {
 
 func newBuilder(o Options) *builder {
 	return &builder{
-		Trace:     &Trace{info: labels.Info{Paths: labels.NewPaths(), Format: "Chrome Trace Event JSON"}},
+		Trace:     &Trace{info: labels.Info{Paths: labels.NewPaths(), Format: "Chrome Trace Event JSON"}, notes: notes.List{Names: namesPerNote}},
 		options:   o,
 		labelIDs:  map[string]uint32{},
 		threadIDs: map[string]*thread{},
-		noteIDs:   map[[2]string]int{},
-		noteNames: map[string]int{},
 		processes: map[string]string{},
 		ownPaths:  map[int64]labels.PathID{},
 		first:     maxTime,
@@ -57,20 +54,7 @@ func newBuilder(o Options) *builder {
 // counted together: go build alone overlaps hundreds.
 const namesPerNote = 5
 
-func (b *builder) note(text, name string, count int64) {
-	i, ok := b.noteIDs[[2]string{text, name}]
-	if !ok && b.noteNames[text] >= namesPerNote && !b.exported {
-		name = ""
-		i, ok = b.noteIDs[[2]string{text, name}]
-	}
-	if !ok {
-		b.noteNames[text]++
-		i = len(b.notes)
-		b.noteIDs[[2]string{text, name}] = i
-		b.notes = append(b.notes, labels.Note{Text: text, Name: name})
-	}
-	b.notes[i].Count += count
-}
+func (b *builder) note(k notes.Kind, name string, count int64) { b.notes.Add(k.Note(name, count)) }
 
 func (b *builder) add(r *record) {
 	if len(r.own) > 0 && b.exported {
@@ -95,7 +79,7 @@ func (b *builder) add(r *record) {
 	case 'M':
 		b.addMetadata(r)
 	default:
-		b.note("events of other kinds than spans and instants were left out", phaseName(r.phase), 1)
+		b.note(noteOtherKind, phaseName(r.phase), 1)
 	}
 }
 
@@ -121,11 +105,11 @@ func (b *builder) addComplete(r *record) {
 	dur, ok := r.dur.get()
 	switch {
 	case !ok:
-		b.drop(r, "X events without a usable dur were left out")
+		b.drop(r, noteNoDur)
 	case dur < 0:
-		b.drop(r, "X events with a negative dur were left out")
+		b.drop(r, noteNegativeDur)
 	case isClangTotal(r):
-		b.note(`clang's "Total" summaries were left out, since they repeat other spans' time`, "", 1)
+		b.note(noteClangTotal, "", 1)
 	default:
 		b.addEvent(r, complete, dur, r.tdur)
 	}
@@ -135,7 +119,7 @@ func isClangTotal(r *record) bool {
 	return r.ts == some(0) && bytes.HasPrefix(r.name, []byte(`"Total `)) && field(r.args, "avg ms") != nil
 }
 
-func (b *builder) drop(r *record, why string) {
+func (b *builder) drop(r *record, why notes.Kind) {
 	l := b.label(r)
 	b.note(why, b.labels[l].name, 1)
 }
@@ -143,7 +127,7 @@ func (b *builder) drop(r *record, why string) {
 func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
 	ts, ok := r.ts.get()
 	if !ok || ts+dur > maxTime {
-		b.drop(r, "events without a usable ts were left out")
+		b.drop(r, noteNoTime)
 		return
 	}
 	id := b.events.add(event{start: ts, end: ts + dur, label: b.label(r), kind: k})

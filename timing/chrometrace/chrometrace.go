@@ -7,7 +7,7 @@
 //     itself is never held.
 //  2. Each thread's B and E events are paired by name, and its spans are sorted
 //     so that each follows those that contain it.
-//  3. Replay walks the sorted spans through a [labels.Stack].
+//  3. Replay walks the sorted spans through a [events.Stack].
 //
 // Whatever is repaired or left out on the way becomes a note with a count.
 package chrometrace
@@ -23,6 +23,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -42,10 +43,10 @@ type Trace struct {
 	origin  int64 // the ts that Info.Start stands for
 	threads []*thread
 	labels  []label
-	gauges  []labels.Gauge
-	notes   []labels.Note
+	gauges  []labels.Event
+	notes   notes.List
 
-	events events
+	events eventList
 	cpu    column[optional] // until pairing, the tts of a B or E
 	args   column[attrRef]
 	attrs  attrStore
@@ -54,7 +55,7 @@ type Trace struct {
 	exported bool
 	under    column[labels.PathID] // the parent's path, unless nesting gives it
 	own      column[ownFields]
-	totals   []totals
+	totals   []labels.Event
 
 	// withCategory says whether spans get their category as an attribute.
 	withCategory bool

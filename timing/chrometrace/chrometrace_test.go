@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/tree"
@@ -45,40 +46,12 @@ func read(t *testing.T, text string) *chrometrace.Trace {
 	return trace
 }
 
-// A checker keeps what it is sent, and holds the source to the rules of package labels.
-type checker struct {
-	labels.Discard
-	t      *testing.T
-	open   map[*labels.Track][]labels.SpanID
-	begun  map[labels.SpanID]bool
-	spans  []labels.Span
-	marks  []labels.Mark
-	gauges []labels.Gauge
-}
-
-func (c *checker) Begin(s *labels.Span) {
-	require.False(c.t, c.begun[s.ID] || s.ID == 0, "id %d", s.ID)
-	require.Len(c.t, c.open[s.Track], int(s.Depth))
-	c.begun[s.ID] = true
-	c.open[s.Track] = append(c.open[s.Track], s.ID)
-}
-
-func (c *checker) End(s *labels.Span) {
-	open := c.open[s.Track]
-	require.Equal(c.t, open[len(open)-1], s.ID)
-	require.True(c.t, s.Start >= 0 && s.Wall >= 0 && s.Self >= 0 && s.CPU >= labels.Unknown, "%+v", s)
-	c.open[s.Track] = open[:len(open)-1]
-	c.spans = append(c.spans, s.Clone())
-}
-
-func (c *checker) Mark(m *labels.Mark)  { c.marks = append(c.marks, *m) }
-func (c *checker) Gauge(g labels.Gauge) { c.gauges = append(c.gauges, g) }
-
-func check(t *testing.T, src labels.Source) *checker {
+func check(t *testing.T, src labels.Source) *eventtest.Checker {
 	t.Helper()
-	c := &checker{t: t, open: map[*labels.Track][]labels.SpanID{}, begun: map[labels.SpanID]bool{}}
-	require.NoError(t, src.Replay(c))
-	require.Len(t, c.spans, len(c.begun))
+	c := eventtest.Keep(t, src)
+	for _, s := range c.Spans {
+		require.GreaterOrEqual(t, s.Start, int64(0))
+	}
 	return c
 }
 
@@ -234,7 +207,7 @@ func TestEveryCutGivesWholeEvents(t *testing.T) {
 	text := `{"traceEvents":` + events(`X a 0 10 "args":{"s":"]}\\"}`, "X b 1 25", `X c 40 25 "tdur":11`) + "}"
 	for size := len(`{"traceEvents":[`); size <= len(text); size++ {
 		want := strings.Count(text[:size], `"}}`) + strings.Count(text[:size], "25}") + strings.Count(text[:size], "11}")
-		assert.Len(t, check(t, read(t, text[:size])).spans, want, text[:size])
+		assert.Len(t, check(t, read(t, text[:size])).Spans, want, text[:size])
 	}
 }
 
@@ -242,7 +215,7 @@ func TestAttributes(t *testing.T) {
 	text := events(`B a 0 "cat":"gc" "args":{"n":1,"f":0.5,"s":"x\ny","ok":true,"nil":null,`+
 		`"o":{"p":{"q":-2}},"l":[1,"]"],"id":18446744073709551615}`,
 		`E a 1 "args":{"freed":3}`, `X big 2 1 "args":{"n":1,"s":"`+strings.Repeat("x", 3<<20)+`"}`)
-	spans := check(t, read(t, text)).spans
+	spans := check(t, read(t, text)).Spans
 	want, _ := labels.Attrs{}.Append(labels.Int("n", 1), labels.Float("f", 0.5), labels.String("s", "x\ny"),
 		labels.Bool("ok", true), labels.Int("o.p.q", -2), labels.String("l", `[1,"]"]`),
 		labels.String("id", "18446744073709551615"), labels.Int("freed", 3), labels.String("cat", "gc"))
@@ -254,7 +227,7 @@ func TestAttributes(t *testing.T) {
 
 	bare, err := chrometrace.Read(strings.NewReader(text), chrometrace.Options{SkipAttrs: true})
 	require.NoError(t, err)
-	assert.Empty(t, check(t, bare).spans[0].Attrs)
+	assert.Empty(t, check(t, bare).Spans[0].Attrs)
 }
 
 func TestTracksMarksAndInfo(t *testing.T) {
@@ -262,20 +235,20 @@ func TestTracksMarksAndInfo(t *testing.T) {
 		`X b 1700000000000011 1 "pid":4 "tid":7`, `b c 1700000000000011 "pid":4 "cat":"net"`,
 		`M thread_name 0 "pid":4 "tid":6 "args":{"name":"main"}`, `M process_name 0 "pid":4 "args":{"name":"vm"}`))
 	c, info := check(t, trace), trace.Info()
-	assert.Equal(t, labels.Track{ID: 1, Name: "main", Thread: 6}, *c.spans[0].Track)
-	assert.Equal(t, "thread 7", c.spans[1].Track.Name)
-	assert.Equal(t, "net (async)", c.spans[2].Track.Name)
-	ready := info.Paths.Child(labels.Root, "ready")
-	assert.Equal(t, []labels.Mark{{Track: c.spans[0].Track, Span: c.spans[0].ID, Label: ready, Time: 2000}}, c.marks)
+	assert.Equal(t, labels.Track{ID: 1, Name: "main", Thread: 6}, *c.Spans[0].Track)
+	assert.Equal(t, "thread 7", c.Spans[1].Track.Name)
+	assert.Equal(t, "net (async)", c.Spans[2].Track.Name)
+	marks, _ := eventtest.Of[*labels.Mark](c)
+	assert.Equal(t, []labels.Event{eventtest.Mark(c.Spans[0].Track, c.Spans[0].ID, "ready", 2000)}, marks)
 	assert.Equal(t, time.UnixMicro(1700000000000010), info.Start)
 	assert.Equal(t, "vm", info.Program)
 	assert.Equal(t, 4, info.PID)
-	assert.Equal(t, c.spans, check(t, trace).spans, "a second replay")
+	assert.Equal(t, c.Spans, check(t, trace).Spans, "a second replay")
 
 	uptime := read(t, events(`X a 500 1 "pid":1`, `X a 500 1 "pid":2`))
 	assert.Zero(t, uptime.Info().Start)
 	assert.NotEqual(t, info.ID, uptime.Info().ID)
-	assert.Equal(t, "process 2: thread 2", check(t, uptime).spans[1].Track.Name)
+	assert.Equal(t, "process 2: thread 2", check(t, uptime).Spans[1].Track.Name)
 
 	clang := read(t, `{"traceEvents":`+events("X a 7 1")+`,"beginningOfTime":1700000000000000}`)
 	assert.Equal(t, time.UnixMicro(1700000000000007), clang.Info().Start)

@@ -35,7 +35,7 @@ func (b *builder) arrange(th *thread) error {
 			}
 			if b.cpu.get(id).or(0) < 0 {
 				b.cpu.set(id, optional{})
-				b.note("negative CPU times were taken as unknown", b.name(b.events.at(id).label), 1)
+				b.note(noteNegativeCPU, b.name(b.events.at(id).label), 1)
 			}
 		}
 		th.events, rest = append(th.events, ids...), rest[n:]
@@ -106,7 +106,7 @@ func (b *builder) nest(ids []eventID) {
 			if e.kind != unclosed {
 				e.kind = overlap
 				e.depth = uint16(sort.Search(int(e.depth), func(i int) bool { return ends[i] < e.end }))
-				b.note("spans overlapped another on their thread, and count beside it", b.name(e.label), 1)
+				b.note(noteOverlap, b.name(e.label), 1)
 				continue
 			}
 			e.end, e.flags = ends[len(ends)-1], e.flags&^labels.Open|labels.Forced

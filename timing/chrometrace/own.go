@@ -2,7 +2,11 @@ package chrometrace
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -21,11 +25,8 @@ type ownFields struct {
 // its self value or 0 for its total.
 var metricKeys = func() map[string]string {
 	keys := map[string]string{}
-	for m := range labels.NumMetrics {
-		name := m.String()
-		if m.IsTime() {
-			name += "_ns"
-		}
+	for m := range (^labels.Clocks.Metrics()).All() {
+		name := m.Column()
 		keys["timingview."+name] = string([]byte{byte(m), 0})
 		keys["timingview.self_"+name] = string([]byte{byte(m), 1})
 	}
@@ -99,14 +100,17 @@ func (own ownFields) apply(span *labels.Span) {
 func (b *builder) addOwnMetadata(r *record, name string) {
 	switch unquote(r.name) {
 	case "timingview_start":
-		b.exported = true
+		b.exported, b.notes.Names = true, math.MaxInt
 		b.setEpoch(field(r.args, "unix_ns"))
 	case "timingview_path":
 		if path := intField(r.own, "path", 0); path != 0 {
 			b.ownPaths[path] = b.ownPath(r, name)
 		}
 	case "timingview_note":
-		b.note(unquote(field(r.args, "text")), name, intField(r.args, "count", 0))
+		text := func(key string) string { return unquote(field(r.args, key)) }
+		b.notes.Add(notes.Recognize(labels.Note{
+			Text: text("text"), Name: name, Count: intField(r.args, "count", 0), Singular: text("singular"), Kind: text("kind"),
+		}))
 	}
 }
 
@@ -118,55 +122,74 @@ func (b *builder) ownPath(r *record, name string) labels.PathID {
 // units, which a gauge cannot hold.
 func (b *builder) addOwnGauge(r *record) {
 	l, ts := b.label(r), r.ts.or(0)
-	b.gauges = append(b.gauges, labels.Gauge{Name: b.labels[l].name, Time: ts, Value: intField(r.args, "value", 0)})
+	b.gauges = append(b.gauges, events.Gauge(b.labels[l].name, ts, intField(r.args, "value", 0)))
 	b.first = min(b.first, ts)
 }
 
-// totals sums up spans that the exported trace no longer held one by one.
-type totals struct {
-	path  labels.PathID
-	stats labels.Stats
-}
-
+// addOwnTotals keeps the sums of spans that the exported trace no longer held one by one.
 func (b *builder) addOwnTotals(r *record) {
 	arg := func(name string) int64 { return intField(r.args, "timingview."+name, labels.Unknown) }
 	count := func(name string) int64 { return max(arg(name), 0) }
-	s := labels.Stats{
-		Count: cmp.Or(count("count"), 1), Wall: count("wall_ns"), Self: count("self_ns"),
-		CPU: count("cpu_ns"), SelfCPU: count("self_cpu_ns"),
-		Open: count("open_count"), Forced: count("forced_count"), Concurrent: count("concurrent_count"),
-		ConcurrentWall: count("concurrent_wall_ns"), ConcurrentCPU: count("concurrent_cpu_ns"),
-	}
 	own := func(name string, usual int64) int64 { return max(intField(r.own, name, usual), 0) }
-	s.Joined, s.Clipped = own("joined", 0), own("clipped", 0)
-	if arg("cpu_ns") < 0 {
-		s.CPU, s.NoCPU = own("cpu_ns", 0), own("no_cpu", s.Count)
+	s := &labels.Stats{Count: cmp.Or(count("count"), 1)}
+	s.SetHistogram(nil)
+	s.SetFlagged(labels.Open, count("open_count"))
+	s.SetFlagged(labels.Forced, count("forced_count"))
+	s.SetFlagged(labels.Concurrent, count("concurrent_count"))
+	s.SetFlagged(labels.Joined, own("joined", 0))
+	s.SetFlagged(labels.Clipped, own("clipped", 0))
+
+	// A time that some spans lack is not among the args.
+	time := func(name, lacking string) (labels.Sum, int64) {
+		if text := field(r.args, "timingview."+name); len(text) > 0 {
+			return sum(text), s.Count
+		}
+		return sum(field(r.own, name)), s.Count - own(lacking, s.Count)
 	}
-	if arg("self_cpu_ns") < 0 {
-		s.SelfCPU, s.NoSelfCPU = own("self_cpu_ns", 0), own("no_self_cpu", s.Count)
-	}
-	s.PerIteration = labels.Spread{
-		Iterations: count("iterations"), Sum: own("finished_ns", s.Wall),
+	var wall, cpu labels.Measure
+	wall.Total, wall.Count = time("wall_ns", "no_wall")
+	wall.Self, wall.SelfCount = time("self_ns", "no_wall")
+	cpu.Total, cpu.Count = time("cpu_ns", "no_cpu")
+	cpu.Self, cpu.SelfCount = time("self_cpu_ns", "no_self_cpu")
+	wall.Concurrent = sum(field(r.args, "timingview.concurrent_wall_ns"))
+	cpu.Concurrent = sum(field(r.args, "timingview.concurrent_cpu_ns"))
+	wall.PerIteration = labels.Spread{
+		Iterations: count("iterations"), Sum: wall.Total.Float64(),
 		Min: float64(count("min_ns")), Max: float64(count("max_ns")),
 	}
-	s.Histogram.Forget()
-	for m := range labels.NumMetrics {
+	if text := field(r.own, "finished_ns"); len(text) > 0 {
+		wall.PerIteration.Sum = sum(text).Float64()
+	}
+	s.SetMeasure(labels.Wall, wall)
+	s.SetMeasure(labels.CPU, cpu)
+	for m := range (^labels.Clocks.Metrics()).All() {
 		if object := field(r.own, m.String()); len(object) > 0 {
-			if s.Metrics == nil {
-				s.Metrics = new([labels.NumMetrics]labels.MetricStats)
-			}
-			s.Metrics[m] = metricStats(object)
+			s.SetMeasure(m, measure(object))
 		}
 	}
-	b.totals = append(b.totals, totals{b.ownPath(r, unquote(r.name)), s})
+	b.totals = append(b.totals, events.Totals(b.ownPath(r, unquote(r.name)), s))
 }
 
-func metricStats(object []byte) labels.MetricStats {
-	get := func(name string) int64 { return max(intField(object, name, 0), 0) }
-	return labels.MetricStats{
-		Count: get("count"), Total: get("total"), Self: get("self"), Concurrent: get("concurrent"),
+func measure(object []byte) labels.Measure {
+	get := func(name string) labels.Sum { return sum(field(object, name)) }
+	count := get("count").Int64()
+	return labels.Measure{
+		Count: count, SelfCount: count, Total: get("total"), Self: get("self"), Concurrent: get("concurrent"),
 		PerIteration: labels.Spread{
-			Iterations: get("n"), Sum: get("finished"), Min: float64(get("min")), Max: float64(get("max")),
+			Iterations: get("n").Int64(), Sum: get("finished").Float64(), Min: get("min").Float64(), Max: get("max").Float64(),
 		},
 	}
+}
+
+// sum reads a whole number of up to 30 digits, and takes anything else for 0.
+func sum(text []byte) (s labels.Sum) {
+	digits, rest := cutDigits(text)
+	if len(rest) > 0 || len(digits) > 30 {
+		return s
+	}
+	for _, digit := range digits {
+		high, low := bits.Mul64(s.Low, 10)
+		s = labels.Sum{High: 10*s.High + int64(high), Low: low}.Add(labels.SumOf(int64(digit - '0')))
+	}
+	return s
 }

@@ -124,7 +124,7 @@ func (b *builder) closeSpan(endID eventID) bool {
 	p, e := &b.pairer, b.events.at(endID)
 	index := p.find(b.Trace, b.labels[e.label])
 	if index < 0 {
-		b.note("end events without a begin were left out", b.labels[e.label].name, 1)
+		b.note(noteNoBegin, b.labels[e.label].name, 1)
 		return true
 	}
 	id, innermost := p.open[index].id, index == len(p.open)-1

@@ -62,10 +62,10 @@ func (p *parser) document() error {
 	case p.events == 0 && p.strangers > 0:
 		return fmt.Errorf(`%w: the elements of its array have no "ph" field`, ErrNoTrace)
 	case cut:
-		p.builder.note("the JSON has no closing bracket, so the trace may be incomplete", "", 0)
+		p.builder.note(noteNoBracket, "", 0)
 	}
 	if p.strangers > 0 {
-		p.builder.note(`array elements without a "ph" field were left out`, "", p.strangers)
+		p.builder.note(noteStranger, "", p.strangers)
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (p *parser) topObject() {
 		case "samples", "systemTraceEvents":
 			name := string(key)
 			if len(p.value()) > len(`[]`) {
-				p.builder.note("a section that holds no trace events was left out", name, 0)
+				p.builder.note(noteSection, name, 0)
 			}
 		default:
 			p.value()
@@ -108,7 +108,7 @@ func (p *parser) eventArray() {
 			due = 0
 		}
 		if commas > due {
-			p.builder.note("stray commas were skipped", "", int64(commas-due))
+			p.builder.note(noteComma, "", int64(commas-due))
 		}
 		switch c {
 		case end:
@@ -173,7 +173,7 @@ func (p *parser) event() {
 	}
 	switch {
 	case p.err != nil:
-		p.builder.note("events were cut short and left out", "", 1)
+		p.builder.note(noteCutShort, "", 1)
 	case r.phase != 0:
 		if p.events++; p.events > maxEvents {
 			p.fail("more than %d events", maxEvents)

@@ -39,7 +39,7 @@ func TestPairingAgainstModel(t *testing.T) {
 				}
 			}
 		}
-		spans := check(t, read(t, events(list...))).spans
+		spans := check(t, read(t, events(list...))).Spans
 		var got []string
 		for _, s := range spans {
 			if s.Flags&(labels.Open|labels.Forced) == 0 {

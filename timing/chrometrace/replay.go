@@ -3,6 +3,7 @@ package chrometrace
 import (
 	"cmp"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -12,16 +13,14 @@ func (t *Trace) Replay(sink labels.Sink) error {
 	for _, th := range t.threads {
 		r.thread(th)
 	}
-	for i := range t.totals {
-		sink.Totals(t.totals[i].path, &t.totals[i].stats)
+	for _, e := range t.totals {
+		sink.Event(e)
 	}
-	for _, g := range t.gauges {
-		g.Time -= t.origin
-		sink.Gauge(g)
+	for _, e := range t.gauges {
+		e.Time -= t.origin
+		sink.Event(e)
 	}
-	for _, n := range t.notes {
-		sink.Note(n)
-	}
+	t.notes.Replay(sink)
 	return nil
 }
 
@@ -29,7 +28,7 @@ type replayer struct {
 	*Trace
 	sink labels.Sink
 	// Overlaps pass through aside one at a time.
-	stack, aside labels.Stack
+	stack, aside events.Stack
 	mark         labels.Mark
 	values       labels.Values
 	// recent remembers answers of Paths.Child, which locks and hashes the name.
@@ -56,9 +55,8 @@ func (r *replayer) thread(th *thread) {
 			parent, parentID = top.Path, top.ID
 		}
 		if e.kind == mark {
-			name := r.child(labels.Root, e.label)
-			r.mark = labels.Mark{Track: th.track, Span: parentID, Label: name, Time: e.start - r.origin}
-			r.sink.Mark(&r.mark)
+			r.mark.Name = r.name(e.label)
+			r.sink.Event(labels.Event{Track: th.track, Span: parentID, Time: e.start - r.origin, Detail: &r.mark})
 		} else {
 			r.begin(&r.stack, id, parent)
 		}
@@ -82,7 +80,7 @@ func (r *replayer) overlap(th *thread, id eventID) {
 	r.end(&r.aside)
 }
 
-func (r *replayer) begin(stack *labels.Stack, id eventID, parent labels.PathID) {
+func (r *replayer) begin(stack *events.Stack, id eventID, parent labels.PathID) {
 	e := r.events.at(id)
 	parent = cmp.Or(r.under.get(id), parent)
 	span := stack.Push(labels.SpanID(id)+1, r.child(parent, e.label), e.start-r.origin)
@@ -97,7 +95,7 @@ func (r *replayer) begin(stack *labels.Stack, id eventID, parent labels.PathID) 
 	r.sink.Begin(span)
 }
 
-func (r *replayer) end(stack *labels.Stack) {
+func (r *replayer) end(stack *events.Stack) {
 	id := eventID(stack.Top().ID - 1)
 	e := r.events.at(id)
 	span := stack.Pop(e.end-r.origin, r.cpu.get(id).or(labels.Unknown))

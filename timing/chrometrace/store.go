@@ -86,13 +86,13 @@ func (c *column[T]) set(id eventID, value T) {
 	c.chunks[i][id%chunkSize] = value
 }
 
-// events holds the kept events.
-type events struct {
+// An eventList holds the kept events.
+type eventList struct {
 	chunks []*[chunkSize]event
 	count  eventID
 }
 
-func (es *events) add(e event) eventID {
+func (es *eventList) add(e event) eventID {
 	id := es.count
 	if id%chunkSize == 0 {
 		es.chunks = append(es.chunks, new([chunkSize]event))
@@ -102,4 +102,4 @@ func (es *events) add(e event) eventID {
 	return id
 }
 
-func (es *events) at(id eventID) *event { return &es.chunks[id/chunkSize][id%chunkSize] }
+func (es *eventList) at(id eventID) *event { return &es.chunks[id/chunkSize][id%chunkSize] }

@@ -57,14 +57,12 @@ func (c *Change) explain(sign float64, tested bool) {
 		name(MoreCalls, FewerCalls)
 	case cpu >= waiting:
 		name(MoreCPU, LessCPU)
-		c.detail(beyondCalls(c.selfCPU), beyondCalls, labels.GCAssist)
+		c.detail(beyondCalls(c.selfCPU), beyondCalls, 1<<labels.GCAssist)
 	default:
 		name(MoreWaiting, LessWaiting)
-		c.detail(waiting, beyondCalls, labels.GCPause)
-		c.detail(waiting, beyondCalls, labels.Runnable, labels.Syscall, labels.BlockedChannel,
-			labels.BlockedSelect, labels.BlockedMutex, labels.BlockedNetwork, labels.BlockedSleep,
-			labels.BlockedGC, labels.BlockedOther)
-		c.detail(waiting, beyondCalls, labels.Blocked)
+		c.detail(waiting, beyondCalls, 1<<labels.GCPause)
+		c.detail(waiting, beyondCalls, 1<<labels.Runnable|1<<labels.Syscall|labels.Reasons.Metrics())
+		c.detail(waiting, beyondCalls, 1<<labels.Blocked)
 	}
 }
 
@@ -78,16 +76,14 @@ func (c *Change) looksPreempted() bool {
 
 // detail names the metric that grew most, if it is at least half of a part of
 // the change and Detail is not yet set.
-func (c *Change) detail(part float64, grew func(quantity) float64, metrics ...labels.Metric) {
+func (c *Change) detail(part float64, grew func(quantity) float64, metrics labels.Metrics) {
 	if c.Detail != "" {
 		return
 	}
 	most := part / 2
-	for _, m := range metrics {
+	for m := range metrics.All() {
 		growth := grew(func(s *labels.Stats) float64 {
-			_, scheduled := s.Metric(labels.Running)
-			sums, _ := s.Metric(m)
-			return known(sums.Self, scheduled)
+			return known(s.Measure(m).Self, s.Metrics().Has(labels.Running))
 		})
 		if growth >= most {
 			most, c.Detail = growth, m.String()

@@ -98,15 +98,17 @@ func (c *Change) Path() []string {
 // taken as one run without spans.
 func Compare(oldRuns, newRuns []*tree.Tree) *Report {
 	r := &Report{OldRuns: len(oldRuns), NewRuns: len(newRuns), Total: new(Change)}
+	var roots [2][][]*tree.Node
 	for side, runs := range [2][]*tree.Tree{oldRuns, newRuns} {
 		if len(runs) == 0 {
 			runs = []*tree.Tree{{}}
 		}
 		for _, t := range runs {
 			r.Total.nodes[side] = append(r.Total.nodes[side], whole(t))
+			roots[side] = append(roots[side], t.Roots)
 		}
 	}
-	r.align(r.Total)
+	r.align(r.Total, func(side, run int) []*tree.Node { return roots[side][run] })
 	r.Total.measure()
 	if r.TellsNoise() {
 		test([]*Change{r.Total})
@@ -129,14 +131,14 @@ func Compare(oldRuns, newRuns []*tree.Tree) *Report {
 }
 
 // align adds the paths below parent, matching each run's nodes by name.
-func (r *Report) align(parent *Change) {
+func (r *Report) align(parent *Change, children func(side, run int) []*tree.Node) {
 	byName := map[string]*Change{}
 	for side, nodes := range parent.nodes {
 		for run, node := range nodes {
 			if node == nil {
 				continue
 			}
-			for _, child := range node.Children {
+			for _, child := range children(side, run) {
 				c := byName[child.Name]
 				if c == nil {
 					c = parent.newChild(child.Name)
@@ -147,10 +149,11 @@ func (r *Report) align(parent *Change) {
 		}
 	}
 	for _, c := range parent.children {
-		if c.measure(); c.Old.Runs+c.New.Runs > 0 {
+		c.measure()
+		if c.Old.Runs+c.New.Runs > 0 {
 			r.Changes = append(r.Changes, c)
 		}
-		r.align(c)
+		r.align(c, func(side, run int) []*tree.Node { return c.nodes[side][run].Children() })
 	}
 }
 

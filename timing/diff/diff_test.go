@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -29,20 +30,17 @@ func run(phases ...phase) *tree.Tree {
 		cpu := max(p.cpu, 0)
 		own := labels.Stats{Count: p.calls, Self: cpu + p.wait, SelfCPU: cpu}
 		if p.cpu < 0 {
-			own.NoCPU, own.NoSelfCPU = p.calls, p.calls
-		}
-		if p.metrics != nil {
-			own.Metrics = new([labels.NumMetrics]labels.MetricStats)
+			own.CPU, own.SelfCPU = labels.Unknown, labels.Unknown
 		}
 		for m, v := range p.metrics {
-			own.Metrics[m] = labels.MetricStats{Count: p.calls, Total: v, Self: v}
+			own.SetMeasure(m, labels.Measure{Count: p.calls, SelfCount: p.calls, Total: labels.SumOf(v), Self: labels.SumOf(v)})
 		}
 		path := labels.Root
 		for name := range strings.SplitSeq(p.path, "/") {
 			path = paths.Child(path, name)
-			fold.Totals(path, &labels.Stats{Wall: cpu + p.wait, CPU: cpu})
+			fold.Event(events.Totals(path, &labels.Stats{Wall: cpu + p.wait, CPU: cpu}))
 		}
-		fold.Totals(path, &own)
+		fold.Event(events.Totals(path, &own))
 	}
 	return fold.Finish(labels.Info{Paths: paths})
 }

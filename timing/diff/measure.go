@@ -13,35 +13,37 @@ import (
 type quantity func(*labels.Stats) float64
 
 func count(s *labels.Stats) float64 { return float64(s.Count) }
-func wall(s *labels.Stats) float64  { return float64(s.Wall) }
-func self(s *labels.Stats) float64  { return float64(s.Self) }
+func wall(s *labels.Stats) float64  { return s.Measure(labels.Wall).Total.Float64() }
+func self(s *labels.Stats) float64  { return s.Measure(labels.Wall).Self.Float64() }
 
-func concurrent(s *labels.Stats) float64 { return float64(s.Concurrent) }
+func concurrent(s *labels.Stats) float64 { return float64(s.Flagged(labels.Concurrent)) }
 
 // calls counts a batch as its iterations.
 func calls(s *labels.Stats) float64 { return float64(max(s.Count, s.PerIteration.Iterations)) }
 
-func known(value int64, ok bool) float64 {
+func known(value labels.Sum, ok bool) float64 {
 	if !ok {
 		return math.NaN()
 	}
-	return float64(value)
+	return value.Float64()
+}
+
+// clock returns the metric that stands for CPU time.
+func (c *Change) clock() labels.Metric {
+	if c.Running {
+		return labels.Running
+	}
+	return labels.CPU
 }
 
 func (c *Change) cpu(s *labels.Stats) float64 {
-	if c.Running {
-		running, _ := s.Metric(labels.Running)
-		return known(running.Total, running.Count == s.Count)
-	}
-	return known(s.CPU, s.HasCPU())
+	sums := s.Measure(c.clock())
+	return known(sums.Total, sums.Count == s.Count)
 }
 
 func (c *Change) selfCPU(s *labels.Stats) float64 {
-	if c.Running {
-		running, _ := s.Metric(labels.Running)
-		return known(running.Self, running.Count == s.Count)
-	}
-	return known(s.SelfCPU, s.HasSelfCPU())
+	sums := s.Measure(c.clock())
+	return known(sums.Self, sums.SelfCount == s.Count)
 }
 
 func (c *Change) selfWaiting(s *labels.Stats) float64 { return self(s) - c.selfCPU(s) }
@@ -89,32 +91,19 @@ func (c *Change) measure() {
 	}
 }
 
-// whole returns a node that stands for all of t, above its roots.
+// whole returns a node that stands for all of t, and has no children. Its totals
+// are those of the outermost spans, and its self values those of all.
 func whole(t *tree.Tree) *tree.Node {
-	all := &tree.Node{Children: t.Roots}
-	all.Metrics = new([labels.NumMetrics]labels.MetricStats)
-	var add func(nodes []*tree.Node, outermost bool)
-	add = func(nodes []*tree.Node, outermost bool) {
-		for _, n := range nodes {
-			all.Count += n.Count
-			all.Self += n.Self
-			all.SelfCPU += n.SelfCPU
-			all.NoSelfCPU += n.NoSelfCPU
-			if outermost {
-				all.Wall += n.Wall
-				all.CPU += n.CPU
-				all.NoCPU += n.NoCPU
-			}
-			for m := labels.Metric(0); n.Metrics != nil && m < labels.NumMetrics; m++ {
-				all.Metrics[m].Count += n.Metrics[m].Count
-				all.Metrics[m].Self += n.Metrics[m].Self
-				if outermost {
-					all.Metrics[m].Total += n.Metrics[m].Total
-				}
-			}
-			add(n.Children, outermost && n.Count == 0)
-		}
+	var all tree.Node
+	all.SetHistogram(nil)
+	outermost := t.Outermost()
+	for n := range t.All() {
+		all.Merge(&n.Stats)
 	}
-	add(t.Roots, true)
-	return all
+	for m := range (labels.Clocks.Metrics() | all.Metrics()).All() {
+		sums, outer := all.Measure(m), outermost.Measure(m)
+		sums.Total, sums.Count = outer.Total, all.Count-(outermost.Count-outer.Count)
+		all.SetMeasure(m, sums)
+	}
+	return &all
 }

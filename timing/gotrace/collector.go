@@ -6,10 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
 const cycleName = "GC cycle"
+
+var noteUnpaired = notes.Define("began-earlier",
+	"span began before the execution trace, and was left out", "spans began before the execution trace, and were left out")
 
 type phaseKind uint8
 
@@ -51,7 +56,7 @@ func (e *emitter) newTrack(name string, loose bool) *labels.Track {
 }
 
 // push opens a span. The caller announces it.
-func (e *emitter) push(s *labels.Stack, parent labels.PathID, name string, now int64) *labels.Span {
+func (e *emitter) push(s *events.Stack, parent labels.PathID, name string, now int64) *labels.Span {
 	e.lastSpan++
 	sp := s.Push(e.lastSpan, e.paths.Child(parent, name), now)
 	sp.Flags |= e.flags
@@ -59,7 +64,7 @@ func (e *emitter) push(s *labels.Stack, parent labels.PathID, name string, now i
 }
 
 // pop closes a span. The caller announces it.
-func pop(s *labels.Stack, now int64, flags labels.Flags) *labels.Span {
+func pop(s *events.Stack, now int64, flags labels.Flags) *labels.Span {
 	sp := s.Pop(now, labels.Unknown)
 	sp.Flags |= flags
 	return sp
@@ -67,7 +72,7 @@ func pop(s *labels.Stack, now int64, flags labels.Flags) *labels.Span {
 
 // unpaired counts an end whose beginning is not in the trace.
 func (e *emitter) unpaired(name string) {
-	e.sink.Note(labels.Note{Text: "spans began before the execution trace, and were left out", Name: name, Count: 1})
+	noteUnpaired.Send(e.sink, name, 1)
 }
 
 // A collector turns the runtime's phases into spans. A cycle lasts from the
@@ -76,15 +81,15 @@ func (e *emitter) unpaired(name string) {
 type collector struct {
 	*emitter
 	tracks [len(phaseTracks)]*labels.Track
-	cycles labels.Stack
+	cycles events.Stack
 	cycle  labels.SpanID // the latest
 	paused bool
-	open   map[phaseKey]*labels.Stack
-	spare  []*labels.Stack
+	open   map[phaseKey]*events.Stack
+	spare  []*events.Stack
 }
 
 func newCollector(e *emitter) *collector {
-	c := &collector{emitter: e, open: map[phaseKey]*labels.Stack{}}
+	c := &collector{emitter: e, open: map[phaseKey]*events.Stack{}}
 	for kind, name := range phaseTracks {
 		c.tracks[kind] = e.newTrack(name, phaseKind(kind) != markPhase)
 	}
@@ -125,7 +130,7 @@ func (c *collector) endCycle(now int64, flags labels.Flags) {
 
 func (c *collector) begin(key phaseKey, e phaseEvent) {
 	if len(c.spare) == 0 {
-		c.spare = append(c.spare, new(labels.Stack))
+		c.spare = append(c.spare, new(events.Stack))
 	}
 	s := c.spare[len(c.spare)-1]
 	c.spare = c.spare[:len(c.spare)-1]

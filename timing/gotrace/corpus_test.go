@@ -27,8 +27,8 @@ func corpusFile(t *testing.T, name string) []byte {
 func TestCorpusTotals(t *testing.T) {
 	got := map[string][]string{}
 	for _, row := range fold(t, open(t, corpusFile(t, "real/go126-compile.trace"))).Flat() {
-		running, _ := row.Metric(labels.Running)
-		for _, n := range []int64{row.Count, row.Wall, row.Self, running.Total} {
+		running := row.Measure(labels.Running)
+		for _, n := range []int64{row.Count, row.Wall, row.Self, running.Total.Int64()} {
 			got[row.Name] = append(got[row.Name], strconv.FormatInt(n, 10))
 		}
 	}

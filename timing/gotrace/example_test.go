@@ -29,7 +29,7 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	asleep, _ := t.Find("nap").Metric(labels.BlockedSleep)
-	fmt.Println("slept:", asleep.Total > 0)
+	asleep := t.Find("nap").Measure(labels.BlockedSleep)
+	fmt.Println("slept:", asleep.Total.Int64() > 0)
 	// Output: slept: true
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/gotrace"
 	"github.com/timingview/timingview/timing/tree"
@@ -32,56 +34,26 @@ func open(t testing.TB, data []byte) labels.Source {
 // fold returns the tree of src, after checking its events.
 func fold(t testing.TB, src labels.Source) *tree.Tree {
 	t.Helper()
-	c := &checker{t: t, open: map[labels.SpanID]bool{}, stacks: map[*labels.Track][]labels.SpanID{}}
-	require.NoError(t, src.Replay(c))
-	for id, open := range c.open {
-		require.False(t, open, "span %d never ends", id)
-	}
-	return c.Finish(src.Info())
+	require.NoError(t, src.Replay(events.OnEnd(func(sp *labels.Span) {
+		require.LessOrEqual(t, sp.Self, sp.Wall)
+		if v := sp.Values; v != nil && v.Known.Has(labels.Running) {
+			requireAddsUp(t, sp.Wall, v.Total)
+			requireAddsUp(t, sp.Self, v.Self)
+		}
+	})))
+	return eventtest.Fold(t, src)
 }
 
-// A checker is a fold that holds a source to the rules of events and metrics.
-type checker struct {
-	tree.Fold
-	t      testing.TB
-	open   map[labels.SpanID]bool
-	stacks map[*labels.Track][]labels.SpanID
-}
-
-func (c *checker) Begin(sp *labels.Span) {
-	_, seen := c.open[sp.ID]
-	require.False(c.t, seen, "span id %d is used twice", sp.ID)
-	c.open[sp.ID] = true
-	if !sp.Track.Loose {
-		c.stacks[sp.Track] = append(c.stacks[sp.Track], sp.ID)
-	}
-}
-
-func (c *checker) End(sp *labels.Span) {
-	require.True(c.t, c.open[sp.ID], "span %d is not open", sp.ID)
-	c.open[sp.ID] = false
-	if stack := c.stacks[sp.Track]; !sp.Track.Loose {
-		require.True(c.t, stack[len(stack)-1] == sp.ID, "span %d is not innermost", sp.ID)
-		c.stacks[sp.Track] = stack[:len(stack)-1]
-	}
-	require.True(c.t, 0 <= sp.Self && sp.Self <= sp.Wall)
-	if v := sp.Values; v != nil && v.Known.Has(labels.Running) {
-		c.addsUp(sp.Wall, v.Total)
-		c.addsUp(sp.Self, v.Self)
-	}
-	c.Fold.End(sp)
-}
-
-func (c *checker) addsUp(wall int64, v [labels.NumMetrics]int64) {
+func requireAddsUp(t testing.TB, wall int64, v [labels.NumMetrics]int64) {
 	var reasons int64
-	for m := labels.Running; m < labels.NumMetrics; m++ {
-		require.True(c.t, 0 <= v[m] && v[m] <= wall, "%v is %d of %d", m, v[m], wall)
-		if m >= labels.BlockedChannel {
+	for m := range (labels.Scheduler.Metrics() | labels.Reasons.Metrics()).All() {
+		require.True(t, 0 <= v[m] && v[m] <= wall, "%v is %d of %d", m, v[m], wall)
+		if m.Group() == labels.Reasons {
 			reasons += v[m]
 		}
 	}
-	require.Equal(c.t, v[labels.Blocked], reasons)
-	require.Equal(c.t, wall, v[labels.Running]+v[labels.Runnable]+reasons+v[labels.Syscall])
+	require.Equal(t, v[labels.Blocked], reasons)
+	require.Equal(t, wall, v[labels.Running]+v[labels.Runnable]+reasons+v[labels.Syscall])
 }
 
 // split maps metrics to nanoseconds, leaving out zeros.
@@ -89,13 +61,13 @@ type split map[labels.Metric]int64
 
 func splitOf(n *tree.Node) (total, self split) {
 	total, self = split{}, split{}
-	for m := range labels.NumMetrics {
-		stats, _ := n.Metric(m)
-		if stats.Total != 0 {
-			total[m] = stats.Total
+	for m := range n.Metrics().All() {
+		stats := n.Measure(m)
+		if stats.Total.Int64() != 0 {
+			total[m] = stats.Total.Int64()
 		}
-		if stats.Self != 0 {
-			self[m] = stats.Self
+		if stats.Self.Int64() != 0 {
+			self[m] = stats.Self.Int64()
 		}
 	}
 	return total, self

@@ -8,12 +8,16 @@ import (
 
 	"golang.org/x/exp/trace"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
-// maxLogNames bounds the names of marks. Messages are often all different, and
-// would use up the paths that regions need.
+// maxLogNames bounds the names of marks. Messages are often all different.
 const maxLogNames = 1000
+
+var noteManyLogs = notes.Define("many-logs", "log passed the cap on names, and counts as "+labels.Overflow,
+	"logs passed the cap on names, and count as "+labels.Overflow)
 
 // An importer turns regions, tasks and logs into spans and marks.
 type importer struct {
@@ -22,8 +26,9 @@ type importer struct {
 	goroutines map[trace.GoID]*goroutine
 	tasks      map[trace.TaskID]*task
 	taskTrack  *labels.Track
-	logNames   map[string]labels.PathID
+	logNames   map[string]bool
 	values     labels.Values
+	mark       labels.Mark
 
 	// Events come in runs from one goroutine.
 	latest *goroutine
@@ -34,7 +39,7 @@ type importer struct {
 type goroutine struct {
 	id      trace.GoID
 	meter   meter
-	stack   labels.Stack
+	stack   events.Stack
 	regions []region // beside stack.Spans
 	task    *task    // the parent of the outermost open region
 	pastCap int      // open regions inside one that counts as labels.Overflow
@@ -47,10 +52,9 @@ type region struct {
 
 // A task may have many children open at once, on any goroutines.
 type task struct {
-	stack    labels.Stack // holds the task's span until it ends
+	stack    events.Stack // holds the task's span until it ends
 	parent   *task
-	children int   // how many are open
-	since    int64 // when children last rose from 0
+	children events.Cover
 }
 
 func newImporter(e *emitter) *importer {
@@ -59,7 +63,7 @@ func newImporter(e *emitter) *importer {
 		goroutines: map[trace.GoID]*goroutine{},
 		tasks:      map[trace.TaskID]*task{},
 		taskTrack:  e.newTrack("tasks", true),
-		logNames:   map[string]labels.PathID{},
+		logNames:   map[string]bool{},
 	}
 	im.scheduler = newScheduler(im)
 	return im
@@ -168,14 +172,12 @@ func (im *importer) endRegion(g *goroutine, now int64, flags labels.Flags) {
 }
 
 // pushUnder opens the outermost span of s as a child of t, which may be nil.
-func (im *importer) pushUnder(t *task, s *labels.Stack, name string, now int64) *labels.Span {
+func (im *importer) pushUnder(t *task, s *events.Stack, name string, now int64) *labels.Span {
 	if t == nil {
 		s.Parent, s.Root = 0, 0
 		return im.push(s, labels.Root, name, now)
 	}
-	if t.children++; t.children == 1 {
-		t.since = now
-	}
+	t.children.Begin(now)
 	parent := t.stack.Top()
 	s.Parent, s.Root = parent.ID, parent.Root
 	sp := im.push(s, parent.Path, name, now)
@@ -183,19 +185,16 @@ func (im *importer) pushUnder(t *task, s *labels.Stack, name string, now int64) 
 	return sp
 }
 
-// childEnded does nothing if t is nil or has itself ended.
+// childEnded does nothing if t is nil.
 func (t *task) childEnded(now int64) {
-	if t == nil || t.stack.Top() == nil {
-		return
-	}
-	if t.children--; t.children == 0 {
-		t.stack.Top().Self += now - t.since
+	if t != nil {
+		t.children.End(now)
 	}
 }
 
 func (im *importer) beginTask(info trace.Task, now int64) {
 	im.endTask(info.ID, now, labels.Forced)
-	t := &task{stack: labels.Stack{Track: im.taskTrack}, parent: im.tasks[info.Parent]}
+	t := &task{stack: events.Stack{Track: im.taskTrack}, parent: im.tasks[info.Parent]}
 	im.tasks[info.ID] = t
 	im.sink.Begin(im.pushUnder(t.parent, &t.stack, info.Type, now))
 }
@@ -208,9 +207,7 @@ func (im *importer) endTask(id trace.TaskID, now int64, flags labels.Flags) {
 		return
 	}
 	delete(im.tasks, id)
-	if t.children > 0 {
-		t.stack.Top().Self += now - t.since
-	}
+	t.stack.Top().Self += t.children.Until(now)
 	t.parent.childEnded(now)
 	t.parent = nil
 	im.sink.End(pop(&t.stack, now, flags))
@@ -218,21 +215,20 @@ func (im *importer) endTask(id trace.TaskID, now int64, flags labels.Flags) {
 
 func (im *importer) log(g *goroutine, l trace.Log, now int64) {
 	name := cmp.Or(l.Category, l.Message)
-	label, ok := im.logNames[name]
 	switch {
-	case ok:
+	case im.logNames[name]:
 	case len(im.logNames) < maxLogNames:
-		label = im.paths.Child(labels.Root, name)
-		im.logNames[name] = label
+		im.logNames[name] = true
 	default:
-		label = im.paths.Child(labels.Root, labels.Overflow)
-		im.sink.Note(labels.Note{Text: "logs passed the cap on names, and count as " + labels.Overflow, Count: 1})
+		name = labels.Overflow
+		noteManyLogs.Send(im.sink, "", 1)
 	}
-	mark := labels.Mark{Track: g.stack.Track, Label: label, Time: now}
+	im.mark.Name = name
+	e := labels.Event{Track: g.stack.Track, Time: now, Detail: &im.mark}
 	if sp := g.stack.Top(); sp != nil {
-		mark.Span = sp.ID
+		e.Span = sp.ID
 	}
-	im.sink.Mark(&mark)
+	im.sink.Event(e)
 }
 
 // finish ends what is still open where the trace ends.

@@ -9,7 +9,16 @@ import (
 
 	"golang.org/x/exp/trace"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
+)
+
+var (
+	noteMoved = notes.Define("moved", "span lacks the scheduler's split, since it ended on another goroutine",
+		"spans lack the scheduler's split, since they ended on another goroutine")
+	noteUncovered = notes.Define("uncovered", "span lacks the scheduler's split, since the execution trace does not cover it",
+		"spans lack the scheduler's split, since the execution trace does not cover them")
 )
 
 // Join returns src with the scheduler's split added to the Values of its spans,
@@ -33,7 +42,7 @@ type joined struct {
 	scheduler func() io.Reader
 
 	loaded  bool
-	survey  *survey // nil if there is no execution trace
+	census  *census // nil if there is no execution trace
 	history history
 }
 
@@ -42,14 +51,14 @@ func (j *joined) load() error {
 	if in == nil {
 		return nil
 	}
-	s := &survey{lives: map[trace.GoID]*life{}, moved: map[labels.PathID]int64{}}
+	s := &census{lives: map[trace.GoID]*life{}, moved: map[labels.PathID]int64{}}
 	if err := j.Source.Replay(s); err != nil {
 		return err
 	}
 	slices.SortFunc(s.children, func(a, b child) int {
 		return cmp.Or(cmp.Compare(a.parent, b.parent), cmp.Compare(a.start, b.start))
 	})
-	j.survey, j.history = s, history{lives: s.lives}
+	j.census, j.history = s, history{lives: s.lives}
 	if err := j.history.read(in); err != nil {
 		return fmt.Errorf("reading the stored execution trace: %w", err)
 	}
@@ -63,14 +72,14 @@ func (j *joined) Replay(sink labels.Sink) error {
 		}
 		j.loaded = true
 	}
-	if j.survey == nil {
+	if j.census == nil {
 		return j.Source.Replay(sink)
 	}
 	info, h := j.Info(), &j.history
 	s := &splitter{
-		Sink:      sink,
+		Forwarder: events.Forward(sink, events.SamePath, nil),
 		history:   h,
-		children:  j.survey.children,
+		children:  j.census.children,
 		offset:    int64(info.Start.Sub(h.start)),
 		stacks:    map[*labels.Track][]frame{},
 		uncovered: map[labels.PathID]int64{},
@@ -79,27 +88,27 @@ func (j *joined) Replay(sink labels.Sink) error {
 		return err
 	}
 
-	c := newCollector(&emitter{sink, info.Paths, j.survey.lastSpan, j.survey.lastTrack, labels.Joined})
+	c := newCollector(&emitter{sink, info.Paths, j.census.lastSpan, j.census.lastTrack, labels.Joined})
 	for _, p := range h.phases {
 		c.phase(phaseEvent{p.name.Value(), max(p.time-s.offset, 0), p.scope, p.kind, p.begin})
 	}
 	c.finish(h.end - s.offset)
 
 	if h.damage != nil {
-		sink.Note(endedEarly(h.damage))
+		sayEndedEarly(sink, h.damage)
 	}
-	count := func(text string, counts map[labels.PathID]int64) {
+	count := func(kind notes.Kind, counts map[labels.PathID]int64) {
 		for _, path := range slices.Sorted(maps.Keys(counts)) {
-			sink.Note(labels.Note{Text: text, Name: info.Paths.Name(path), Count: counts[path]})
+			kind.Send(sink, info.Paths.Name(path), counts[path])
 		}
 	}
-	count("spans lack the scheduler's split, since they ended on another goroutine", j.survey.moved)
-	count("spans lack the scheduler's split, since the execution trace does not cover them", s.uncovered)
+	count(noteMoved, j.census.moved)
+	count(noteUncovered, s.uncovered)
 	return nil
 }
 
-// A survey is a first pass over the spans, for what the second needs in advance.
-type survey struct {
+// A census is a first pass over the spans, for what the second needs in advance.
+type census struct {
 	labels.Discard
 	lives     map[trace.GoID]*life
 	children  []child                 // of loose spans, which may arrive in any order
@@ -113,9 +122,13 @@ type child struct {
 	start, end int64
 }
 
-func (s *survey) Mark(m *labels.Mark) { s.lastTrack = max(s.lastTrack, m.Track.ID) }
+func (s *census) Event(e labels.Event) {
+	if e.Track != nil {
+		s.lastTrack = max(s.lastTrack, e.Track.ID)
+	}
+}
 
-func (s *survey) Begin(sp *labels.Span) {
+func (s *census) Begin(sp *labels.Span) {
 	s.lastSpan = max(s.lastSpan, sp.ID)
 	s.lastTrack = max(s.lastTrack, sp.Track.ID)
 	if sp.Goroutine != 0 {
@@ -123,7 +136,7 @@ func (s *survey) Begin(sp *labels.Span) {
 	}
 }
 
-func (s *survey) End(sp *labels.Span) {
+func (s *census) End(sp *labels.Span) {
 	if sp.Track.Loose && sp.Parent != 0 && sp.Flags&labels.Concurrent == 0 {
 		s.children = append(s.children, child{sp.Parent, sp.Start, sp.Start + sp.Wall})
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/gotrace"
 )
@@ -21,17 +23,17 @@ const recordingStart = 7
 
 // A recording holds made-up spans. Its methods take times on a script's clock.
 type recording struct {
-	*labels.Log
+	*events.Log
 	paths map[labels.SpanID]labels.PathID
-	stack labels.Stack
+	stack events.Stack
 	pool  *labels.Track
 }
 
 func newRecording() *recording {
 	return &recording{
-		Log:   labels.NewLog(labels.Info{Start: scriptStart.Add(recordingStart)}),
+		Log:   events.NewLog(labels.Info{Start: scriptStart.Add(recordingStart)}),
 		paths: map[labels.SpanID]labels.PathID{},
-		stack: labels.Stack{Track: &labels.Track{ID: 1}},
+		stack: events.Stack{Track: &labels.Track{ID: 1}},
 		pool:  &labels.Track{ID: 2, Loose: true},
 	}
 }
@@ -133,7 +135,10 @@ func TestJoinAgainstRegions(t *testing.T) {
 		execution := s.bytes()
 		joined := fold(t, r.join(execution))
 		for want := range fold(t, open(t, execution)).All() {
-			require.Equal(t, want.Metrics, find(t, joined, want.Path()...).Metrics, "seed %d", seed)
+			for m := range labels.NumMetrics - labels.Cycles {
+				m += labels.Cycles
+				require.Equal(t, want.Measure(m), find(t, joined, want.Path()...).Measure(m), "seed %d", seed)
+			}
 		}
 	}
 }
@@ -172,10 +177,10 @@ func TestJoinTrackHandedOver(t *testing.T) {
 
 	assert.Equal(t, split{labels.Running: 200, labels.Blocked: 200, labels.BlockedSleep: 200}, selfOf(t, tr, "outer"))
 	assert.Equal(t, split{labels.Running: 100}, totalOf(t, tr, "outer", "theirs"))
-	assert.Nil(t, find(t, tr, "outer", "moved").Metrics)
+	assert.Zero(t, find(t, tr, "outer", "moved").Metrics())
 	assert.Equal(t, []labels.Note{{
 		Text: "spans lack the scheduler's split, since they ended on another goroutine", Name: "moved", Count: 1,
-	}}, tr.Notes())
+	}}, eventtest.Bare(tr.Notes()))
 }
 
 func TestJoinPastTheEnd(t *testing.T) {
@@ -190,9 +195,9 @@ func TestJoinPastTheEnd(t *testing.T) {
 	for _, execution := range [][]byte{whole, append(whole, evBatch, 2), whole[:20], nil} {
 		tr := fold(t, r.join(execution))
 		assert.Equal(t, late-100, find(t, tr, "main").Wall)
-		assert.Nil(t, find(t, tr, "main").Metrics)
-		assert.Equal(t, len(execution) >= len(whole), find(t, tr, "main", "early").Metrics != nil)
-		assert.Contains(t, tr.Notes(), labels.Note{Text: uncoveredNote, Name: "main", Count: 1})
+		assert.Zero(t, find(t, tr, "main").Metrics())
+		assert.Equal(t, len(execution) >= len(whole), find(t, tr, "main", "early").Metrics() != 0)
+		assert.Contains(t, eventtest.Bare(tr.Notes()), labels.Note{Text: uncoveredNote, Name: "main", Count: 1})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -72,12 +73,12 @@ func (f *file) Replay(sink labels.Sink) error {
 		im.finish(events.now)
 	}
 	if isDamage(err) {
-		sink.Note(endedEarly(err))
+		sayEndedEarly(sink, err)
 		return nil
 	}
 	return err
 }
 
-func endedEarly(cause error) labels.Note {
-	return labels.Note{Text: "the execution trace ends early: " + cause.Error()}
+func sayEndedEarly(sink labels.Sink, cause error) {
+	notes.Say(sink, "ends-early", "the execution trace ends early: "+cause.Error(), "")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/gotrace"
 )
@@ -125,7 +126,7 @@ func TestUnpairedRegions(t *testing.T) {
 		{Text: "spans began before the execution trace, and were left out", Name: "early", Count: 1},
 		{Text: "spans were still open", Name: "open", Count: 1},
 		{Text: "spans were ended by force", Name: "left", Count: 1},
-	}, fold(t, open(t, s.bytes())).Notes())
+	}, eventtest.Bare(fold(t, open(t, s.bytes())).Notes()))
 }
 
 func TestMisnestedRegionKeepsWhatCameBefore(t *testing.T) {
@@ -156,7 +157,11 @@ type markNames struct {
 	names []string
 }
 
-func (m *markNames) Mark(mark *labels.Mark) { m.names = append(m.names, m.paths.Name(mark.Label)) }
+func (m *markNames) Event(e labels.Event) {
+	if mark, ok := e.Detail.(*labels.Mark); ok {
+		m.names = append(m.names, mark.Name)
+	}
+}
 
 func TestLogsAreMarks(t *testing.T) {
 	s := newScript().log("file", "a.go").log("", "decoded")
@@ -193,7 +198,7 @@ func TestCutAtEveryByte(t *testing.T) {
 			assert.EqualValues(t, 120, tr.Total("long"))
 			assert.Empty(t, tr.Notes())
 		case firstEnd:
-			assert.EqualValues(t, 1, find(t, tr, "long").Open)
+			assert.EqualValues(t, 1, find(t, tr, "long").Flagged(labels.Open))
 		default:
 			assert.Contains(t, tr.Notes()[0].Text, "ends early: it is cut short", "size %d", size)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/gotrace"
@@ -187,9 +188,9 @@ func TestFanOut(t *testing.T) {
 		cover.End()
 		parent.End()
 	})
-	stats, _ := find(t, tr, "parent", "child").Metric(labels.BlockedChannel)
+	stats := find(t, tr, "parent", "child").Measure(labels.BlockedChannel)
 	assert.EqualValues(t, children, stats.Count)
-	assert.Greater(t, stats.Total, children*int64(stretch)/2)
+	assert.Greater(t, stats.Total.Int64(), children*int64(stretch)/2)
 	assert.Positive(t, totalOf(t, tr, "parent")[labels.BlockedSleep])
 	assert.Zero(t, selfOf(t, tr, "parent")[labels.BlockedSleep])
 }
@@ -229,7 +230,7 @@ func TestKilled(t *testing.T) {
 		require.NoError(t, err)
 		require.Less(t, ended, 2000, "no part of the execution trace reached the file")
 		if ended%20 == 19 {
-			stats, _ := find(t, fold(t, joinFile(t, path)), "run", "nap").Metric(labels.Running)
+			stats := find(t, fold(t, joinFile(t, path)), "run", "nap").Measure(labels.Running)
 			covered = stats.Count > 0 && stats.Count < int64(ended)
 		}
 	}
@@ -239,8 +240,8 @@ func TestKilled(t *testing.T) {
 	src := joinFile(t, path)
 	tr := fold(t, src)
 	nap := find(t, tr, "run", "nap")
-	assert.GreaterOrEqual(t, nap.Count-nap.Open, int64(ended))
-	assert.EqualValues(t, 1, find(t, tr, "run").Open)
+	assert.GreaterOrEqual(t, nap.Count-nap.Flagged(labels.Open), int64(ended))
+	assert.EqualValues(t, 1, find(t, tr, "run").Flagged(labels.Open))
 	assert.Equal(t, labels.BlockedSleep, dominant(t, tr, "run", "nap"))
 
 	var lacking int64
@@ -253,5 +254,5 @@ func TestKilled(t *testing.T) {
 			assert.Zero(t, lacking, "a span lacks the split before the last stretch")
 		}
 	}
-	assert.Contains(t, tr.Notes(), labels.Note{Text: uncoveredNote, Name: "nap", Count: lacking})
+	assert.Contains(t, eventtest.Bare(tr.Notes()), labels.Note{Text: uncoveredNote, Name: "nap", Count: lacking})
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/exp/trace"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -15,7 +16,7 @@ const clockSlack = int64(100 * time.Microsecond)
 
 // A splitter is the sink that adds the split to each span on its way through.
 type splitter struct {
-	labels.Sink
+	events.Forwarder
 	history   *history
 	children  []child // by parent, then by start
 	offset    int64   // from a span's time to the history's
@@ -46,7 +47,7 @@ func (s *splitter) Begin(sp *labels.Span) {
 		}
 		s.stacks[sp.Track] = append(stack, f)
 	}
-	s.Sink.Begin(sp)
+	s.To.Begin(sp)
 }
 
 func (s *splitter) End(sp *labels.Span) {
@@ -75,7 +76,7 @@ func (s *splitter) End(sp *labels.Span) {
 		s.span.Values = &s.values
 		sp = &s.span
 	}
-	s.Sink.End(sp)
+	s.To.End(sp)
 }
 
 func (s *splitter) covers(l *life, sp *labels.Span) bool {

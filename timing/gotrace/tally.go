@@ -10,19 +10,20 @@ import (
 type state uint8
 
 const (
-	running        = state(0)
-	runnable       = state(labels.Runnable - labels.Running)
-	blocked        = state(labels.Blocked - labels.Running)
-	inSyscall      = state(labels.Syscall - labels.Running)
-	gcAssist       = state(labels.GCAssist - labels.Running)
-	gcPause        = state(labels.GCPause - labels.Running)
-	blockedChannel = state(labels.BlockedChannel - labels.Running)
-	blockedSelect  = state(labels.BlockedSelect - labels.Running)
-	blockedMutex   = state(labels.BlockedMutex - labels.Running)
-	blockedNetwork = state(labels.BlockedNetwork - labels.Running)
-	blockedSleep   = state(labels.BlockedSleep - labels.Running)
-	blockedGC      = state(labels.BlockedGC - labels.Running)
-	blockedOther   = state(labels.BlockedOther - labels.Running)
+	running         = state(0)
+	runnable        = state(labels.Runnable - labels.Running)
+	blocked         = state(labels.Blocked - labels.Running)
+	inSyscall       = state(labels.Syscall - labels.Running)
+	gcAssist        = state(labels.GCAssist - labels.Running)
+	gcPause         = state(labels.GCPause - labels.Running)
+	blockedChannel  = state(labels.BlockedChannel - labels.Running)
+	blockedSelect   = state(labels.BlockedSelect - labels.Running)
+	blockedMutex    = state(labels.BlockedMutex - labels.Running)
+	blockedNetwork  = state(labels.BlockedNetwork - labels.Running)
+	blockedSleep    = state(labels.BlockedSleep - labels.Running)
+	blockedGC       = state(labels.BlockedGC - labels.Running)
+	blockedOther    = state(labels.BlockedOther - labels.Running)
+	blockedRecorder = state(labels.BlockedRecorder - labels.Running)
 
 	indexMask state = 1<<4 - 1
 	assisting state = 1 << 4
@@ -31,7 +32,7 @@ const (
 )
 
 // A tally holds nanoseconds for each metric from labels.Running on.
-type tally [blockedOther + 1]int64
+type tally [blockedRecorder + 1]int64
 
 const tallyMetrics = labels.Metrics(1<<len(tally{})-1) << labels.Running
 

@@ -3,6 +3,8 @@ package gpu
 import (
 	"fmt"
 	"time"
+
+	"github.com/timingview/timingview/labels"
 )
 
 const (
@@ -160,7 +162,7 @@ func (t *Timeline) settle() {
 		return
 	}
 	if stuck {
-		t.note("some spans and marks are missing: "+errStuck.Error(), 0)
+		t.out.track.Note(labels.Note{Text: "some spans and marks are missing: " + errStuck.Error(), Name: t.name})
 	}
 	if t.err == nil && len(t.pending) == 0 {
 		// No end is queued yet, so the open spans last until now at least.

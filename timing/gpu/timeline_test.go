@@ -121,9 +121,9 @@ func TestOpenSpansAndMisuse(t *testing.T) {
 		assert.Equal(t, []string{
 			"gpu:outer x1 10ms", "gpu:outer/gpu:inner x1 10ms", "gpu:left x1 7ms", "gpu:left/gpu:deeper x1 7ms",
 		}, onDevice(tr))
-		assert.EqualValues(t, 1, tr.Find("gpu:outer", "gpu:inner").Forced)
-		assert.EqualValues(t, 1, tr.Find("gpu:left").Forced)
-		assert.Zero(t, tr.Find("gpu:outer").Forced)
+		assert.EqualValues(t, 1, tr.Find("gpu:outer", "gpu:inner").Flagged(labels.Forced))
+		assert.EqualValues(t, 1, tr.Find("gpu:left").Flagged(labels.Forced))
+		assert.Zero(t, tr.Find("gpu:outer").Flagged(labels.Forced))
 	})
 }
 
@@ -317,8 +317,8 @@ func TestRandomProgramsMatchTheHost(t *testing.T) {
 					device := tr.Find(strings.Fields("gpu:" + path)...)
 					require.NotNil(t, device, path)
 					require.Equal(t,
-						[]int64{host.Count, host.Wall, host.Self, host.Open, host.Forced},
-						[]int64{device.Count, device.Wall, device.Self, device.Open, device.Forced}, path)
+						[]int64{host.Count, host.Wall, host.Self, host.Flagged(labels.Open), host.Flagged(labels.Forced)},
+						[]int64{device.Count, device.Wall, device.Self, device.Flagged(labels.Open), device.Flagged(labels.Forced)}, path)
 				}
 			}
 		})

@@ -46,7 +46,7 @@ func (u *unpacker) nextMember() error {
 		err = u.gzip.Reset(u.in)
 		u.gzip.Multistream(false)
 	case len(prefix) > 0:
-		u.notes = append(u.notes, labels.Note{Text: "bytes after the end of the gzip data were left out"})
+		u.notes = append(u.notes, labels.Note{Kind: "gzip-trailer", Text: "bytes after the end of the gzip data were left out"})
 		err = io.EOF
 	}
 	return err
@@ -77,7 +77,7 @@ func (u *unpacker) explain(err error) error {
 	case err == nil || errors.Is(err, io.EOF):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		u.notes = append(u.notes, labels.Note{Text: "the gzip data is cut short, so the end of the trace is missing"})
+		u.notes = append(u.notes, labels.Note{Kind: "gzip-cut", Text: "the gzip data is cut short, so the end of the trace is missing"})
 		return io.EOF
 	}
 	return fmt.Errorf("unpacking: %w", err)

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/gotrace"
@@ -156,7 +157,7 @@ func (f *File) Info() labels.Info { return f.source.Info() }
 func (f *File) Replay(sink labels.Sink) error {
 	f.meter.restart(f.meter.total)
 	for _, n := range f.notes {
-		sink.Note(n)
+		sink.Event(events.Note(n))
 	}
 	if err := f.store.use(func() error { return f.source.Replay(sink) }); err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)

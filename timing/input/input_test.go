@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/input"
 	"github.com/timingview/timingview/timing/timingtest"
@@ -162,7 +163,7 @@ func TestLiveFile(t *testing.T) {
 	defer rec.WallTrack("main").Begin("work").End()
 	folded := fold(t, path, input.Options{})
 	assertWork(t, folded)
-	assert.Equal(t, int64(1), folded.Find("work").Open)
+	assert.Equal(t, int64(1), folded.Find("work").Flagged(labels.Open))
 }
 
 // zeros is an endless input.

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/export/chrome"
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/input"
@@ -61,12 +63,12 @@ func (tr *transcript) End(s *labels.Span) {
 		s.Iterations, attrs, s.Values)
 }
 
-func (tr *transcript) Mark(m *labels.Mark)  { tr.add(tr.paths.Name(m.Label), m.Time) }
-func (tr *transcript) Gauge(g labels.Gauge) { tr.add(g) }
-func (tr *transcript) Note(n labels.Note)   { tr.add(n) }
-
-func (tr *transcript) Totals(path labels.PathID, s *labels.Stats) {
-	tr.add(tr.paths.Names(path), s.Count, s.Wall, s.Self, s.HasCPU(), s.CPU, s.SelfCPU, s.PerIteration)
+func (tr *transcript) Event(e labels.Event) {
+	if s, ok := e.Detail.(*labels.Stats); ok {
+		tr.add(tr.paths.Names(e.Path), eventtest.SumsOf(s))
+	} else {
+		tr.add(e.Time, e.Detail)
+	}
 }
 
 func transcribe(t *testing.T, src labels.Source) map[string]int {
@@ -154,10 +156,10 @@ func TestSumsThroughChromeJSON(t *testing.T) {
 	}))
 	var sums tree.Fold
 	require.NoError(t, src.Replay(&sums))
-	log := labels.NewLog(src.Info())
+	log := events.NewLog(src.Info())
 	sums.Replay(log)
-	log.Gauge(labels.Gauge{Name: "heap_bytes", Time: 7, Value: 1 << 40})
-	log.Note(labels.Note{Text: "spans were dropped", Name: "mark", Count: 2})
+	log.Event(events.Gauge("heap_bytes", 7, 1<<40))
+	log.Event(events.Note(labels.Note{Text: "spans were dropped", Name: "mark", Count: 2}))
 	assertRoundTrip(t, log, chrome.Write)
 }
 

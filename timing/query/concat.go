@@ -3,6 +3,7 @@ package query
 import (
 	"crypto/sha256"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -50,6 +51,7 @@ func (c *concat) Info() labels.Info {
 		agree(&all.Format, info.Format, "mixed")
 		agree(&all.WallClock, info.WallClock, "mixed")
 		agree(&all.CPUClock, info.CPUClock, "mixed")
+		all.State, all.LateAttrs = max(all.State, info.State), all.LateAttrs || info.LateAttrs
 		all.SpanCost = max(all.SpanCost, info.SpanCost)
 		all.LongSpanCost = max(all.LongSpanCost, info.LongSpanCost)
 	}
@@ -67,7 +69,8 @@ func (c *concat) Replay(sink labels.Sink) error {
 	start := c.Info().Start
 	for _, p := range c.parts {
 		info := p.src.Info()
-		out := &partSink{Sink: sink, part: p, paths: copyPaths(info.Paths, c.paths, labels.Root)}
+		out := &partSink{part: p, paths: copyPaths(info.Paths, c.paths, labels.Root)}
+		out.Forwarder = events.Forward(sink, func(e labels.Event) labels.PathID { return out.paths.At(e.Path) }, nil)
 		if !info.Start.IsZero() {
 			out.shift = int64(info.Start.Sub(start))
 		}
@@ -87,13 +90,12 @@ type part struct {
 }
 
 type partSink struct {
-	labels.Sink
+	events.Forwarder
 	*part
-	paths           *pathMap[labels.PathID]
+	paths           *events.PathMap[labels.PathID]
 	shift           int64
 	lastIn, lastOut *labels.Track
 	span            labels.Span
-	mark            labels.Mark
 }
 
 func (p *partSink) id(id labels.SpanID) labels.SpanID {
@@ -125,25 +127,19 @@ func (p *partSink) move(s *labels.Span) *labels.Span {
 	out := &p.span
 	*out = *s
 	out.ID, out.Parent, out.Root = p.id(s.ID), p.id(s.Parent), p.id(s.Root)
-	out.Track, out.Path, out.Start = p.track(s.Track), p.paths.at(s.Path), s.Start+p.shift
+	out.Track, out.Path, out.Start = p.track(s.Track), p.paths.At(s.Path), s.Start+p.shift
 	return out
 }
 
-func (p *partSink) Begin(s *labels.Span) { p.Sink.Begin(p.move(s)) }
-func (p *partSink) End(s *labels.Span)   { p.Sink.End(p.move(s)) }
+func (p *partSink) Begin(s *labels.Span) { p.To.Begin(p.move(s)) }
+func (p *partSink) End(s *labels.Span)   { p.To.End(p.move(s)) }
 
-func (p *partSink) Mark(m *labels.Mark) {
-	p.mark = *m
-	p.mark.Track, p.mark.Span = p.track(m.Track), p.id(m.Span)
-	p.mark.Label, p.mark.Time = p.paths.at(m.Label), m.Time+p.shift
-	p.Sink.Mark(&p.mark)
-}
-
-func (p *partSink) Gauge(g labels.Gauge) {
-	g.Time += p.shift
-	p.Sink.Gauge(g)
-}
-
-func (p *partSink) Totals(path labels.PathID, s *labels.Stats) {
-	p.Sink.Totals(p.paths.at(path), s)
+func (p *partSink) Event(e labels.Event) {
+	if e.Track != nil {
+		e.Track, e.Span = p.track(e.Track), p.id(e.Span)
+	}
+	if e.Timed() {
+		e.Time += p.shift
+	}
+	p.Forwarder.Event(e)
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -31,22 +33,22 @@ func TestConcatEqualsMerge(t *testing.T) {
 	got := check(t, Concat(append(sources[:3:3], sources[4:]...)...))
 	assert.Len(t, got.spans, spans)
 	ids := map[uint32]bool{}
-	for track := range got.stacks {
+	for track := range got.tracks {
 		ids[uint32(track.ID)] = true
 	}
-	assert.Len(t, ids, len(got.stacks))
+	assert.Len(t, ids, len(got.tracks))
 }
 
 func TestConcatTimes(t *testing.T) {
 	start := time.Unix(1000, 0)
 	recording := func(info labels.Info) labels.Source {
-		log := labels.NewLog(info)
+		log := events.NewLog(info)
 		track := &labels.Track{ID: 1}
 		s := labels.Span{ID: 1, Root: 1, Track: track, Path: log.Info().Paths.Child(labels.Root, "run"), Start: 5}
 		log.Begin(&s)
-		log.Mark(&labels.Mark{Track: track, Span: 1, Label: log.Info().Paths.Child(labels.Root, "mark"), Time: 5})
+		log.Event(eventtest.Mark(track, 1, "mark", 5))
 		log.End(&s)
-		log.Gauge(labels.Gauge{Name: "heap", Time: 6, Value: int64(info.PID)})
+		log.Event(events.Gauge("heap", 6, int64(info.PID)))
 		return log
 	}
 	late := recording(labels.Info{ID: [16]byte{1}, Start: start.Add(100), Program: "vm", PID: 1, SpanCost: 30})

@@ -1,40 +1,55 @@
 package query
 
-import "github.com/timingview/timingview/labels"
+import (
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/labels"
+)
 
-func limitDepth(src labels.Source, limit int) *stage {
-	depths := newPathMap(src.Info().Paths, 0, func(parent int, _ labels.PathID, _ string) int {
-		return parent + 1
+func limitDepth(src labels.Source, limit int) *events.Derived {
+	cuts := events.NewPathMap(src.Info().Paths, cut{}, func(parent cut, path labels.PathID, _ string) cut {
+		if parent.depth < limit {
+			parent.kept = path
+		}
+		parent.depth++
+		return parent
 	})
-	return &stage{src: src, replay: func(sink labels.Sink) error {
-		return src.Replay(&depthSink{Sink: sink, depths: depths, limit: limit})
+	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
+		d := &depthSink{cuts: cuts, limit: limit}
+		d.Forwarder = events.Forward(sink, func(e labels.Event) labels.PathID { return cuts.At(e.Path).kept }, &d.open)
+		return src.Replay(d)
 	}}
+}
+
+// A cut holds a path's depth, and its longest prefix that is within the limit.
+type cut struct {
+	depth int
+	kept  labels.PathID
 }
 
 // A depthSink needs no sums: a span at the limit loses all its children, so all
 // its time is its own.
 type depthSink struct {
-	labels.Sink
-	depths *pathMap[int]
+	events.Forwarder
+	cuts   *events.PathMap[cut]
 	limit  int
-	open   openSpans[struct{}]
+	open   events.OpenSpans[struct{}]
 	span   labels.Span
 	values labels.Values
 }
 
 func (d *depthSink) Begin(s *labels.Span) {
-	if d.depths.at(s.Path) <= d.limit {
-		d.open.push(s, struct{}{})
-		d.Sink.Begin(s)
+	if d.cuts.At(s.Path).depth <= d.limit {
+		d.open.Push(s, struct{}{})
+		d.To.Begin(s)
 	}
 }
 
 func (d *depthSink) End(s *labels.Span) {
-	depth := d.depths.at(s.Path)
+	depth := d.cuts.At(s.Path).depth
 	if depth > d.limit {
 		return
 	}
-	d.open.pop(s)
+	d.open.Pop(s)
 	if depth == d.limit {
 		d.span = *s
 		s = &d.span
@@ -44,27 +59,30 @@ func (d *depthSink) End(s *labels.Span) {
 			s.Values = &d.values
 		}
 	}
-	d.Sink.End(s)
+	d.To.End(s)
 }
 
-func (d *depthSink) Mark(m *labels.Mark) { d.Sink.Mark(d.open.place(m)) }
-
-func (d *depthSink) Totals(path labels.PathID, s *labels.Stats) {
-	switch depth := d.depths.at(path); {
-	case depth < d.limit:
-		d.Sink.Totals(path, s)
-	case depth == d.limit:
-		var leaf labels.Stats
-		leaf.Merge(s)
-		allSelf(&leaf)
-		d.Sink.Totals(path, &leaf)
+func (d *depthSink) Event(e labels.Event) {
+	if sums, ok := e.Detail.(*labels.Stats); ok {
+		depth := d.cuts.At(e.Path).depth
+		if depth > d.limit {
+			return
+		}
+		if depth == d.limit {
+			e.Detail = restate(sums, func(m *labels.Measure) { m.Self, m.SelfCount = m.Total, m.Count })
+		}
 	}
+	d.Forwarder.Event(e)
 }
 
-// allSelf makes the whole of each total self time.
-func allSelf(s *labels.Stats) {
-	s.Self, s.SelfCPU, s.NoSelfCPU = s.Wall, s.CPU, s.NoCPU
-	for m := labels.Metric(0); s.Metrics != nil && m < labels.NumMetrics; m++ {
-		s.Metrics[m].Self = s.Metrics[m].Total
+// restate returns a copy of s in which every measure is changed.
+func restate(s *labels.Stats, change func(*labels.Measure)) *labels.Stats {
+	out := new(labels.Stats)
+	out.Merge(s)
+	for m := range (labels.Clocks.Metrics() | s.Metrics()).All() {
+		sums := s.Measure(m)
+		change(&sums)
+		out.SetMeasure(m, sums)
 	}
+	return out
 }

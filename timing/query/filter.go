@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -70,70 +71,52 @@ func (o Options) Check() error {
 // Replay.
 func Filter(src labels.Source, o Options) labels.Source {
 	if err := o.Check(); err != nil {
-		return &stage{src: src, replay: func(labels.Sink) error { return err }}
+		return &events.Derived{From: src, Play: func(labels.Sink) error { return err }}
 	}
-	var last *stage
-	then := func(next *stage) { src, last = next, next }
+	if o.From == 0 && o.To == 0 && len(o.Ignore)+len(o.Focus)+len(o.Split) == 0 &&
+		!o.ByTrack && !o.Invert && o.Depth == 0 && o.MinShare == 0 {
+		return src
+	}
 	if o.From != 0 || o.To != 0 {
-		then(window(src, o.From, o.To))
+		src = window(src, o.From, o.To)
 	}
 	if len(o.Ignore) > 0 {
-		then(ignore(src, o.Ignore, o.Deduct))
+		src = ignore(src, o.Ignore, o.Deduct)
 	}
 	if len(o.Focus) > 0 {
-		then(focus(src, o.Focus))
+		src = focus(src, o.Focus)
 	}
 	if len(o.Split) > 0 {
-		then(split(src, o.Split))
+		src = split(src, o.Split)
 	}
 	depth := min(o.Depth, labels.MaxDepth+1)
 	if o.ByTrack {
-		then(byTrack(src))
+		src = byTrack(src)
 		if depth > 0 {
 			depth++
 		}
 	}
 	if o.Invert {
-		then(invert(src, o.ByTrack, depth))
+		src = invert(src, o.ByTrack, depth)
 	} else if depth > 0 {
-		then(limitDepth(src, depth))
+		src = limitDepth(src, depth)
 	}
 	if o.MinShare > 0 {
-		then(minShare(src, o.MinShare))
+		src = minShare(src, o.MinShare)
 	}
-	if last != nil {
-		last.view = fmt.Sprintf("%#v", o)
-	}
-	return src
+	return view{src, fmt.Sprintf("%#v", o)}
 }
 
-// A stage is a source that changes another's events.
-type stage struct {
-	src    labels.Source
-	paths  *labels.Paths // nil if they are src's
-	replay func(labels.Sink) error
-	// view gives the stage an id of its own, so that two views of one recording
-	// do not merge where both are exported.
-	view string
+// A view has an id of its own, so that two views of one recording do not merge
+// where both are exported.
+type view struct {
+	labels.Source
+	options string
 }
 
-func (s *stage) Replay(sink labels.Sink) error { return s.replay(sink) }
-
-func (s *stage) Info() labels.Info {
-	info := s.src.Info()
-	if s.paths != nil {
-		info.Paths = s.paths
-	}
-	if s.view != "" {
-		sum := sha256.Sum256(append(info.ID[:], s.view...))
-		info.ID = [16]byte(sum[:])
-	}
+func (v view) Info() labels.Info {
+	info := v.Source.Info()
+	sum := sha256.Sum256(append(info.ID[:], v.options...))
+	info.ID = [16]byte(sum[:])
 	return info
-}
-
-// note sends a note if it counts anything.
-func note(sink labels.Sink, text string, count int64) {
-	if count > 0 {
-		sink.Note(labels.Note{Text: text, Count: count})
-	}
 }

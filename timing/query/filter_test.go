@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -107,7 +108,7 @@ func TestIgnore(t *testing.T) {
 func TestIgnoreSums(t *testing.T) {
 	programs(t, func(t *testing.T, p *program) {
 		// Sums cannot tell which spans of a path were concurrent, so keep to one track.
-		oneTrack := labels.NewLog(p.Info())
+		oneTrack := events.NewLog(p.Info())
 		require.NoError(t, p.Replay(&evicter{Log: oneTrack, evict: func(s *labels.Span) bool { return s.Track.ID != 0 }}))
 		deep := func(s *labels.Span) bool { return s.Depth > 1 }
 		shallow := func(s *labels.Span) bool { return s.Depth <= 1 }
@@ -123,16 +124,15 @@ func TestIgnoreSums(t *testing.T) {
 func TestIgnoreOverlappingChildren(t *testing.T) {
 	src := fanOut()
 	ignored := Filter(src, Options{Ignore: []string{"query"}, Deduct: true})
-	assert.Equal(t, sums{"/request": {1, 100, 40, 0, 0}}, sumsOf(t, ignored))
-	assert.Equal(t, []string{"2 dropped spans are among context spans that overlap, above which times are as measured: "},
-		notes(t, ignored))
+	assert.Equal(t, sums{"/request": {1, 40, 40, -1, -1}}, sumsOf(t, ignored))
+	assert.Empty(t, notesOf(t, ignored))
 	ignored = Filter(summed(t, src, all), Options{Ignore: []string{"query"}, Deduct: true})
-	assert.Equal(t, sums{"/request": {1, 40, 40, 0, 0}}, sumsOf(t, ignored))
+	assert.Equal(t, sums{"/request": {1, 40, 40, -1, -1}}, sumsOf(t, ignored))
 }
 
 // fanOut is a context span from 0 to 100 with children from 10 to 60 and 20 to 70.
 func fanOut() labels.Source {
-	log := labels.NewLog(labels.Info{})
+	log := events.NewLog(labels.Info{})
 	paths, track := log.Info().Paths, &labels.Track{Loose: true}
 	request := paths.Child(labels.Root, "request")
 	query := paths.Child(request, "query")
@@ -261,7 +261,7 @@ func TestWindow(t *testing.T) {
 				assert.True(t, s.CPU == labels.Unknown && s.SelfCPU == labels.Unknown && s.Values == nil)
 			}
 		}
-		inside := slices.DeleteFunc(replay(t, p).marks, func(m labels.Mark) bool { return m.Time < from || m.Time >= to })
+		inside := slices.DeleteFunc(replay(t, p).marks, func(m labels.Event) bool { return m.Time < from || m.Time >= to })
 		assert.Len(t, got.marks, len(inside))
 	})
 }
@@ -277,8 +277,7 @@ func TestNotes(t *testing.T) {
 		{src, Options{Ignore: []string{"x"}}, []string{"0 no label matches what to ignore: x"}},
 		{src, Options{From: 100}, []string{"0 no span is in the time window: "}},
 		{src, Options{To: 65}, []string{
-			"2 spans were cut by the time window, so their CPU time is unknown: ",
-			"1 cut spans had overlapping or summed children, so their self time is an estimate: "}},
+			"2 spans were cut by the time window, so their CPU time is unknown: "}},
 		{summed(t, src, all), Options{To: 65}, []string{
 			"3 spans were kept only as sums, and are left out of the time window: ",
 			"0 no span is in the time window: "}},
@@ -286,7 +285,7 @@ func TestNotes(t *testing.T) {
 			"2 spans were kept only as sums, and could not be split: ",
 			`0 no span has the attribute "sql" to split by: query`}},
 	} {
-		assert.Equal(t, test.want, notes(t, Filter(test.src, test.o)))
+		assert.Equal(t, test.want, notesOf(t, Filter(test.src, test.o)))
 	}
 }
 
@@ -330,7 +329,7 @@ func TestAnErrorInAnyReadingIsReturned(t *testing.T) {
 }
 
 func TestParentsInACycle(t *testing.T) {
-	log := labels.NewLog(labels.Info{})
+	log := events.NewLog(labels.Info{})
 	paths := log.Info().Paths
 	path := paths.Child(paths.Child(labels.Root, "a"), "b")
 	for id := range labels.SpanID(2) {

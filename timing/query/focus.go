@@ -3,82 +3,84 @@ package query
 import (
 	"strings"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
-func focus(src labels.Source, patterns []string) *stage {
+func focus(src labels.Source, patterns []string) *events.Derived {
 	from, to := src.Info().Paths, labels.NewPaths()
 	tops := outermost(from, matcher(patterns))
-	within := func(path labels.PathID) bool { return tops.at(path) != labels.Root }
-	paths := newPathMap(from, labels.Root, func(parent, path labels.PathID, name string) labels.PathID {
+	within := func(path labels.PathID) bool { return tops.At(path) != labels.Root }
+	paths := events.NewPathMap(from, labels.Root, func(parent, path labels.PathID, name string) labels.PathID {
 		if !within(path) {
 			return labels.Root
 		}
 		return to.Child(parent, name)
 	})
-	lineage := &lineage{src: src, within: within, choose: func(s *labels.Span) *anchor {
-		if tops.at(s.Path) != s.Path {
+	lineage := &events.Lineage{Source: src, Within: within, Choose: func(s *labels.Span) *events.Anchor {
+		if tops.At(s.Path) != s.Path {
 			return nil
 		}
-		return new(anchor)
+		return new(events.Anchor)
 	}}
-	return &stage{src: src, paths: to, replay: func(sink labels.Sink) error {
-		if err := lineage.prepare(); err != nil {
+	return &events.Derived{From: src, Paths: to, Play: func(sink labels.Sink) error {
+		walk, err := lineage.Walk()
+		if err != nil {
 			return err
 		}
-		f := &focusSink{Sink: sink, walk: lineage.walk(), paths: paths, to: to}
-		err := src.Replay(f)
+		f := &focusSink{walk: walk, paths: paths, to: to}
+		f.Forwarder = events.Forward(sink, func(e labels.Event) labels.PathID { return f.path(e.Path) }, walk)
+		err = src.Replay(f)
 		if !f.found {
-			sink.Note(labels.Note{Text: "no label matches the focus", Name: strings.Join(patterns, ", ")})
+			notes.Say(sink, "no-focus", "no label matches the focus", strings.Join(patterns, ", "))
 		}
 		return err
 	}}
 }
 
 type focusSink struct {
-	labels.Sink
-	walk
-	paths *pathMap[labels.PathID]
+	events.Forwarder
+	walk  *events.Walk
+	paths *events.PathMap[labels.PathID] // the root for those that are dropped
 	to    *labels.Paths
 	found bool
 	span  labels.Span
 }
 
-func (f *focusSink) move(s *labels.Span, a *anchor) *labels.Span {
+func (f *focusSink) path(old labels.PathID) labels.PathID {
+	path := f.paths.At(old)
+	f.found = f.found || path != labels.Root
+	return path
+}
+
+func (f *focusSink) move(s *labels.Span, path labels.PathID, a *events.Anchor) *labels.Span {
 	f.span = *s
-	f.span.Path, f.found = f.paths.at(s.Path), true
-	if a = a.chosen(); a != nil {
-		a.reroot(&f.span)
+	f.span.Path = path
+	if a != nil {
+		a.Reroot(&f.span)
 	}
 	return &f.span
 }
 
 func (f *focusSink) Begin(s *labels.Span) {
-	if f.within(s.Path) {
-		f.Sink.Begin(f.move(s, f.begin(s)))
+	if path := f.path(s.Path); path != labels.Root {
+		f.To.Begin(f.move(s, path, f.walk.Enter(s)))
 	}
 }
 
 func (f *focusSink) End(s *labels.Span) {
-	if f.within(s.Path) {
-		f.Sink.End(f.move(s, f.end(s)))
+	if path := f.path(s.Path); path != labels.Root {
+		f.To.End(f.move(s, path, f.walk.Leave(s)))
 	}
 }
 
-func (f *focusSink) Mark(m *labels.Mark) {
-	out := *f.open.place(m)
-	out.Label = f.to.Child(labels.Root, f.paths.paths.Name(m.Label))
-	f.Sink.Mark(&out)
-}
-
-func (f *focusSink) Totals(path labels.PathID, s *labels.Stats) {
-	if !f.within(path) {
-		return
+func (f *focusSink) Event(e labels.Event) {
+	// A root is concurrent with nothing.
+	if sums, ok := e.Detail.(*labels.Stats); ok && f.to.Depth(f.path(e.Path)) == 1 {
+		root := restate(sums, func(m *labels.Measure) { m.Concurrent = labels.Sum{} })
+		root.SetFlagged(labels.Concurrent, 0)
+		e.Detail = root
 	}
-	out := *s
-	path, f.found = f.paths.at(path), true
-	if f.to.Depth(path) == 1 {
-		out.Concurrent = 0
-	}
-	f.Sink.Totals(path, &out)
+	f.Forwarder.Event(e)
 }

@@ -1,23 +1,23 @@
 package query
 
 import (
-	"strings"
-
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
 // invert turns paths around, to at most limit levels if that is not 0. With
 // keepRoot, the first name of each stays first.
-func invert(src labels.Source, keepRoot bool, limit int) *stage {
-	paths := newGrafter(src.Info().Paths)
-	return &stage{src: src, paths: paths.to, replay: func(sink labels.Sink) error {
-		in := &invertSink{Fold: tree.Fold{NoHistograms: true}, out: sink, paths: paths}
+func invert(src labels.Source, keepRoot bool, limit int) *events.Derived {
+	paths := labels.NewPaths()
+	return &events.Derived{From: src, Paths: paths, Play: func(sink labels.Sink) error {
+		in := &invertSink{Fold: tree.Fold{NoHistograms: true}, out: sink}
 		if err := src.Replay(in); err != nil {
 			return err
 		}
 		t := in.Finish(src.Info())
-		inv := inversion{paths: paths.to, limit: limit}
+		inv := inversion{paths: paths, limit: limit}
 		if keepRoot {
 			inv.floor = 1
 		}
@@ -25,33 +25,33 @@ func invert(src labels.Source, keepRoot bool, limit int) *stage {
 		inv.send(sink)
 		for _, n := range t.Notes() {
 			// The inverted tree has the overflow node too, and counts it for itself.
-			if !strings.Contains(n.Text, labels.Overflow) {
-				sink.Note(n)
+			if n.Kind != notes.Overflow {
+				sink.Event(events.Note(n))
 			}
 		}
 		return nil
 	}}
 }
 
-// An invertSink folds spans and notes, and passes the rest on.
+// An invertSink folds spans and notes, and passes on the events that have no path.
 type invertSink struct {
 	tree.Fold
-	out   labels.Sink
-	paths *grafter
+	out labels.Sink
 }
 
-func (v *invertSink) Gauge(g labels.Gauge) { v.out.Gauge(g) }
-
-func (v *invertSink) Mark(m *labels.Mark) {
-	m = v.paths.mark(m)
-	m.Span = 0
-	v.out.Mark(m)
+func (v *invertSink) Event(e labels.Event) {
+	if _, isNote := e.Detail.(*labels.Note); isNote || e.Path != labels.Root {
+		v.Fold.Event(e)
+		return
+	}
+	e.Span = 0
+	v.out.Event(e)
 }
 
 type inversion struct {
 	paths        *labels.Paths
 	floor, limit int
-	sums         []*labels.Stats // by inverted path
+	sums         events.ByPath[*labels.Stats] // by inverted path
 }
 
 // A climber carries one node's self time from the node out through its callers.
@@ -63,7 +63,7 @@ type climber struct {
 func (v *inversion) start(t *tree.Tree) (climbers []climber) {
 	base := labels.Root
 	for n := range t.All() {
-		if n.Depth < v.floor {
+		if v.floor > 0 && n.Parent == nil {
 			base = v.paths.Child(labels.Root, n.Name)
 		} else if n.Count > 0 {
 			climbers = append(climbers, climber{n, n, base})
@@ -80,7 +80,7 @@ func (v *inversion) climb(climbers []climber) {
 		for _, c := range climbers {
 			parent := c.path
 			c.path = v.paths.Child(parent, c.next.Name)
-			if c.next.Depth > v.floor && depth != v.limit && c.path != parent {
+			if v.hasCaller(c.next) && depth != v.limit && c.path != parent {
 				rest = append(rest, climber{c.from, c.next.Parent, c.path})
 			} else {
 				v.at(c.path).Merge(ownTime(&c.from.Stats))
@@ -90,28 +90,28 @@ func (v *inversion) climb(climbers []climber) {
 	}
 }
 
+// hasCaller reports whether n has a parent that is not kept as a root.
+func (v *inversion) hasCaller(n *tree.Node) bool {
+	return n.Parent != nil && (v.floor == 0 || n.Parent.Parent != nil)
+}
+
 // ownTime returns the self part of s. How it spreads over spans is not known.
 func ownTime(s *labels.Stats) *labels.Stats {
-	own := &labels.Stats{Count: s.Count, Wall: s.Self, CPU: s.SelfCPU, NoCPU: s.NoSelfCPU}
-	own.Histogram.Forget()
-	if s.Metrics != nil {
-		own.Metrics = new([labels.NumMetrics]labels.MetricStats)
-		for m, sums := range s.Metrics {
-			own.Metrics[m] = labels.MetricStats{Count: sums.Count, Total: sums.Self}
-		}
+	own := &labels.Stats{Count: s.Count}
+	own.SetHistogram(nil)
+	for m := range (labels.Clocks.Metrics() | s.Metrics()).All() {
+		all := s.Measure(m)
+		own.SetMeasure(m, labels.Measure{Count: all.SelfCount, SelfCount: all.SelfCount, Total: all.Self, Self: all.Self})
 	}
-	allSelf(own)
 	return own
 }
 
 func (v *inversion) at(path labels.PathID) *labels.Stats {
-	if missing := int(path) + 1 - len(v.sums); missing > 0 {
-		v.sums = append(v.sums, make([]*labels.Stats, missing)...)
+	place := v.sums.At(path)
+	if *place == nil {
+		*place = new(labels.Stats)
 	}
-	if v.sums[path] == nil {
-		v.sums[path] = new(labels.Stats)
-	}
-	return v.sums[path]
+	return *place
 }
 
 // send passes on each path's sums, children first, and adds them to its parent's
@@ -122,17 +122,11 @@ func (v *inversion) send(sink labels.Sink) {
 		if s == nil {
 			continue
 		}
-		sink.Totals(path, s)
+		sink.Event(events.Totals(path, s))
 		v.sums[i] = nil
 		if v.paths.Depth(path) <= v.floor+1 {
 			continue
 		}
-		var share labels.Stats
-		share.Merge(s)
-		share.Self, share.SelfCPU, share.NoSelfCPU = 0, 0, s.NoCPU
-		for m := labels.Metric(0); share.Metrics != nil && m < labels.NumMetrics; m++ {
-			share.Metrics[m].Self = 0
-		}
-		v.at(v.paths.Parent(path)).Merge(&share)
+		v.at(v.paths.Parent(path)).Merge(restate(s, func(m *labels.Measure) { m.Self = labels.Sum{} }))
 	}
 }

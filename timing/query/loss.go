@@ -1,103 +1,133 @@
 package query
 
-import "github.com/timingview/timingview/labels"
+import (
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/labels"
+)
 
-// A loss sums up dropped spans.
-type loss struct {
-	count     int64
-	wall, cpu int64
-	noCPU     bool
-	metrics   *[labels.NumMetrics]int64 // nil until a span has one
+// A family is what an open span has heard from its children, for a pruner.
+type family struct {
+	dropped labels.Stats // whole children
+	nested  labels.Stats // what was deducted from the children that are kept
+
+	// The children of a span on a loose track may overlap, or run elsewhere, so they
+	// need not add up to what they took from it.
+	all                 labels.Stats
+	anyCover, keptCover events.Cover
+	loose, hasKeptChild bool
 }
 
-func lossOfSpan(s *labels.Span) loss {
-	l := loss{count: 1, wall: s.Wall, cpu: max(s.CPU, 0), noCPU: s.CPU < 0}
+func newFamily(loose bool) *family {
+	f := &family{loose: loose}
+	f.dropped.SetHistogram(nil)
+	f.nested, f.all = f.dropped, f.dropped
+	return f
+}
+
+// addTotals adds a span's totals, whatever its flags say.
+func addTotals(to *labels.Stats, s *labels.Span) {
+	to.Add(&labels.Span{Wall: s.Wall, Self: s.Wall, CPU: s.CPU, SelfCPU: s.CPU, Values: s.Values, Iterations: 1})
+}
+
+// lostAny also counts the children that were dropped and outlive their parent.
+func (f *family) lostAny() bool {
+	return f.dropped.Count+f.nested.Count > 0 || f.anyCover.Open > f.keptCover.Open
+}
+
+// overlaps reports whether the children of s took less wall time than their sum.
+func (f *family) overlaps(s *labels.Span) bool { return f.loose && f.all.Wall != s.Wall-s.Self }
+
+// lost returns how much of a total of s went to what was dropped, or Unknown.
+func (f *family) lost(s *labels.Span, m labels.Metric, total, self int64) int64 {
+	sums := f.dropped.Measure(m)
+	sums.Merge(f.nested.Measure(m))
+	end := s.Start + s.Wall
+	switch taken := total - self; {
+	case total < 0 || m == labels.CPU && !f.loose && sums.Count < f.dropped.Count+f.nested.Count:
+		return labels.Unknown
+	case !f.loose:
+		return sums.Total.Int64()
+	case self < 0:
+		return labels.Unknown
+	case taken == 0 || !f.hasKeptChild && f.anyCover.Until(end) == s.Wall-s.Self:
+		return taken
+	case f.all.Measure(m).Total == labels.SumOf(taken) && !f.overlaps(s):
+		return sums.Total.Int64()
+	case m == labels.Wall && f.anyCover.Until(end) == taken:
+		return taken - f.keptCover.Until(end)
+	}
+	return labels.Unknown
+}
+
+// A reduced span is one after what it lost, together with that loss.
+type reduced struct {
+	span, loss         labels.Span
+	values, lostValues labels.Values
+}
+
+// reduce fills r, and reports whether the loss of wall time is known. The loss is
+// deducted from the totals of s, or else added to their self parts.
+func (r *reduced) reduce(s *labels.Span, f *family, deduct bool) bool {
+	r.span, r.loss = *s, labels.Span{}
+	shift := func(m labels.Metric, total, self *int64) (lost int64) {
+		lost = f.lost(s, m, *total, *self)
+		switch {
+		case lost < 0 && deduct:
+			*total = labels.Unknown
+		case lost < 0:
+			*self = labels.Unknown
+		case deduct:
+			*total = max(*total-lost, *self, 0)
+		case *self >= 0:
+			*self += min(lost, max(*total-*self, 0))
+		}
+		return lost
+	}
+	r.loss.Wall = shift(labels.Wall, &r.span.Wall, &r.span.Self)
+	r.loss.CPU = shift(labels.CPU, &r.span.CPU, &r.span.SelfCPU)
 	if s.Values != nil {
-		l.metrics = new([labels.NumMetrics]int64)
+		r.values, r.lostValues = *s.Values, labels.Values{}
+		r.span.Values, r.loss.Values = &r.values, &r.lostValues
 		for m := range s.Values.Known.All() {
-			l.metrics[m] = s.Values.Total[m]
+			lost := shift(m, &r.values.Total[m], &r.values.Self[m])
+			if lost < 0 {
+				r.values.Known &^= 1 << m
+			} else {
+				r.lostValues.Set(m, lost, lost)
+			}
 		}
 	}
-	return l
+	return r.loss.Wall >= 0
 }
 
-func lossOfStats(s *labels.Stats) loss {
-	l := loss{count: s.Count, wall: s.Wall, cpu: s.CPU, noCPU: s.NoCPU > 0}
-	if s.Metrics != nil {
-		l.metrics = new([labels.NumMetrics]int64)
-		for m := range labels.NumMetrics {
-			l.metrics[m] = s.Metrics[m].Total
+// correction returns what to add to a path's sums, whole, for a loss.
+func correction(whole, lost *labels.Stats, deduct bool) *labels.Stats {
+	change := new(labels.Stats)
+	for m := range (labels.Clocks.Metrics() | whole.Metrics()&lost.Metrics()).All() {
+		all, part := whole.Measure(m), lost.Measure(m)
+		// Children that overlap add up to more than they took from their parent.
+		amount := part.Total.Sub(part.Concurrent)
+		if taken := all.Total.Sub(all.Self); all.SelfCount == whole.Count && taken.Sub(amount).High < 0 {
+			amount = taken
 		}
+		var sums labels.Measure
+		switch {
+		case !deduct:
+			sums.Self = amount
+		case m == labels.CPU && part.Count < lost.Count:
+			sums.Count = -1 // one span lacks it, which makes the sum unknown
+		default:
+			sums.Total = labels.Sum{}.Sub(amount)
+		}
+		change.SetMeasure(m, sums)
 	}
-	return l
-}
-
-func (l *loss) add(o *loss) {
-	l.noCPU = l.noCPU || o.noCPU
-	l.count += o.count
-	l.wall += o.wall
-	l.cpu += o.cpu
-	if o.metrics == nil {
-		return
-	}
-	if l.metrics == nil {
-		l.metrics = new([labels.NumMetrics]int64)
-	}
-	for m, v := range o.metrics {
-		l.metrics[m] += v
-	}
-}
-
-// shift takes lost off a total, or else adds it to the self part.
-func shift(total, self *int64, lost int64, deduct bool) {
 	if deduct {
-		*total = max(*total-lost, *self, 0)
-	} else {
-		*self = min(*self+lost, *total)
+		change.SetHistogram(nil)
 	}
+	return change
 }
 
-// fromSpan returns s after the loss, in out and values.
-func (l *loss) fromSpan(s *labels.Span, deduct bool, out *labels.Span, values *labels.Values) *labels.Span {
-	*out = *s
-	shift(&out.Wall, &out.Self, l.wall, deduct)
-	switch {
-	case deduct && l.noCPU:
-		out.CPU = labels.Unknown
-	case out.CPU >= 0 && (deduct || out.SelfCPU >= 0):
-		shift(&out.CPU, &out.SelfCPU, l.cpu, deduct)
-	}
-	if s.Values != nil && l.metrics != nil {
-		*values, out.Values = *s.Values, values
-		for m := range values.Known.All() {
-			shift(&values.Total[m], &values.Self[m], l.metrics[m], deduct)
-		}
-	}
-	return out
-}
-
-// correction returns what to add to a path's sums for the loss.
-func (l *loss) correction(deduct bool) *labels.Stats {
-	signed := func(lost int64) (total, self int64) {
-		if deduct {
-			return -lost, 0
-		}
-		return 0, lost
-	}
-	var s labels.Stats
-	s.Wall, s.Self = signed(l.wall)
-	s.CPU, s.SelfCPU = signed(l.cpu)
-	if deduct {
-		s.Histogram.Forget()
-		if l.noCPU {
-			s.NoCPU = 1
-		}
-	}
-	if l.metrics != nil {
-		s.Metrics = new([labels.NumMetrics]labels.MetricStats)
-		for m, lost := range l.metrics {
-			s.Metrics[m].Total, s.Metrics[m].Self = signed(lost)
-		}
-	}
-	return &s
+// deducted returns the loss that a correction passes on to the path above.
+func deducted(change *labels.Stats) *labels.Stats {
+	return restate(change, func(m *labels.Measure) { m.Total = labels.Sum{}.Sub(m.Total) })
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -25,7 +27,7 @@ type call struct {
 func (c *call) concurrent() bool { return c.Flags&labels.Concurrent != 0 }
 
 type program struct {
-	*labels.Log
+	*events.Log
 	roots, calls []*call
 	marks        int
 
@@ -36,7 +38,7 @@ type program struct {
 // newProgram returns a trace whose tracks are interleaved at random, so that
 // children come before, within and after their parents.
 func newProgram(seed uint64) *program {
-	p := &program{Log: labels.NewLog(labels.Info{}), rng: rand.New(rand.NewPCG(seed, 1))}
+	p := &program{Log: events.NewLog(labels.Info{}), rng: rand.New(rand.NewPCG(seed, 1))}
 	for range 2 {
 		track, now := p.newTrack(false), int64(0)
 		for range 3 {
@@ -96,9 +98,8 @@ func (p *program) call(parent *call, track *labels.Track, start int64, levels in
 		c.CPU += child.CPU
 	}
 	if p.rng.IntN(4) == 0 {
-		label := p.Info().Paths.Child(labels.Root, "mark")
-		mark := labels.Mark{Track: track, Span: c.ID, Label: label, Time: start + c.Wall}
-		emit(func() { p.Mark(&mark) })
+		mark := eventtest.Mark(track, c.ID, "mark", start+c.Wall)
+		emit(func() { p.Event(mark) })
 		p.marks++
 	}
 	c.Wall += c.Self - c.Self/2
@@ -154,62 +155,30 @@ func sumsOf(t *testing.T, src labels.Source) sums {
 			continue
 		}
 		all["/"+strings.Join(n.Path(), "/")] = sum{n.Count, n.Wall, n.Self, n.CPU, n.SelfCPU}
-		if cycles, ok := n.Metric(labels.Cycles); ok {
-			require.Equal(t, [2]int64{3 * n.CPU, 3 * n.SelfCPU}, [2]int64{cycles.Total, cycles.Self})
+		if cycles := n.Measure(labels.Cycles); cycles.Count > 0 {
+			require.Equal(t, [2]int64{3 * n.CPU, 3 * n.SelfCPU}, [2]int64{cycles.Total.Int64(), cycles.Self.Int64()})
 		}
 	}
 	return all
 }
 
-// A checker is a sink that holds a source to the rules of package labels.
+// A checker holds the events of a source.
 type checker struct {
-	labels.Discard
 	t      *testing.T
-	open   map[labels.SpanID]labels.Span
-	stacks map[*labels.Track][]labels.SpanID
 	spans  map[labels.SpanID]labels.Span
-	marks  []labels.Mark
-}
-
-func (c *checker) Begin(s *labels.Span) {
-	require.NotContains(c.t, c.spans, s.ID)
-	c.open[s.ID] = s.Clone()
-	if !s.Track.Loose {
-		require.Len(c.t, c.stacks[s.Track], int(s.Depth))
-		c.stacks[s.Track] = append(c.stacks[s.Track], s.ID)
-	}
-}
-
-func (c *checker) End(s *labels.Span) {
-	begun, ok := c.open[s.ID]
-	require.True(c.t, ok)
-	require.True(c.t, begun.Parent == s.Parent && begun.Root == s.Root && begun.Path == s.Path &&
-		begun.Track == s.Track && begun.Start == s.Start && begun.Depth == s.Depth)
-	if stack := c.stacks[s.Track]; !s.Track.Loose {
-		require.Equal(c.t, stack[len(stack)-1], s.ID)
-		c.stacks[s.Track] = stack[:len(stack)-1]
-	}
-	delete(c.open, s.ID)
-	c.spans[s.ID] = s.Clone()
-}
-
-func (c *checker) Mark(m *labels.Mark) {
-	_, open := c.open[m.Span]
-	require.True(c.t, open || m.Span == 0)
-	c.marks = append(c.marks, *m)
+	marks  []labels.Event
+	tracks map[*labels.Track]bool
 }
 
 // replay checks the order of events, and that a second replay is the same.
 func replay(t *testing.T, src labels.Source) *checker {
-	var both [2]*checker
-	for i := range both {
-		both[i] = &checker{t: t, open: map[labels.SpanID]labels.Span{},
-			stacks: map[*labels.Track][]labels.SpanID{}, spans: map[labels.SpanID]labels.Span{}}
-		require.NoError(t, src.Replay(both[i]))
-		require.Empty(t, both[i].open)
+	kept := eventtest.Keep(t, src)
+	c := &checker{t: t, tracks: map[*labels.Track]bool{}, spans: map[labels.SpanID]labels.Span{}}
+	for _, s := range kept.Spans {
+		c.spans[s.ID], c.tracks[s.Track] = s, true
 	}
-	require.Equal(t, both[0].spans, both[1].spans)
-	return both[0]
+	c.marks, _ = eventtest.Of[*labels.Mark](kept)
+	return c
 }
 
 // adds checks that each span is its self time and its children.
@@ -238,9 +207,6 @@ func (c *checker) linked(paths *labels.Paths) *checker {
 		require.Equal(c.t, parent.Root, s.Root)
 		require.Equal(c.t, parent.Path, paths.Parent(s.Path))
 	}
-	for _, m := range c.marks {
-		require.Equal(c.t, []string{"mark"}, paths.Names(m.Label))
-	}
 	return c
 }
 
@@ -251,14 +217,14 @@ func check(t *testing.T, src labels.Source) *checker {
 // summed returns src with the spans that evict picks turned into totals, as a
 // bounded recorder does.
 func summed(t *testing.T, src labels.Source, evict func(*labels.Span) bool) labels.Source {
-	e := &evicter{Log: labels.NewLog(src.Info()), evict: evict}
+	e := &evicter{Log: events.NewLog(src.Info()), evict: evict}
 	require.NoError(t, src.Replay(e))
 	e.sums.Replay(e.Log)
 	return e.Log
 }
 
 type evicter struct {
-	*labels.Log
+	*events.Log
 	evict func(*labels.Span) bool
 	sums  tree.Fold
 }
@@ -277,7 +243,7 @@ func (e *evicter) End(s *labels.Span) {
 	}
 }
 
-func notes(t *testing.T, src labels.Source) (all []string) {
+func notesOf(t *testing.T, src labels.Source) (all []string) {
 	for _, n := range fold(t, src).Notes() {
 		all = append(all, fmt.Sprintf("%d %s: %s", n.Count, n.Text, n.Name))
 	}

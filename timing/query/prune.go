@@ -3,83 +3,64 @@ package query
 import (
 	"strings"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
-func ignore(src labels.Source, patterns []string, deduct bool) *stage {
+var noteOverlap = notes.Define("overlap",
+	"dropped span is among context spans that overlap, above which times are as measured",
+	"dropped spans are among context spans that overlap, above which times are as measured")
+
+func ignore(src labels.Source, patterns []string, deduct bool) *events.Derived {
 	tops := outermost(src.Info().Paths, matcher(patterns))
-	return &stage{src: src, replay: func(sink labels.Sink) error {
-		p := &pruner{Sink: sink, tops: tops, deduct: deduct}
-		err := p.run(src)
+	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
+		p := &pruner{tops: tops, deduct: deduct}
+		err := p.run(src, sink)
 		if !p.found {
-			sink.Note(labels.Note{Text: "no label matches what to ignore", Name: strings.Join(patterns, ", ")})
+			notes.Say(sink, "no-ignore", "no label matches what to ignore", strings.Join(patterns, ", "))
 		}
 		return err
 	}}
 }
 
-func minShare(src labels.Source, share float64) *stage {
-	var tops *pathMap[labels.PathID]
-	return &stage{src: src, replay: func(sink labels.Sink) error {
+func minShare(src labels.Source, share float64) *events.Derived {
+	var tops *events.PathMap[labels.PathID]
+	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
 		if tops == nil {
-			var walls wallSums
-			if err := src.Replay(&walls); err != nil {
+			sums, err := sumPaths(src)
+			if err != nil {
 				return err
 			}
-			tops = walls.below(src.Info().Paths, share)
+			tops = below(src.Info().Paths, sums, share)
 		}
-		return (&pruner{Sink: sink, tops: tops}).run(src)
+		return (&pruner{tops: tops}).run(src, sink)
 	}}
 }
 
-// wallSums is a sink that sums wall time by path.
-type wallSums struct {
-	labels.Discard
-	sums []wallSum
-}
-
-type wallSum struct {
-	count, wall, self int64
-	concurrent        bool
-}
-
-func (w *wallSums) at(path labels.PathID) *wallSum {
-	if missing := int(path) + 1 - len(w.sums); missing > 0 {
-		w.sums = append(w.sums, make([]wallSum, missing)...)
-	}
-	return &w.sums[path]
-}
-
-func (w *wallSums) add(path labels.PathID, count, wall, self int64, concurrent bool) {
-	sum := w.at(path)
-	*sum = wallSum{sum.count + count, sum.wall + wall, sum.self + self, sum.concurrent || concurrent}
-}
-
-func (w *wallSums) End(s *labels.Span) {
-	w.add(s.Path, 1, s.Wall, s.Self, s.Flags&labels.Concurrent != 0)
-}
-
-func (w *wallSums) Totals(path labels.PathID, s *labels.Stats) {
-	w.add(path, s.Count, s.Wall, s.Self, s.Concurrent > 0)
+func sumPaths(src labels.Source) (*tree.Fold, error) {
+	sums := &tree.Fold{NoMarks: true, NoHistograms: true}
+	return sums, src.Replay(sums)
 }
 
 // below maps each path to its shortest prefix in which nothing has the share. A
 // small path stays if it leads to a large one, as concurrent children can be.
-func (w *wallSums) below(paths *labels.Paths, share float64) *pathMap[labels.PathID] {
-	w.at(labels.Root)
-	largest := make([]int64, len(w.sums))
-	for path := labels.PathID(len(w.sums) - 1); path != labels.Root; path-- {
-		parent := paths.Parent(path)
-		if w.sums[parent].count == 0 {
-			w.sums[parent].wall += w.sums[path].wall
+func below(paths *labels.Paths, sums *tree.Fold, share float64) *events.PathMap[labels.PathID] {
+	// A path without spans is as long as its children together.
+	largest, children := make([]float64, paths.Len()), make([]float64, paths.Len())
+	for path := labels.PathID(len(largest) - 1); path != labels.Root; path-- {
+		parent, wall := paths.Parent(path), children[path]
+		if s := sums.At(path); s.Count > 0 {
+			wall = s.Measure(labels.Wall).Total.Float64()
 		}
-		largest[path] = max(largest[path], w.sums[path].wall)
+		children[parent] += wall
+		largest[path] = max(largest[path], wall)
 		largest[parent] = max(largest[parent], largest[path])
 	}
-	total := float64(w.sums[labels.Root].wall)
-	return newPathMap(paths, labels.Root, func(top, path labels.PathID, _ string) labels.PathID {
-		if top == labels.Root && int(path) < len(largest) && float64(largest[path])/total < share {
+	total := children[labels.Root]
+	return events.NewPathMap(paths, labels.Root, func(top, path labels.PathID, _ string) labels.PathID {
+		if top == labels.Root && int(path) < len(largest) && largest[path]/total < share {
 			return path
 		}
 		return top
@@ -89,135 +70,208 @@ func (w *wallSums) below(paths *labels.Paths, share float64) *pathMap[labels.Pat
 // A pruner drops subtrees. Their time is deducted from the spans around them,
 // or else becomes self time, so that self and children still make the total.
 type pruner struct {
-	labels.Sink
-	tops   *pathMap[labels.PathID] // the outermost dropped prefix, or the root
+	events.Forwarder
+	tops   *events.PathMap[labels.PathID] // the outermost dropped prefix, or the root
 	deduct bool
 
-	open openSpans[family]
-	// Sums may arrive in any order, so they wait for the end, with the losses of
-	// the parents that were not at hand.
-	sums  tree.Fold
-	owed  map[labels.PathID]*loss
-	walls wallSums
+	paths   *labels.Paths
+	open    events.OpenSpans[keptSpan]
+	reduced reduced
+	// Totals may arrive in any order, so they wait for the end, with the losses of
+	// the parents that are among them or were not at hand.
+	totals tree.Fold
+	owed   events.ByPath[*labels.Stats]
 
 	found   bool
 	overlap int64
-	span    labels.Span
-	values  labels.Values
 }
 
-// A family is what an open span has heard from its children.
-type family struct {
-	lost loss
-	wall int64 // of all children, on a loose track only
+type keptSpan struct {
+	family        *family // nil until a child has something to tell
+	loose, summed bool
 }
 
-func (p *pruner) run(src labels.Source) error {
-	p.owed = map[labels.PathID]*loss{}
+func (p *pruner) run(src labels.Source, sink labels.Sink) error {
+	p.paths, p.Forwarder = src.Info().Paths, events.Forward(sink, p.eventPath, &p.open)
 	if err := src.Replay(p); err != nil {
 		return err
 	}
-	p.settle()
-	note(p.Sink, "dropped spans are among context spans that overlap, above which times are as measured", p.overlap)
+	if len(p.owed) > 0 {
+		whole, err := sumPaths(src)
+		if err != nil {
+			return err
+		}
+		p.settle(whole)
+	}
+	p.totals.Replay(sink)
+	noteOverlap.Send(sink, "", p.overlap)
 	return nil
 }
 
+// eventPath follows the time: it is dropped, or becomes that of the span above.
+func (p *pruner) eventPath(e labels.Event) labels.PathID {
+	switch top := p.tops.At(e.Path); {
+	case top == labels.Root:
+		return e.Path
+	case p.deduct:
+		return labels.Root
+	default:
+		return p.paths.Parent(top)
+	}
+}
+
+// parent returns the open span that s is part of, or nil. A span that is among the
+// totals answers to them, and not to a parent that counts by itself.
+func (p *pruner) parent(s *labels.Span) *keptSpan {
+	if s.Parent == 0 || s.Flags&labels.Concurrent != 0 {
+		return nil
+	}
+	parent := p.open.Find(s.Track, s.Parent)
+	if parent == nil || s.Flags&labels.Summed != 0 && !parent.summed {
+		return nil
+	}
+	if parent.family == nil {
+		parent.family = newFamily(parent.loose)
+	}
+	return parent
+}
+
+// mayOverlap reports whether s can be the child of a span on a loose track.
+func mayOverlap(s *labels.Span) bool { return s.Track.Loose || s.Depth == 0 }
+
 func (p *pruner) Begin(s *labels.Span) {
-	if p.tops.at(s.Path) == labels.Root {
-		p.open.push(s, family{})
-		p.Sink.Begin(s)
+	top := p.tops.At(s.Path)
+	kept := top == labels.Root
+	if mayOverlap(s) && (kept || top == s.Path) {
+		if parent := p.parent(s); parent != nil {
+			parent.family.anyCover.Begin(s.Start)
+			if kept {
+				parent.family.keptCover.Begin(s.Start)
+				parent.family.hasKeptChild = true
+			}
+		} else if !kept && s.Parent != 0 && s.Flags&(labels.Concurrent|labels.Summed) == 0 {
+			p.overlap++
+		}
+	}
+	if kept {
+		p.open.Push(s, keptSpan{loose: s.Track.Loose, summed: s.Flags&labels.Summed != 0})
+		p.To.Begin(s)
 	}
 }
 
 func (p *pruner) End(s *labels.Span) {
-	switch p.tops.at(s.Path) {
+	switch p.tops.At(s.Path) {
 	case labels.Root:
-		p.walls.End(s)
-		p.tellParent(s)
-		p.Sink.End(p.reduce(s, p.open.pop(s)))
+		var f *family
+		open := p.open.Pop(s)
+		if open != nil {
+			f = open.family
+		}
+		p.tellEnd(s, true)
+		p.To.End(p.reduce(s, f))
 	case s.Path:
 		p.found = true
-		p.tellParent(s)
-		lost := lossOfSpan(s)
-		p.charge(s, &lost)
+		p.tellEnd(s, false)
+		p.charge(s, s, false)
 	}
 }
 
-func (p *pruner) tellParent(s *labels.Span) {
-	if s.Track.Loose && s.Flags&labels.Concurrent == 0 {
-		if parent := p.open.loose[s.Parent]; parent != nil {
-			parent.wall += s.Wall
+func (p *pruner) tellEnd(s *labels.Span, kept bool) {
+	if !mayOverlap(s) {
+		return
+	}
+	if parent := p.parent(s); parent != nil {
+		addTotals(&parent.family.all, s)
+		parent.family.anyCover.End(s.Start + s.Wall)
+		if kept {
+			parent.family.keptCover.End(s.Start + s.Wall)
 		}
 	}
 }
 
 // reduce returns a span that is kept, after what it lost.
 func (p *pruner) reduce(s *labels.Span, f *family) *labels.Span {
-	if f == nil || f.lost.count == 0 {
+	if f == nil || !f.lostAny() {
 		return s
 	}
-	// Children that overlap took less than their sum, and it is not known which.
-	if s.Track.Loose && f.wall != s.Wall-s.Self {
-		p.overlap += f.lost.count
+	known := p.reduced.reduce(s, f, p.deduct)
+	if !known {
+		p.overlap += max(f.dropped.Count+f.nested.Count, 1)
 		return s
+	}
+	// It is not known whether a sibling ran during what a child lost.
+	if f.overlaps(s) {
+		p.overlap += f.nested.Count
 	}
 	if p.deduct {
-		p.charge(s, &f.lost)
+		p.charge(s, &p.reduced.loss, true)
 	}
-	return f.lost.fromSpan(s, p.deduct, &p.span, &p.values)
+	return &p.reduced.span
 }
 
-// charge passes a loss from s to its parent.
-func (p *pruner) charge(s *labels.Span, lost *loss) {
-	switch parent := p.open.find(s.Track, s.Parent); {
-	case s.Parent == 0 || s.Flags&labels.Concurrent != 0:
+// charge passes a loss from s to its parent: all of s, or what is nested in it.
+func (p *pruner) charge(s, loss *labels.Span, nested bool) {
+	parent := p.parent(s)
+	switch {
+	case parent != nil && nested:
+		addTotals(&parent.family.nested, loss)
 	case parent != nil:
-		parent.lost.add(lost)
-	case s.Track.Loose:
-		p.overlap += lost.count
-	case p.tops.paths.Name(s.Path) != labels.Overflow:
-		p.owe(p.tops.paths.Parent(s.Path), lost)
+		addTotals(&parent.family.dropped, loss)
+	}
+	switch {
+	case s.Parent == 0 || s.Flags&(labels.Concurrent|labels.Summed|labels.Within) != 0:
+	case parent != nil && parent.summed, parent == nil && !mayOverlap(s):
+		addTotals(p.owedBy(p.paths.Parent(s.Path)), loss)
 	}
 }
 
-func (p *pruner) owe(path labels.PathID, lost *loss) {
-	if p.owed[path] == nil {
-		p.owed[path] = new(loss)
+func (p *pruner) owedBy(path labels.PathID) *labels.Stats {
+	owed := p.owed.At(path)
+	if *owed == nil {
+		*owed = new(labels.Stats)
+		(*owed).SetHistogram(nil)
 	}
-	p.owed[path].add(lost)
+	return *owed
 }
 
-func (p *pruner) Mark(m *labels.Mark) { p.Sink.Mark(p.open.place(m)) }
-
-func (p *pruner) Totals(path labels.PathID, s *labels.Stats) {
-	switch p.tops.at(path) {
-	case labels.Root:
-		p.walls.Totals(path, s)
-		p.sums.Totals(path, s)
-	case path:
+func (p *pruner) Event(e labels.Event) {
+	sums, ok := e.Detail.(*labels.Stats)
+	switch top := p.tops.At(e.Path); {
+	case !ok:
+		p.Forwarder.Event(e)
+	case top == labels.Root:
+		p.totals.Event(e)
+	case top == e.Path:
 		p.found = true
-		if s.Concurrent == 0 {
-			lost := lossOfStats(s)
-			p.owe(p.tops.paths.Parent(path), &lost)
+		if sums.Flagged(labels.Concurrent) < sums.Count {
+			p.owedBy(p.paths.Parent(top)).Merge(sums)
 		}
 	}
 }
 
-// settle sends the sums, corrected by what is owed. A path whose spans all came
-// one by one gets the bare correction, with a count of 0.
-func (p *pruner) settle() {
-	for path := labels.PathID(len(p.walls.sums)); path > 1; {
-		path--
-		lost, sum := p.owed[path], p.walls.sums[path]
-		if lost == nil || sum.count == 0 {
-			continue
+// settle corrects the totals by what is owed, given the sums of the whole source.
+// A path whose spans all came one by one gets the bare correction, with a count of 0.
+func (p *pruner) settle(whole *tree.Fold) {
+	// What the children of each path add up to, and whether any is kept.
+	children, hasKept := make([]labels.Sum, p.paths.Len()), make([]bool, p.paths.Len())
+	for path := labels.PathID(len(children) - 1); path != labels.Root; path-- {
+		parent, sums := p.paths.Parent(path), whole.At(path)
+		wall := sums.Measure(labels.Wall)
+		if part := wall.Total.Sub(wall.Concurrent); part != (labels.Sum{}) {
+			children[parent] = children[parent].Add(part)
+			hasKept[parent] = hasKept[parent] || p.tops.At(path) == labels.Root
 		}
-		// Children that overlap add up to more than they took from their parent.
-		lost.wall = min(lost.wall, sum.wall-sum.self)
-		p.sums.Totals(path, lost.correction(p.deduct))
-		if p.deduct && !sum.concurrent {
-			p.owe(p.tops.paths.Parent(path), lost)
+		lost := p.owed.Get(path)
+		switch overlap := wall.Total.Sub(wall.Self).Sub(children[path]).High < 0; {
+		case lost == nil || sums.Count == 0:
+		case overlap && hasKept[path]:
+			p.overlap += max(lost.Count, 1)
+		default:
+			change := correction(sums, lost, p.deduct)
+			p.totals.At(path).Merge(change)
+			if p.deduct && sums.Flagged(labels.Concurrent) == 0 {
+				p.owedBy(parent).Merge(deducted(change))
+			}
 		}
 	}
-	p.sums.Replay(p.Sink)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -26,7 +27,7 @@ func (f frames) Replay(sink labels.Sink) error {
 	run := f.paths.Child(labels.Root, "run")
 	frame := f.paths.Child(run, "frame")
 	leaves := [...]labels.PathID{f.paths.Child(frame, "update"), f.paths.Child(frame, "draw")}
-	stack := labels.Stack{Track: mainTrack}
+	stack := events.Stack{Track: mainTrack}
 	var id labels.SpanID
 	var now int64
 	begin := func(path labels.PathID, level int) {
@@ -72,11 +73,11 @@ func TestMemoryDoesNotFollowSpans(t *testing.T) {
 	const count, allowed = 50_000, 200_000
 	for name, o := range everyFilter {
 		before, ended := heapInUse(), 0
-		require.NoError(t, Filter(frames{labels.NewPaths(), count}, o).Replay(ends{end: func(*labels.Span) {
+		require.NoError(t, Filter(frames{labels.NewPaths(), count}, o).Replay(events.OnEnd(func(*labels.Span) {
 			if ended++; ended == count-100 {
 				assert.Less(t, heapInUse()-before, int64(allowed), name)
 			}
-		}}))
+		})))
 	}
 	before := heapInUse()
 	found, err := Slowest(frames{labels.NewPaths(), count}, "run", 1)
@@ -87,11 +88,11 @@ func TestMemoryDoesNotFollowSpans(t *testing.T) {
 }
 
 func TestInvertPastTheCapOnPathsLosesNoTime(t *testing.T) {
-	log := labels.NewLog(labels.Info{})
+	log := events.NewLog(labels.Info{})
 	path := labels.Root
 	for i := range 100 {
 		path = log.Info().Paths.Child(path, strconv.Itoa(i))
-		log.Totals(path, &labels.Stats{Count: 1, Self: 1})
+		log.Event(events.Totals(path, &labels.Stats{Count: 1, Self: 1}))
 	}
 	src := Filter(log, Options{Invert: true})
 	src.Info().Paths.Limit(500, labels.MaxNameBytes)

@@ -2,11 +2,10 @@ package query
 
 import (
 	"cmp"
-	"container/heap"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -38,76 +37,56 @@ func Slowest(src labels.Source, name string, n int) ([]Occurrence, error) {
 		return nil, fmt.Errorf("cannot list %d occurrences", n)
 	}
 	paths := src.Info().Paths
-	r := ranking{limit: n, named: newPathMap(paths, false, func(_ bool, _ labels.PathID, last string) bool {
+	r := search{slowest: events.Slowest[labels.Span]{Limit: n, Tie: earlier}, named: events.NewPathMap(paths, false, func(_ bool, _ labels.PathID, last string) bool {
 		return last == name
 	})}
 	if err := src.Replay(&r); err != nil {
 		return nil, err
 	}
-	if len(r.spans) == 0 && r.summed {
+	spans := r.slowest.Sorted()
+	if len(spans) == 0 && r.summed {
 		return nil, fmt.Errorf("%q: %w", name, ErrOnlySums)
-	} else if len(r.spans) == 0 {
+	} else if len(spans) == 0 {
 		return nil, fmt.Errorf("%q: %w", name, ErrNoSpan)
 	}
-	slices.SortFunc(r.spans, func(a, b labels.Span) int { return slower(&b, &a) })
 
-	outer := newEnclosing(paths, r.spans)
-	sources, err := subtrees(src, r.spans, maxKept, outer.end)
+	outer := newEnclosing(paths, spans)
+	sources, err := subtrees(src, spans, maxKept, outer.end)
 	if err != nil {
 		return nil, err
 	}
-	found := make([]Occurrence, len(r.spans))
-	for i, s := range r.spans {
+	found := make([]Occurrence, len(spans))
+	for i, s := range spans {
 		path := paths.Names(s.Path)
 		found[i] = Occurrence{Source: sources[i], Span: s, Path: path, Ancestors: outer.ancestors(&s, len(path)-1)}
 	}
 	return found, nil
 }
 
-// slower is positive if a ranks before b.
-func slower(a, b *labels.Span) int {
-	if a.Wall != b.Wall {
-		return cmp.Compare(a.Wall, b.Wall)
-	}
-	return cmp.Or(cmp.Compare(b.Start, a.Start), cmp.Compare(b.ID, a.ID))
+func earlier(a, b *labels.Span) int {
+	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID))
 }
 
-// A ranking is a sink that keeps the slowest spans of a name.
-type ranking struct {
+// A search is a sink that keeps the slowest spans of a name.
+type search struct {
 	labels.Discard
-	named  *pathMap[bool]
-	limit  int
-	spans  spanHeap // a heap once it is full
-	summed bool
+	named   *events.PathMap[bool]
+	slowest events.Slowest[labels.Span]
+	summed  bool
 }
 
-func (r *ranking) End(s *labels.Span) {
-	switch {
-	case !r.named.at(s.Path):
-	case len(r.spans) < r.limit:
-		if r.spans = append(r.spans, s.Clone()); len(r.spans) == r.limit {
-			heap.Init(&r.spans)
-		}
-	case slower(s, &r.spans[0]) > 0:
-		r.spans[0] = s.Clone()
-		heap.Fix(&r.spans, 0)
+func (r *search) End(s *labels.Span) {
+	if !r.named.At(s.Path) || !r.slowest.Admits(s.Wall) {
+		return
+	}
+	kept := r.slowest.Offer(s.Wall, s)
+	if kept != nil {
+		*kept = s.Clone()
 	}
 }
 
-func (r *ranking) Totals(path labels.PathID, s *labels.Stats) {
-	r.summed = r.summed || s.Count > 0 && r.named.at(path)
-}
-
-// A spanHeap has its fastest span first.
-type spanHeap []labels.Span
-
-func (h spanHeap) Len() int           { return len(h) }
-func (h spanHeap) Less(i, j int) bool { return slower(&h[i], &h[j]) < 0 }
-func (h spanHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *spanHeap) Push(s any)        { *h = append(*h, s.(labels.Span)) }
-
-func (h *spanHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+func (r *search) Event(e labels.Event) {
+	if sums, ok := e.Detail.(*labels.Stats); ok && sums.Count > 0 && r.named.At(e.Path) {
+		r.summed = true
+	}
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ import (
 func TestSlowest(t *testing.T) {
 	programs(t, func(t *testing.T, p *program) {
 		want := slices.DeleteFunc(slices.Clone(p.calls), func(c *call) bool { return c.name != "a" })
-		slices.SortFunc(want, func(a, b *call) int { return slower(&b.Span, &a.Span) })
+		slices.SortFunc(want, func(a, b *call) int { return cmp.Or(cmp.Compare(b.Wall, a.Wall), earlier(&a.Span, &b.Span)) })
 		want = want[:min(len(want), 5)]
 		got, err := Slowest(p, "a", 5)
 		if len(want) == 0 {
@@ -41,7 +42,7 @@ func TestSlowest(t *testing.T) {
 			events := check(t, got[i])
 			assert.Equal(t, c.Attrs, events.spans[c.ID].Attrs)
 			assert.Len(t, check(t, cramped[i]).marks, len(events.marks))
-			outside := func(m labels.Mark) bool { return events.spans[m.Span].ID == 0 }
+			outside := func(m labels.Event) bool { return events.spans[m.Span].ID == 0 }
 			assert.Len(t, events.marks, len(slices.DeleteFunc(replay(t, p).marks, outside)))
 		}
 	})

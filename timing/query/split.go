@@ -6,26 +6,31 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
-func split(src labels.Source, keys map[string]string) *stage {
+var noteUnsplit = notes.Define("unsplit",
+	"span was kept only as sums, and could not be split", "spans were kept only as sums, and could not be split")
+
+func split(src labels.Source, keys map[string]string) *events.Derived {
 	keys = maps.Clone(keys)
-	paths := newGrafter(src.Info().Paths)
+	paths := events.NewGrafter(src.Info().Paths)
 	type rule struct {
 		label, key string // key is empty if the label is not split
 		within     bool
 	}
-	rules := newPathMap(paths.from, rule{}, func(parent rule, _ labels.PathID, name string) rule {
+	rules := events.NewPathMap(paths.From, rule{}, func(parent rule, _ labels.PathID, name string) rule {
 		key := cmp.Or(keys[name], keys[""])
 		return rule{name, key, parent.within || key != ""}
 	})
 	found := map[string]bool{}
-	lineage := &lineage{
-		src:    src,
-		within: func(path labels.PathID) bool { return rules.at(path).within },
-		choose: func(s *labels.Span) *anchor {
-			r := rules.at(s.Path)
+	lineage := &events.Lineage{
+		Source: src,
+		Within: func(path labels.PathID) bool { return rules.At(path).within },
+		Choose: func(s *labels.Span) *events.Anchor {
+			r := rules.At(s.Path)
 			if r.key == "" || len(s.Attrs) == 0 {
 				return nil
 			}
@@ -34,20 +39,22 @@ func split(src labels.Source, keys map[string]string) *stage {
 				return nil
 			}
 			found[r.key] = true
-			return &anchor{name: r.label + " [" + r.key + "=" + attr.Text() + "]"}
+			return &events.Anchor{Name: r.label + " [" + r.key + "=" + attr.Text() + "]"}
 		},
 	}
-	return &stage{src: src, paths: paths.to, replay: func(sink labels.Sink) error {
-		if err := lineage.prepare(); err != nil {
+	return &events.Derived{From: src, Paths: paths.To, Play: func(sink labels.Sink) error {
+		walk, err := lineage.Walk()
+		if err != nil {
 			return err
 		}
-		out := &splitSink{Sink: sink, walk: lineage.walk(), paths: paths}
-		err := src.Replay(out)
-		note(sink, "spans were kept only as sums, and could not be split", out.summed)
+		out := &splitSink{walk: walk, paths: paths, within: lineage.Within}
+		out.Forwarder = events.Forward(sink, out.eventPath, nil)
+		err = src.Replay(out)
+		noteUnsplit.Send(sink, "", out.summed)
 		for _, label := range slices.Sorted(maps.Keys(keys)) {
 			if !found[keys[label]] {
 				text := fmt.Sprintf("no span has the attribute %q to split by", keys[label])
-				sink.Note(labels.Note{Text: text, Name: label})
+				notes.Say(sink, "no-attribute", text, label)
 			}
 		}
 		return err
@@ -55,37 +62,37 @@ func split(src labels.Source, keys map[string]string) *stage {
 }
 
 type splitSink struct {
-	labels.Sink
-	walk
-	paths  *grafter
+	events.Forwarder
+	walk   *events.Walk
+	within func(labels.PathID) bool
+	paths  *events.Grafter
 	summed int64
 	span   labels.Span
 }
 
 // path returns the new path of a span that is a, or is under it.
-func (p *splitSink) path(a *anchor, path labels.PathID) labels.PathID {
-	if a = a.chosen(); a == nil {
-		return p.paths.graft(labels.Root, labels.Root, path)
+func (p *splitSink) path(a *events.Anchor, path labels.PathID) labels.PathID {
+	if a == nil {
+		return p.paths.Graft(labels.Root, labels.Root, path)
 	}
-	if a.out == labels.Root {
-		a.out = p.paths.to.Child(p.path(a.up, p.paths.from.Parent(a.path)), a.name)
+	if a.NewPath == labels.Root {
+		a.NewPath = p.paths.To.Child(p.path(a.Outer(), p.paths.From.Parent(a.Path)), a.Name)
 	}
-	return p.paths.graft(a.out, a.path, path)
+	return p.paths.Graft(a.NewPath, a.Path, path)
 }
 
-func (p *splitSink) move(s *labels.Span, a *anchor) *labels.Span {
+func (p *splitSink) move(s *labels.Span, a *events.Anchor) *labels.Span {
 	p.span = *s
 	p.span.Path = p.path(a, s.Path)
 	return &p.span
 }
 
-func (p *splitSink) Begin(s *labels.Span) { p.Sink.Begin(p.move(s, p.begin(s))) }
-func (p *splitSink) End(s *labels.Span)   { p.Sink.End(p.move(s, p.end(s))) }
-func (p *splitSink) Mark(m *labels.Mark)  { p.Sink.Mark(p.paths.mark(m)) }
+func (p *splitSink) Begin(s *labels.Span) { p.To.Begin(p.move(s, p.walk.Enter(s))) }
+func (p *splitSink) End(s *labels.Span)   { p.To.End(p.move(s, p.walk.Leave(s))) }
 
-func (p *splitSink) Totals(path labels.PathID, s *labels.Stats) {
-	if p.within(path) {
-		p.summed += s.Count
+func (p *splitSink) eventPath(e labels.Event) labels.PathID {
+	if sums, ok := e.Detail.(*labels.Stats); ok && p.within(e.Path) {
+		p.summed += sums.Count
 	}
-	p.Sink.Totals(p.path(nil, path), s)
+	return p.path(p.walk.Around(e), e.Path)
 }

@@ -4,7 +4,18 @@ import (
 	"math"
 	"time"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
+)
+
+var (
+	noteCut = notes.Define("cut", "span was cut by the time window, so its CPU time is unknown",
+		"spans were cut by the time window, so their CPU time is unknown")
+	noteEstimated = notes.Define("self-estimated", "cut span had summed or missing children, so its self time is an estimate",
+		"cut spans had summed or missing children, so their self time is an estimate")
+	noteNoTimes = notes.Define("sums-left-out", "span was kept only as sums, and is left out of the time window",
+		"spans were kept only as sums, and are left out of the time window")
 )
 
 // A timeWindow keeps the spans that end after from and begin before to.
@@ -15,10 +26,14 @@ type timeWindow struct {
 	edge map[labels.SpanID]*edgeSpan
 }
 
-// An edgeSpan sums the wall time of a span's children.
-type edgeSpan struct{ whole, inside int64 }
+// An edgeSpan measures the time in which any of a span's children was open: in the
+// whole span, and in its part of the window.
+type edgeSpan struct {
+	start, end    int64
+	whole, inside events.Cover
+}
 
-func window(src labels.Source, from, to time.Duration) *stage {
+func window(src labels.Source, from, to time.Duration) *events.Derived {
 	w := timeWindow{from: int64(from), to: int64(to)}
 	if from == 0 {
 		w.from = math.MinInt64
@@ -26,29 +41,22 @@ func window(src labels.Source, from, to time.Duration) *stage {
 	if to == 0 {
 		w.to = math.MaxInt64
 	}
-	return &stage{src: src, replay: func(sink labels.Sink) error {
+	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
 		if err := w.prepare(src); err != nil {
 			return err
 		}
-		out := &windowSink{Sink: sink, timeWindow: w}
+		out := &windowSink{timeWindow: w}
+		out.Forwarder = events.Forward(sink, events.SamePath, &out.open)
 		err := src.Replay(out)
-		note(sink, "spans were cut by the time window, so their CPU time is unknown", out.cut)
-		note(sink, "cut spans had overlapping or summed children, so their self time is an estimate", out.inexact)
-		note(sink, "spans were kept only as sums, and are left out of the time window", out.summed)
+		noteCut.Send(sink, "", out.cut)
+		noteEstimated.Send(sink, "", out.inexact)
+		noteNoTimes.Send(sink, "", out.summed)
 		if !out.found {
-			sink.Note(labels.Note{Text: "no span is in the time window"})
+			notes.Say(sink, "empty-window", "no span is in the time window", "")
 		}
 		return err
 	}}
 }
-
-// ends is a sink that wants only End.
-type ends struct {
-	labels.Discard
-	end func(*labels.Span)
-}
-
-func (e ends) End(s *labels.Span) { e.end(s) }
 
 func (w *timeWindow) prepare(src labels.Source) error {
 	if w.edge != nil {
@@ -56,24 +64,36 @@ func (w *timeWindow) prepare(src labels.Source) error {
 	}
 	edge := map[labels.SpanID]*edgeSpan{}
 	hasChildren := false
-	err := src.Replay(ends{end: func(s *labels.Span) {
+	err := src.Replay(events.OnEnd(func(s *labels.Span) {
 		if w.atEdge(s) {
-			edge[s.ID] = new(edgeSpan)
+			edge[s.ID] = &edgeSpan{start: s.Start, end: s.Start + s.Wall}
 			hasChildren = hasChildren || s.Self < s.Wall
 		}
-	}})
+	}))
 	if err == nil && hasChildren {
-		err = src.Replay(ends{end: func(s *labels.Span) {
-			if parent := edge[s.Parent]; parent != nil && s.Flags&labels.Concurrent == 0 {
-				parent.whole += s.Wall
-				parent.inside += w.inside(s)
-			}
-		}})
+		err = src.Replay(&edgeChildren{timeWindow: timeWindow{w.from, w.to, edge}})
 	}
 	if err == nil {
 		w.edge = edge
 	}
 	return err
+}
+
+// edgeChildren is the sink that fills in the covers of the spans at an edge.
+type edgeChildren struct {
+	labels.Discard
+	timeWindow
+}
+
+func (c *edgeChildren) Begin(s *labels.Span) { c.tell(s, s.Start, (*events.Cover).Begin) }
+func (c *edgeChildren) End(s *labels.Span)   { c.tell(s, s.Start+s.Wall, (*events.Cover).End) }
+
+func (c *edgeChildren) tell(s *labels.Span, now int64, event func(*events.Cover, int64)) {
+	if parent := c.edge[s.Parent]; parent != nil && s.Flags&labels.Concurrent == 0 {
+		now = min(max(now, parent.start), parent.end)
+		event(&parent.whole, now)
+		event(&parent.inside, min(max(now, c.from), c.to))
+	}
 }
 
 func (w *timeWindow) atEdge(s *labels.Span) bool {
@@ -91,66 +111,68 @@ func (w *timeWindow) keeps(s *labels.Span) bool {
 }
 
 type windowSink struct {
-	labels.Sink
+	events.Forwarder
 	timeWindow
 	found                bool
 	cut, inexact, summed int64
-	open                 openSpans[struct{}]
+	open                 events.OpenSpans[struct{}]
 	span                 labels.Span
 }
 
-func (w *windowSink) Begin(s *labels.Span) {
-	if !w.keeps(s) {
-		return
-	}
-	w.found = true
-	w.open.push(s, struct{}{})
+// move returns a copy of s that starts in the window. The totals are dropped, so
+// a span that was among them now counts by itself.
+func (w *windowSink) move(s *labels.Span) *labels.Span {
 	w.span = *s
 	w.span.Start = max(s.Start, w.from)
-	w.Sink.Begin(&w.span)
+	w.span.Flags &^= labels.Summed
+	return &w.span
+}
+
+func (w *windowSink) Begin(s *labels.Span) {
+	if w.keeps(s) {
+		w.found = true
+		w.open.Push(s, struct{}{})
+		w.To.Begin(w.move(s))
+	}
 }
 
 func (w *windowSink) End(s *labels.Span) {
+	if s.Flags&labels.Summed != 0 {
+		w.summed--
+	}
 	if !w.keeps(s) {
 		return
 	}
-	w.open.pop(s)
+	w.open.Pop(s)
 	if wall := w.inside(s); wall < s.Wall {
 		s = w.clip(s, wall)
+	} else if s.Flags&labels.Summed != 0 {
+		s = w.move(s)
 	}
-	w.Sink.End(s)
+	w.To.End(s)
 }
 
 func (w *windowSink) clip(s *labels.Span, wall int64) *labels.Span {
-	out := &w.span
-	*out = *s
-	out.Start, out.Wall = max(s.Start, w.from), wall
-	out.CPU, out.SelfCPU, out.Values, out.Iterations = labels.Unknown, labels.Unknown, nil, 0
+	out := w.move(s)
+	out.Wall, out.CPU, out.SelfCPU, out.Values, out.Iterations = wall, labels.Unknown, labels.Unknown, nil, 0
 	w.cut++
 
 	// No more self time was lost than was cut away, and none was gained.
 	least, most := max(s.Self-(s.Wall-wall), 0), min(s.Self, wall)
 	out.Self = most
 	if children := w.edge[s.ID]; children != nil && least < most {
-		out.Self = min(max(wall-children.inside, least), most)
-		if children.whole != s.Wall-s.Self {
+		out.Self = min(max(wall-children.inside.Covered, least), most)
+		if children.whole.Covered != s.Wall-s.Self {
 			w.inexact++
 		}
 	}
 	return out
 }
 
-func (w *windowSink) Mark(m *labels.Mark) {
-	if m.Time < w.from || m.Time >= w.to {
-		return
-	}
-	w.Sink.Mark(w.open.place(m))
-}
-
-func (w *windowSink) Gauge(g labels.Gauge) {
-	if w.from <= g.Time && g.Time < w.to {
-		w.Sink.Gauge(g)
+func (w *windowSink) Event(e labels.Event) {
+	if sums, ok := e.Detail.(*labels.Stats); ok {
+		w.summed += sums.Count
+	} else if !e.Timed() || w.from <= e.Time && e.Time < w.to {
+		w.Forwarder.Event(e)
 	}
 }
-
-func (w *windowSink) Totals(_ labels.PathID, s *labels.Stats) { w.summed += s.Count }

@@ -12,8 +12,22 @@ import (
 	"io"
 	"time"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+var (
+	noteSenseless = notes.Define("senseless", "chunk holds events that make no sense, and is read only in part",
+		"chunks hold events that make no sense, and are read only in part")
+	noteChunksDropped = notes.Define("chunks-dropped", "chunk of events was dropped because the trace's writer was too slow",
+		"chunks of events were dropped because the trace's writer was too slow")
+	noteSpansDropped = notes.Define("spans-dropped", "span was dropped because the trace's writer was too slow",
+		"spans were dropped because the trace's writer was too slow")
+	_ = notes.Define("damaged", "byte of the file is damaged, and was skipped", "bytes of the file are damaged, and were skipped")
+	_ = notes.Define("cut-short", "byte is missing from the end of the file", "bytes are missing from the end of the file")
+	_ = notes.Define("chunks-missing", "chunk of events is missing from the file", "chunks of events are missing from the file")
 )
 
 // Is reports whether a file that starts with prefix is a trace.bin. Eight bytes
@@ -58,7 +72,10 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	s.report()
 
 	info := &f.table.Info
-	info.ID, info.Format = f.header.ID, f.format()
+	info.ID, info.Format, info.State = f.header.ID, f.format(), stateOf(f.header, f.live)
+	if f.table.Closed && info.State == 0 {
+		info.State = labels.Closed
+	}
 	if f.header.Start != 0 {
 		info.Start = time.Unix(0, f.header.Start)
 		f.opened = int64(time.Since(info.Start))
@@ -90,7 +107,7 @@ func (f *File) format() string {
 }
 
 func (f *File) note(text string, count int64) {
-	f.notes = append(f.notes, labels.Note{Text: text, Count: count})
+	f.notes = append(f.notes, notes.Recognize(labels.Note{Text: text, Count: count}))
 }
 
 // Info implements labels.Source.
@@ -100,7 +117,7 @@ func (f *File) Info() labels.Info { return f.table.Info }
 // or, if it is being written, to the moment when it was opened.
 func (f *File) Replay(sink labels.Sink) error {
 	for _, n := range f.notes {
-		sink.Note(n)
+		sink.Event(events.Note(n))
 	}
 	d := f.table.Decoder()
 	d.Quiet = f.table.Dropped.Chunks > 0 // the note on dropped spans counts the same gaps
@@ -111,18 +128,15 @@ func (f *File) Replay(sink labels.Sink) error {
 			return err
 		}
 		if !d.Decode(c.kind, payload, c.growing, sink) && !c.cut {
-			sink.Note(labels.Note{Text: "chunks hold events that make no sense, and are read only in part", Count: 1})
+			noteSenseless.Send(sink, "", 1)
 		}
 	}
 	if d.Nameless {
-		sink.Note(labels.Note{Text: "names are missing from the file, and show as " + wire.UnknownName})
+		notes.Say(sink, "names-missing", "names are missing from the file, and show as "+wire.UnknownName, "")
 	}
 	if dropped := f.table.Dropped; dropped.Chunks > 0 {
-		const why = " were dropped because the trace's writer was too slow"
-		sink.Note(labels.Note{Text: "chunks of events" + why, Count: dropped.Chunks})
-		if spans := dropped.Spans - d.Restated; spans > 0 {
-			sink.Note(labels.Note{Text: "spans" + why, Count: spans})
-		}
+		noteChunksDropped.Send(sink, "", dropped.Chunks)
+		noteSpansDropped.Send(sink, "", dropped.Spans-d.Restated)
 	}
 	until := d.Latest
 	if f.live {

@@ -22,7 +22,7 @@ func TestVersion1(t *testing.T) {
 	require.Equal(t, strings.ReplaceAll(string(sample(t, "v1.txt")), "\r", ""), list(t, f))
 	require.Equal(t, labels.Info{
 		Paths: f.Info().Paths, ID: [16]byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16},
-		Start: time.Unix(1700000000, 5), Format: "trace.bin, version 1", Program: "sample", PID: 42,
+		Start: time.Unix(1700000000, 5), Format: "trace.bin, version 1", Program: "sample", PID: 42, State: labels.Closed,
 		WallClock: "monotonic clock", CPUClock: "thread clock", SpanCost: 30, LongSpanCost: 600,
 	}, f.Info())
 	scheduler, err := io.ReadAll(f.Scheduler())
@@ -30,8 +30,8 @@ func TestVersion1(t *testing.T) {
 	require.Equal(t, "go 1.26 trace", string(scheduler))
 
 	got, _ := fold(t, f)
-	cycles, _ := got.Find("gc", "mark").Metric(labels.Cycles)
-	require.EqualValues(t, 600, cycles.Total)
+	cycles := got.Find("gc", "mark").Measure(labels.Cycles)
+	require.EqualValues(t, 600, cycles.Total.Int64())
 	median, _ := got.Find("gc", "mark").Quantile(0.5)
 	require.EqualValues(t, 200, median)
 }
@@ -47,7 +47,7 @@ func TestVersion1Ring(t *testing.T) {
 	require.Less(t, spans, 500, "the rest are totals")
 	var lines []string
 	for n := range got.All() {
-		lines = append(lines, fmt.Sprintf("%v x%d open=%d cpu=%d wall=%d", n.Path(), n.Count, n.Open, n.CPU, n.Wall))
+		lines = append(lines, fmt.Sprintf("%v x%d open=%d cpu=%d wall=%d", n.Path(), n.Count, n.Flagged(labels.Open), max(n.CPU, 0), n.Wall))
 	}
 	require.Equal(t, []string{
 		"[run] x1 open=1 cpu=100000 wall=250000",

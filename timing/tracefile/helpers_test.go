@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"
@@ -76,75 +77,27 @@ func (l *listing) End(s *labels.Span) {
 	l.WriteByte('\n')
 }
 
-func (l *listing) Mark(m *labels.Mark) {
-	fmt.Fprintf(l, "mark %q track=%v span=%d time=%d\n", l.path(m.Label), *m.Track, m.Span, m.Time)
-}
-
-func (l *listing) Gauge(g labels.Gauge) { fmt.Fprintf(l, "gauge %+v\n", g) }
-
-func (l *listing) Note(n labels.Note) { fmt.Fprintf(l, "note %+v\n", n) }
-
-func (l *listing) Totals(path labels.PathID, s *labels.Stats) {
-	if s.Count > 0 { // a histogram may come in pieces of its own
-		fmt.Fprintf(l, "totals %q count=%d open=%d wall=%d self=%d cpu=%d selfcpu=%d nocpu=%d spread=%v\n",
-			l.path(path), s.Count, s.Open, s.Wall, s.Self, s.CPU, s.SelfCPU, s.NoCPU, s.PerIteration)
-	}
-}
-
-// A referee folds a source, and fails the test if that breaks a rule of streams.
-type referee struct {
-	tree.Fold
-	t      testing.TB
-	paths  *labels.Paths
-	stacks map[*labels.Track][]labels.SpanID
-	loose  map[looseSpan]int
-	events int
-}
-
-type looseSpan struct {
-	track *labels.Track
-	id    labels.SpanID
-}
-
-func (r *referee) check(ok bool, rule string, s *labels.Span) {
-	if !ok {
-		r.t.Fatalf("%s: %+v", rule, *s)
-	}
-}
-
-func (r *referee) Begin(s *labels.Span) {
-	r.events++
-	r.check(s.Track != nil && s.Path != labels.Root && int(s.Path) < r.paths.Len(), "has a track and a path", s)
-	if s.Track.Loose {
-		r.loose[looseSpan{s.Track, s.ID}]++
-		return
-	}
-	r.check(int(s.Depth) == len(r.stacks[s.Track]), "depth counts the open spans", s)
-	r.stacks[s.Track] = append(r.stacks[s.Track], s.ID)
-}
-
-func (r *referee) End(s *labels.Span) {
-	r.check(min(s.Wall, s.Self) >= 0 && min(s.CPU, s.SelfCPU) >= labels.Unknown, "no time is negative", s)
-	if key := (looseSpan{s.Track, s.ID}); s.Track.Loose {
-		r.check(r.loose[key] > 0, "ends after it begins", s)
-		if r.loose[key]--; r.loose[key] == 0 {
-			delete(r.loose, key)
-		}
-	} else {
-		stack := r.stacks[s.Track]
-		r.check(len(stack) > 0 && stack[len(stack)-1] == s.ID, "the innermost ends first", s)
-		if r.stacks[s.Track] = stack[:len(stack)-1]; len(stack) == 1 {
-			delete(r.stacks, s.Track)
+func (l *listing) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		fmt.Fprintf(l, "mark %q track=%v span=%d time=%d\n", d.Name, *e.Track, e.Span, e.Time)
+	case *labels.Gauge:
+		fmt.Fprintf(l, "gauge {Name:%s Time:%d Value:%d}\n", d.Name, e.Time, d.Value)
+	case *labels.Note:
+		fmt.Fprintf(l, "note {Text:%s Name:%s Count:%d}\n", d.Text, d.Name, d.Count)
+	case *labels.Stats:
+		if d.Count > 0 { // a histogram may come in pieces of its own
+			cpu := d.Measure(labels.CPU)
+			fmt.Fprintf(l, "totals %q count=%d open=%d wall=%d self=%d cpu=%v selfcpu=%v nocpu=%d spread=%v\n",
+				l.path(e.Path), d.Count, d.Flagged(labels.Open), d.Wall, d.Self, cpu.Total, cpu.Self, d.Count-cpu.Count,
+				d.PerIteration)
 		}
 	}
-	r.Fold.End(s)
 }
 
+// fold fails the test if a source breaks a rule that holds even of a damaged file.
 func fold(t testing.TB, src labels.Source) (_ *tree.Tree, spans int) {
-	r := &referee{
-		t: t, paths: src.Info().Paths, stacks: map[*labels.Track][]labels.SpanID{}, loose: map[looseSpan]int{},
-	}
-	require.NoError(t, src.Replay(r))
-	require.Zero(t, len(r.stacks)+len(r.loose), "spans that never ended")
-	return r.Finish(src.Info()), r.events
+	c := &eventtest.Checker{Damaged: true}
+	folded := c.Check(t, src)
+	return folded, c.Begun
 }

@@ -3,7 +3,6 @@ package tracefile_test
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,19 +11,21 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
 	"github.com/timingview/timingview/timing/tracefile"
 )
 
 // randomSource sets every field of every kind of event, over several chunks.
-func randomSource(seed uint64) *labels.Log {
+func randomSource(seed uint64) *events.Log {
 	r := rand.New(rand.NewPCG(seed, 0))
 	size := func() int64 { return r.Int64N(1 << r.IntN(50)) }
 	signed := func() int64 { return size() * int64(1-2*r.IntN(2)) }
-	log := labels.NewLog(labels.Info{
+	log := events.NewLog(labels.Info{
 		ID: [16]byte{byte(seed), 15: 9}, Start: time.Unix(size()%1e9, 1), Program: "tool", PID: 77,
-		WallClock: "sundial", CPUClock: "hourglass", SpanCost: 3, LongSpanCost: 4,
+		WallClock: "sundial", CPUClock: "hourglass", State: labels.Closed, SpanCost: 3, LongSpanCost: 4,
 	})
 	paths := log.Info().Paths
 	tracks := []*labels.Track{{ID: 1, Name: "main", Thread: -5}, {ID: 1 << 63, Name: "\xff"}, {ID: 0, Loose: true}}
@@ -37,7 +38,7 @@ func randomSource(seed uint64) *labels.Log {
 		if r.IntN(2) == 0 {
 			s.Values = new(labels.Values)
 			for range 1 + r.IntN(30) {
-				s.Values.Set(labels.Metric(r.IntN(int(labels.NumMetrics))), size(), size())
+				s.Values.Set(labels.Cycles+labels.Metric(r.IntN(18)), size(), size())
 			}
 		}
 		log.End(s)
@@ -47,9 +48,9 @@ func randomSource(seed uint64) *labels.Log {
 			stats.Add(&labels.Span{Wall: size(), Iterations: 1 + r.Int64N(3)})
 		}
 		if r.IntN(20) == 0 && stats.PerIteration.Iterations > 0 {
-			stats.Histogram.Forget()
+			stats.SetHistogram(nil)
 		}
-		log.Totals(s.Path, &stats)
+		log.Event(events.Totals(s.Path, &stats))
 	}
 	for range 1500 {
 		track := r.IntN(len(tracks))
@@ -61,7 +62,7 @@ func randomSource(seed uint64) *labels.Log {
 			s := &labels.Span{
 				ID: labels.SpanID(r.Uint64()), Parent: labels.SpanID(size()), Root: labels.SpanID(size()),
 				Track: tracks[track], Path: path, Depth: int32(len(stack)), Start: signed(),
-				Flags: labels.Flags(r.IntN(16) << 2),
+				Flags: labels.Flags(r.IntN(16) << 2 &^ int(labels.Within)),
 			}
 			for range r.IntN(4) {
 				s.Attrs, _ = s.Attrs.Append(labels.String("s", strings.Repeat("x", r.IntN(4000))), labels.Float("f", r.Float64()))
@@ -73,9 +74,9 @@ func randomSource(seed uint64) *labels.Log {
 		case n < 8 && len(stack) > 0:
 			end(track, len(stack)-1)
 		default:
-			log.Mark(&labels.Mark{Track: tracks[track], Span: labels.SpanID(size()), Label: path, Time: signed()})
-			log.Gauge(labels.Gauge{Name: "gauge", Time: signed(), Value: signed()})
-			log.Note(labels.Note{Text: "note", Name: fmt.Sprint(n), Count: size()})
+			log.Event(eventtest.Mark(tracks[track], labels.SpanID(size()), paths.Name(path), signed()))
+			log.Event(events.Gauge("gauge", signed(), signed()))
+			log.Event(events.Note(labels.Note{Text: "note", Name: fmt.Sprint(n), Count: size()}))
 		}
 	}
 	for track := range tracks {
@@ -106,9 +107,8 @@ func TestWriteKeepsEveryField(t *testing.T) {
 		nodes := slices.Collect(got.All())
 		for i, n := range slices.Collect(want.All()) {
 			a, b := n.Stats, nodes[i].Stats
-			require.Equal(t, maps.Collect(a.Histogram.All()), maps.Collect(b.Histogram.All()))
-			a.Histogram, b.Histogram = labels.Histogram{}, labels.Histogram{}
-			require.Equal(t, a, b)
+			require.Equal(t, eventtest.Histogram(&a), eventtest.Histogram(&b))
+			require.Equal(t, eventtest.SumsOf(&a), eventtest.SumsOf(&b))
 		}
 	}
 }

@@ -5,22 +5,24 @@ import (
 	"log"
 	"time"
 
-	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tree"
 )
 
 func ExampleOf() {
-	// Any source will do: a recorder's events, a trace.bin, or this log.
-	src := labels.NewLog(labels.Info{})
-	gc := src.Info().Paths.Child(labels.Root, "gc")
-	mark := src.Info().Paths.Child(gc, "mark")
-	stack := labels.Stack{Track: &labels.Track{ID: 1}}
-	src.Begin(stack.Push(1, gc, 0))
-	src.Begin(stack.Push(2, mark, 1000))
-	src.End(stack.Pop(8000, labels.Unknown))
-	src.End(stack.Pop(9000, labels.Unknown))
+	clock := timingtest.NewClock()
+	rec := timing.New(timing.WithClock(clock))
+	track := rec.Track("vm")
+	gc := track.Begin("gc")
+	clock.Run(2000)
+	mark := track.Begin("mark")
+	clock.Run(7000)
+	mark.End()
+	gc.End()
 
-	t, err := tree.Of(src)
+	// Any source will do: a recorder's events, a trace.bin, another tool's trace.
+	t, err := tree.Of(rec.Events())
 	if err != nil {
 		log.Fatal(err)
 	}

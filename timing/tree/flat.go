@@ -35,7 +35,9 @@ func (t *Tree) Flat() []Row {
 		return nil
 	}
 	f.rows, f.enclosing = make([]Row, len(index)), make([]int, len(index))
-	f.visit(t.Roots, 0)
+	for _, root := range t.Roots {
+		f.visit(root, 0, 0)
+	}
 	return f.rows
 }
 
@@ -44,7 +46,7 @@ func (t *Tree) Flat() []Row {
 func (t *Tree) Total(name string) time.Duration {
 	for _, row := range t.Flat() {
 		if row.Name == name {
-			return time.Duration(row.Wall)
+			return time.Duration(max(row.Wall, 0))
 		}
 	}
 	return 0
@@ -57,35 +59,32 @@ type flattener struct {
 	enclosing []int
 }
 
-// visit adds nodes whose track's outermost span is at depth base.
-func (f *flattener) visit(nodes []*Node, base int) {
-	for _, n := range nodes {
-		if n.Count == 0 {
-			f.visit(n.Children, base)
-			continue
-		}
+// visit adds a node whose track's outermost span is at depth base.
+func (f *flattener) visit(n *Node, depth, base int) {
+	if n.Count > 0 {
 		i := f.next[0]
 		f.next, f.rows[i].Name = f.next[1:], n.Name
-		base := base
-		if n.Concurrent == n.Count {
-			base = n.Depth
+		if n.Flagged(labels.Concurrent) == n.Count {
+			base = depth
 		}
 		outer := f.enclosing[i]
 		f.rows[i].Merge(&n.Stats)
 		if outer > base {
 			f.rows[i].uncount(&n.Stats)
 		}
-		f.enclosing[i] = n.Depth + 1
-		f.visit(n.Children, base)
-		f.enclosing[i] = outer
+		f.enclosing[i] = depth + 1
+		defer func() { f.enclosing[i] = outer }()
+	}
+	for c := n.child; c != nil; c = c.next {
+		f.visit(c, depth+1, base)
 	}
 }
 
 // uncount takes back the totals of spans that an outer one already covers.
 func (r *Row) uncount(s *labels.Stats) {
-	r.Wall -= s.Wall - s.ConcurrentWall
-	r.CPU -= s.CPU - s.ConcurrentCPU
-	for m := labels.Metric(0); s.Metrics != nil && m < labels.NumMetrics; m++ {
-		r.Metrics[m].Total -= s.Metrics[m].Total - s.Metrics[m].Concurrent
+	for m := range (labels.Clocks.Metrics() | s.Metrics()).All() {
+		sums, covered := r.Measure(m), s.Measure(m)
+		sums.Total = sums.Total.Sub(covered.Total).Add(covered.Concurrent)
+		r.SetMeasure(m, sums)
 	}
 }

@@ -87,10 +87,10 @@ func TestFlatAgreesWithAModel(t *testing.T) {
 		require.Len(t, tr.Flat(), len(total))
 		for _, row := range tr.Flat() {
 			wall, self := total[row.Name], self[row.Name]
-			cycles, _ := row.Metric(labels.Cycles)
+			cycles := row.Measure(labels.Cycles)
 			require.Equal(t,
 				[]int64{wall, self, wall / 2, self / 2, 3 * wall, 3 * self},
-				[]int64{row.Wall, row.Self, row.CPU, row.SelfCPU, cycles.Total, cycles.Self}, script)
+				[]int64{row.Wall, row.Self, row.CPU, row.SelfCPU, cycles.Total.Int64(), cycles.Self.Int64()}, script)
 			require.EqualValues(t, strings.Count(script, row.Name), row.Count)
 		}
 		require.Equal(t, fold(t, script), tr, "Flat leaves the tree unchanged")

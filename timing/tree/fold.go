@@ -3,22 +3,25 @@ package tree
 import (
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
 // A Fold is the sink that builds a tree. The zero value is ready to use. Most
 // programs call [Of] instead.
 type Fold struct {
-	// AllMarks lifts the cap of [MaxMarks]. With NoMarks the tree has none.
+	// AllMarks keeps every mark, however many. With NoMarks the tree has none.
 	AllMarks, NoMarks bool
 	// NoHistograms saves time and memory, and leaves quantiles unknown.
 	NoHistograms bool
 
-	nodes  []*Node         // by path, unnamed and unlinked; nil for a path without spans
-	seen   []labels.PathID // the paths that have nodes
+	nodes  events.ByPath[*Node] // unnamed and unlinked; nil for a path without spans
+	seen   []labels.PathID      // the paths that have nodes
+	spare  []Node
 	marks  markLog
 	gauges []Gauge
-	notes  notes
+	notes  notes.List
 }
 
 // Of folds a whole source into f, and then is like [Fold.Finish].
@@ -34,43 +37,50 @@ func (*Fold) Begin(*labels.Span) {}
 
 // End implements labels.Sink.
 func (f *Fold) End(s *labels.Span) {
-	if uint(s.Path) < uint(len(f.nodes)) && f.nodes[s.Path] != nil {
-		f.nodes[s.Path].Add(s)
-		return
-	}
-	f.at(s.Path).Add(s)
-}
-
-// Totals implements labels.Sink.
-func (f *Fold) Totals(path labels.PathID, s *labels.Stats) { f.at(path).Merge(s) }
-
-// Mark implements labels.Sink.
-func (f *Fold) Mark(m *labels.Mark) {
-	if !f.NoMarks {
-		f.marks.add(m, f.AllMarks)
+	if n := f.nodes.Get(s.Path); n != nil {
+		n.Add(s)
+	} else if s.Flags&labels.Summed == 0 {
+		f.At(s.Path).Add(s)
 	}
 }
 
-// Gauge implements labels.Sink.
-func (f *Fold) Gauge(g labels.Gauge) {
-	f.gauges = mergeGauge(f.gauges, Gauge{g.Name, g.Time, g.Value, g.Value}, &f.notes)
+// Event implements labels.Sink.
+func (f *Fold) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		if !f.NoMarks {
+			f.marks.add(e.Track.ID, d.Name, e.Time, f.AllMarks)
+		}
+	case *labels.Stats:
+		f.At(e.Path).Merge(d)
+	case *labels.Gauge:
+		f.gauges = mergeGauge(f.gauges, Gauge{d.Name, e.Time, d.Value, d.Value}, &f.notes)
+	case *labels.Note:
+		f.notes.Add(*d)
+	}
 }
 
-// Note implements labels.Sink.
-func (f *Fold) Note(n labels.Note) { f.notes.add(n) }
+// At returns the sums of a path, to read or add to. The tree will have that path.
+func (f *Fold) At(path labels.PathID) *labels.Stats { return &f.node(path).Stats }
 
-func (f *Fold) at(path labels.PathID) *Node {
-	if missing := int(path) + 1 - len(f.nodes); missing > 0 {
-		f.nodes = append(f.nodes, make([]*Node, missing)...)
-	}
-	if f.nodes[path] == nil {
-		f.nodes[path] = new(Node)
+// Nodes are allocated in blocks of up to this many, since one alone would be
+// rounded up. That many fill 32 KiB.
+const nodesPerBlock = 272
+
+func (f *Fold) node(path labels.PathID) *Node {
+	place := f.nodes.At(path)
+	if *place == nil {
+		if len(f.spare) == 0 {
+			f.spare = slices.Grow([]Node(nil), min(len(f.seen)/4+1, nodesPerBlock))
+			f.spare = f.spare[:cap(f.spare)]
+		}
+		*place, f.spare = &f.spare[0], f.spare[1:]
 		f.seen = append(f.seen, path)
 		if f.NoHistograms {
-			f.nodes[path].Histogram.Forget()
+			(*place).SetHistogram(nil)
 		}
 	}
-	return f.nodes[path]
+	return *place
 }
 
 // emptied returns a fold with f's options and nothing else.
@@ -86,58 +96,56 @@ func (f *Fold) ReplayTotals(sink labels.Sink) { f.replay(sink, false) }
 
 func (f *Fold) replay(sink labels.Sink, marks bool) {
 	for _, path := range f.seen {
-		sink.Totals(path, &f.nodes[path].Stats)
+		sink.Event(events.Totals(path, &f.nodes[path].Stats))
 	}
 	f.marks.replay(sink, marks)
 	for _, g := range f.gauges {
-		sink.Gauge(labels.Gauge{Name: g.Name, Time: g.Time - 1, Value: g.Max})
-		sink.Gauge(labels.Gauge{Name: g.Name, Time: g.Time, Value: g.Last})
+		sink.Event(events.Gauge(g.Name, g.Time-1, g.Max))
+		sink.Event(events.Gauge(g.Name, g.Time, g.Last))
 	}
-	for _, n := range f.notes.list {
-		sink.Note(n)
-	}
+	f.notes.Replay(sink)
 }
 
 // Clone returns an independent copy of f.
 func (f *Fold) Clone() *Fold {
 	c := new(f.emptied())
 	c.marks, c.gauges = f.marks.clone(), slices.Clone(f.gauges)
+	c.seen, c.spare = make([]labels.PathID, 0, len(f.seen)), make([]Node, len(f.seen))
 	for _, path := range f.seen {
-		c.Totals(path, &f.nodes[path].Stats)
+		c.At(path).Merge(&f.nodes[path].Stats)
 	}
-	for _, n := range f.notes.list {
-		c.Note(n)
-	}
+	c.notes.Add(f.notes.All...)
 	return c
 }
 
 // Reset forgets marks, notes, and the totals of every path but those to keep.
 func (f *Fold) Reset(keep func(labels.PathID) bool) {
-	f.seen = slices.DeleteFunc(f.seen, func(path labels.PathID) bool {
-		if keep != nil && keep(path) {
-			return false
-		}
+	seen := f.seen
+	f.seen, f.marks, f.notes = nil, markLog{}, notes.List{}
+	for _, path := range seen {
+		old := f.nodes[path]
 		f.nodes[path] = nil
-		return true
-	})
-	f.marks, f.notes = markLog{}, notes{}
+		// Left where it is, a node would keep its whole block from the collector.
+		if keep != nil && keep(path) {
+			*f.At(path) = old.Stats
+		}
+	}
 }
 
 // Finish turns f into a tree, and leaves f empty.
 func (f *Fold) Finish(info labels.Info) *Tree {
-	t := &Tree{Info: info, Gauges: f.gauges, notes: f.notes, Marks: f.marks.finish(info.Paths)}
+	t := &Tree{Info: info, Gauges: f.gauges, notes: f.notes, Marks: f.marks.finish()}
 	t.Info.Paths = nil
 
 	// Ancestors without spans of their own join the list as it is walked.
 	for i := 0; i < len(f.seen); i++ {
 		if parent := info.Paths.Parent(f.seen[i]); parent != labels.Root {
-			f.at(parent)
+			f.node(parent)
 		}
 	}
-	// Parents have lower ids, so rising order links each before its children,
-	// and puts siblings in the order in which they first appeared.
+	// Ids rise in order of first appearance, and each node goes before its siblings.
 	slices.Sort(f.seen)
-	for _, path := range f.seen {
+	for _, path := range slices.Backward(f.seen) {
 		if path == labels.Root {
 			continue
 		}
@@ -147,10 +155,10 @@ func (f *Fold) Finish(info labels.Info) *Tree {
 			t.Roots = append(t.Roots, n)
 		} else {
 			n.Parent = f.nodes[parent]
-			n.Depth = n.Parent.Depth + 1
-			n.Parent.Children = append(n.Parent.Children, n)
+			n.next, n.Parent.child = n.Parent.child, n
 		}
 	}
+	slices.Reverse(t.Roots)
 	*f = f.emptied()
 	return t
 }

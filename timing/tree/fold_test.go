@@ -8,16 +8,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
 // filled returns a fold that holds something of every kind, and its source.
-func filled(t *testing.T) (*tree.Fold, *labels.Log) {
+func filled(t *testing.T) (*tree.Fold, *events.Log) {
 	log := source("!from a( 2 b( 4 ) ) !to c( 8 )", "3 !from 10 !to")
-	log.Gauge(labels.Gauge{Name: "heap", Time: 9, Value: 5})
-	log.Gauge(labels.Gauge{Name: "heap", Time: 1, Value: 7})
-	log.Note(labels.Note{Text: "lost", Name: "a", Count: 1})
+	log.Event(events.Gauge("heap", 9, 5))
+	log.Event(events.Gauge("heap", 1, 7))
+	log.Event(events.Note(labels.Note{Text: "lost", Name: "a", Count: 1}))
 	f := new(tree.Fold)
 	require.NoError(t, log.Replay(f))
 	return f, log
@@ -48,7 +50,7 @@ func TestCloneIsIndependent(t *testing.T) {
 	f, log := filled(t)
 	c := f.Clone()
 	require.NoError(t, log.Replay(f))
-	f.Gauge(labels.Gauge{Name: "heap", Time: 10, Value: 100})
+	f.Event(events.Gauge("heap", 10, 100))
 	assert.Equal(t, treeOf(t, log), c.Finish(log.Info()))
 	assert.EqualValues(t, 2, f.Finish(log.Info()).Find("a", "b").Count)
 }
@@ -60,9 +62,8 @@ func TestClonesAppendTheirOwnMarks(t *testing.T) {
 		var f tree.Fold
 		require.NoError(t, log.Replay(&f))
 		folds := []*tree.Fold{&f, f.Clone(), f.Clone()}
-		to := log.Info().Paths.Child(labels.Root, "to")
 		for i, f := range folds {
-			f.Mark(&labels.Mark{Track: &labels.Track{ID: 1}, Label: to, Time: int64(i)})
+			f.Event(eventtest.Mark(&labels.Track{ID: 1}, 0, "to", int64(i)))
 		}
 		for i, f := range folds {
 			sum, pairs, err := f.Finish(log.Info()).Marks.Between("from", "to")
@@ -87,7 +88,7 @@ func TestResetKeepsChosenPaths(t *testing.T) {
 
 func TestTotalsAddToSpans(t *testing.T) {
 	log := source("a( 2 )")
-	log.Totals(log.Info().Paths.Child(labels.Root, "a"), &labels.Stats{Count: 10, Wall: 100, Self: 50})
+	log.Event(events.Totals(log.Info().Paths.Child(labels.Root, "a"), &labels.Stats{Count: 10, Wall: 100, Self: 50}))
 	assert.Equal(t, []string{"a x11 102 self 52"}, lines(treeOf(t, log)))
 }
 
@@ -117,5 +118,5 @@ func TestReplayTotalsOnlyCountsMarks(t *testing.T) {
 	tr := again.Finish(log.Info())
 	assert.Equal(t, lines(treeOf(t, log)), lines(tr))
 	assert.Empty(t, tr.Marks.Names())
-	assert.Contains(t, tr.Notes(), labels.Note{Text: "marks were not kept, and are missing from reports", Count: 4})
+	assert.Contains(t, eventtest.Bare(tr.Notes()), labels.Note{Text: "marks were not kept, and are missing from reports", Count: 4})
 }

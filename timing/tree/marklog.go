@@ -16,11 +16,12 @@ const marksPerBlock = 1 << 12
 type mark struct {
 	time  int64
 	track uint32 // the low bits of its id
-	label labels.PathID
+	label uint32
 }
 
 // markSums is what is known of one name however many marks it has.
 type markSums struct {
+	name           string
 	count, dropped int64
 	last           int64
 }
@@ -30,20 +31,22 @@ type markSums struct {
 type markLog struct {
 	blocks [][]mark
 	kept   int
-	sums   map[labels.PathID]*markSums
+	sums   []markSums // in order of first appearance
+	labels map[string]uint32
 }
 
-func (l *markLog) add(m *labels.Mark, all bool) {
-	sums := l.sums[m.Label]
-	if sums == nil {
-		if l.sums == nil {
-			l.sums = map[labels.PathID]*markSums{}
+func (l *markLog) add(track uint64, name string, time int64, all bool) {
+	label, ok := l.labels[name]
+	if !ok {
+		if l.labels == nil {
+			l.labels = map[string]uint32{}
 		}
-		sums = &markSums{last: m.Time}
-		l.sums[m.Label] = sums
+		label = uint32(len(l.sums))
+		l.labels[name], l.sums = label, append(l.sums, markSums{name: name, last: time})
 	}
+	sums := &l.sums[label]
 	sums.count++
-	sums.last = max(sums.last, m.Time)
+	sums.last = max(sums.last, time)
 	if l.kept >= MaxMarks && !all {
 		sums.dropped++
 		return
@@ -52,17 +55,14 @@ func (l *markLog) add(m *labels.Mark, all bool) {
 		l.blocks = append(l.blocks, nil)
 	}
 	block := &l.blocks[len(l.blocks)-1]
-	*block = append(*block, mark{m.Time, uint32(m.Track.ID), m.Label})
+	*block = append(*block, mark{time, uint32(track), label})
 	l.kept++
 }
 
 func (l *markLog) clone() markLog {
-	c := markLog{slices.Clone(l.blocks), l.kept, maps.Clone(l.sums)}
+	c := markLog{slices.Clone(l.blocks), l.kept, slices.Clone(l.sums), maps.Clone(l.labels)}
 	if last := len(c.blocks) - 1; last >= 0 {
 		c.blocks[last] = slices.Clip(c.blocks[last])
-	}
-	for label, sums := range c.sums {
-		c.sums[label] = new(*sums)
 	}
 	return c
 }
@@ -76,12 +76,11 @@ func (l *markLog) replay(sink labels.Sink, each bool) {
 			unsent += sums.count
 		}
 	}
-	if unsent > 0 {
-		sink.Note(labels.Note{Text: "marks were not kept, and are missing from reports", Count: unsent})
-	}
+	noteMarksLost.Send(sink, "", unsent)
 	if !each {
 		return
 	}
+	var detail labels.Mark
 	tracks := map[uint32]*labels.Track{}
 	for _, block := range l.blocks {
 		for _, m := range block {
@@ -89,19 +88,16 @@ func (l *markLog) replay(sink labels.Sink, each bool) {
 				tracks[m.track] = &labels.Track{ID: uint64(m.track)}
 			}
 			if l.sums[m.label].dropped == 0 {
-				sink.Mark(&labels.Mark{Track: tracks[m.track], Label: m.label, Time: m.time})
+				detail.Name = l.sums[m.label].name
+				sink.Event(labels.Event{Track: tracks[m.track], Time: m.time, Detail: &detail})
 			}
 		}
 	}
 }
 
-func (l *markLog) finish(paths *labels.Paths) Marks {
+func (l *markLog) finish() Marks {
 	if len(l.sums) == 0 {
 		return Marks{}
 	}
-	run := markRun{*l, map[string]labels.PathID{}}
-	for label := range l.sums {
-		run.labels[paths.Name(label)] = label
-	}
-	return Marks{[]markRun{run}}
+	return Marks{[]markLog{*l}}
 }

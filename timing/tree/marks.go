@@ -4,34 +4,25 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/timingview/timingview/labels"
 )
 
 // ErrNoPair says that no mark of one name was followed by one of another.
 var ErrNoPair = errors.New("no such pair of marks")
 
 // Marks holds a tree's checkpoints. The zero value is empty.
-type Marks struct{ runs []markRun }
-
-// A markRun is the marks of one recording. Pairs never cross runs.
-type markRun struct {
-	markLog
-	labels map[string]labels.PathID
+type Marks struct {
+	runs []markLog // one for each recording: pairs never cross them
 }
-
-func (m *Marks) merge(o *Marks) { m.runs = append(m.runs, o.runs...) }
 
 // Names returns the names of the marks, in order of first appearance.
 func (m *Marks) Names() []string {
 	var names []string
 	seen := map[string]bool{}
 	for _, run := range m.runs {
-		byLabel := func(a, b string) int { return cmp.Compare(run.labels[a], run.labels[b]) }
-		for _, name := range slices.SortedFunc(maps.Keys(run.labels), byLabel) {
+		for _, sums := range run.sums {
+			name := sums.name
 			if !seen[name] {
 				seen[name] = true
 				names = append(names, name)
@@ -100,7 +91,7 @@ func (m *Marks) Between(from, to string) (sum time.Duration, pairs int64, err er
 }
 
 // sequences returns the lists of marks within which a and b pair.
-func (r *markRun) sequences(a, b labels.PathID) [][]mark {
+func (r *markLog) sequences(a, b uint32) [][]mark {
 	byTrack := map[uint32][]mark{}
 	for _, block := range r.blocks {
 		for _, m := range block {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -90,14 +91,14 @@ func TestMarksPastTheCap(t *testing.T) {
 	log := source("!start 5 !ready")
 	var f tree.Fold
 	require.NoError(t, log.Replay(&f))
-	mark := labels.Mark{Track: &labels.Track{ID: 1}, Label: log.Info().Paths.Child(labels.Root, "tick")}
+	mark := eventtest.Mark(&labels.Track{ID: 1}, 0, "tick", 0)
 	for mark.Time = 1; mark.Time <= tree.MaxMarks-2; mark.Time++ {
-		f.Mark(&mark)
+		f.Event(mark)
 	}
 	all := f.Clone()
 	all.AllMarks = true
-	all.Mark(&mark)
-	f.Mark(&mark)
+	all.Event(mark)
+	f.Event(mark)
 
 	var replayed tree.Fold
 	f.Replay(&replayed)

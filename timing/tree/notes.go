@@ -1,62 +1,44 @@
 package tree
 
-import "github.com/timingview/timingview/labels"
+import (
+	"github.com/timingview/timingview/internal/notes"
+	"github.com/timingview/timingview/labels"
+)
 
-// namesPerNote is how many names are listed for one kind of note. The rest are
-// counted together, under no name.
-const namesPerNote = 20
+var (
+	noteOpen    = notes.Define("open", "span was still open", "spans were still open")
+	noteForced  = notes.Define("forced", "span was ended by force", "spans were ended by force")
+	noteClipped = notes.Define("clipped", "span had attributes cut or left out", "spans had attributes cut or left out")
+	noteNameCut = notes.Define("name-cut", "span had its name cut", "spans had their name cut")
 
-// notes adds up notes by text and name, in order of first appearance.
-type notes struct {
-	list  []labels.Note
-	index map[[2]string]int
-	names map[string]int
-}
-
-func (ns *notes) add(n labels.Note) {
-	if ns.index == nil {
-		ns.index, ns.names = map[[2]string]int{}, map[string]int{}
-	}
-	i, ok := ns.index[[2]string{n.Text, n.Name}]
-	if !ok && ns.names[n.Text] >= namesPerNote {
-		n.Name = ""
-		i, ok = ns.index[[2]string{n.Text, ""}]
-	}
-	if ok {
-		ns.list[i].Count += n.Count
-		return
-	}
-	ns.index[[2]string{n.Text, n.Name}] = len(ns.list)
-	ns.names[n.Text]++
-	ns.list = append(ns.list, n)
-}
+	noteOverflow = notes.Define(notes.Overflow,
+		"span passed the cap on paths or depth, and counts as "+labels.Overflow,
+		"spans passed the cap on paths or depth, and count as "+labels.Overflow)
+	noteMarksLost = notes.Define("marks-lost",
+		"mark was not kept, and is missing from reports", "marks were not kept, and are missing from reports")
+	noteGaugesLost = notes.Define("gauges-lost",
+		"reading of a gauge past the first 64 was left out", "readings of gauges past the first 64 were left out")
+)
 
 // Notes returns what was repaired, dropped or capped: the source's own notes,
 // then the spans that were open, ended by force, or past a cap.
 func (t *Tree) Notes() []labels.Note {
-	var all notes
-	for _, n := range t.notes.list {
-		all.add(n)
-	}
-	note := func(text, name string, count int64) {
-		if count > 0 {
-			all.add(labels.Note{Text: text, Name: name, Count: count})
-		}
-	}
+	var all notes.List
+	all.Add(t.notes.All...)
 	for n := range t.All() {
-		note("spans were still open", n.Name, n.Open)
-		note("spans were ended by force", n.Name, n.Forced)
-		note("spans had attributes cut or left out", n.Name, n.Clipped)
+		all.Count(noteOpen, n.Name, n.Flagged(labels.Open))
+		all.Count(noteForced, n.Name, n.Flagged(labels.Forced))
+		all.Count(noteClipped, n.Name, n.Flagged(labels.Clipped))
 		if len(n.Name) > labels.MaxName {
-			note("spans had their name cut", string([]rune(n.Name)[:40])+"…", n.Count)
+			all.Count(noteNameCut, string([]rune(n.Name)[:40])+"…", n.Count)
 		}
 		if n.Name == labels.Overflow {
 			under := ""
 			if n.Parent != nil {
 				under = n.Parent.Name
 			}
-			note("spans passed the cap on paths or depth, and count as "+labels.Overflow, under, n.Count)
+			all.Count(noteOverflow, under, n.Count)
 		}
 	}
-	return all.list
+	return all.All
 }

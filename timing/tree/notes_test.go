@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -22,9 +24,9 @@ func TestNotes(t *testing.T) {
 	paths.Limit(0, 0)
 	log.End(&labels.Span{Path: paths.Child(a, "c")})
 	log.End(&labels.Span{Path: paths.Child(a, "d")})
-	log.Note(labels.Note{Text: "lost", Name: "x", Count: 1})
-	log.Note(labels.Note{Text: "cut short"})
-	log.Note(labels.Note{Text: "lost", Name: "x", Count: 2})
+	log.Event(events.Note(labels.Note{Text: "lost", Name: "x", Count: 1}))
+	log.Event(events.Note(labels.Note{Text: "cut short"}))
+	log.Event(events.Note(labels.Note{Text: "lost", Name: "x", Count: 2}))
 
 	tr := treeOf(t, log)
 	for range 2 {
@@ -36,14 +38,14 @@ func TestNotes(t *testing.T) {
 			{Text: "spans were ended by force", Name: "b", Count: 1},
 			{Text: "spans had their name cut", Name: strings.Repeat("é", 40) + "…", Count: 1},
 			{Text: "spans passed the cap on paths or depth, and count as (overflow)", Name: "a", Count: 2},
-		}, tr.Notes())
+		}, eventtest.Bare(tr.Notes()))
 	}
 }
 
 func TestManyNamesAreCountedTogether(t *testing.T) {
 	log := source()
 	for i := range 2000 {
-		log.Note(labels.Note{Text: "lost", Name: strconv.Itoa(i % 1000), Count: 1})
+		log.Event(events.Note(labels.Note{Text: "lost", Name: strconv.Itoa(i % 1000), Count: 1}))
 	}
 	notes := treeOf(t, log).Notes()
 	require.Len(t, notes, 21)
@@ -54,10 +56,10 @@ func TestManyNamesAreCountedTogether(t *testing.T) {
 func TestGaugesPastTheCapAreNoted(t *testing.T) {
 	log := source()
 	for i := range 2 * 65 {
-		log.Gauge(labels.Gauge{Name: strconv.Itoa(i % 65)})
+		log.Event(events.Gauge(strconv.Itoa(i%65), 0, 0))
 	}
 	tr := treeOf(t, log)
 	assert.Len(t, tr.Gauges, 64)
 	want := labels.Note{Text: "readings of gauges past the first 64 were left out", Name: "64", Count: 2}
-	assert.Equal(t, []labels.Note{want}, tr.Notes())
+	assert.Equal(t, []labels.Note{want}, eventtest.Bare(tr.Notes()))
 }

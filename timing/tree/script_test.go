@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -18,12 +20,12 @@ import (
 // number is time that passes. A span's CPU time is half its wall time, and its
 // cycles are three times that. A script that opens with "a/b:" is a track under
 // that path.
-func source(scripts ...string) *labels.Log {
-	log := labels.NewLog(labels.Info{})
+func source(scripts ...string) *events.Log {
+	log := events.NewLog(labels.Info{})
 	paths := log.Info().Paths
 	var id labels.SpanID
 	for i, script := range scripts {
-		stack := labels.Stack{Track: &labels.Track{ID: uint64(i + 1)}}
+		stack := events.Stack{Track: &labels.Track{ID: uint64(i + 1)}}
 		under := []labels.PathID{labels.Root}
 		var now int64
 		for word := range strings.FieldsSeq(script) {
@@ -38,7 +40,7 @@ func source(scripts ...string) *labels.Log {
 				log.End(stack.Pop(now, wall/2))
 				under = under[:last]
 			case word[0] == '!':
-				log.Mark(&labels.Mark{Track: stack.Track, Label: paths.Child(labels.Root, word[1:]), Time: now})
+				log.Event(eventtest.Mark(stack.Track, 0, word[1:], now))
 			case strings.HasSuffix(word, ":"):
 				stack.Parent, stack.Root = 1, 1
 				for name := range strings.SplitSeq(name, "/") {

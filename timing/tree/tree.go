@@ -7,8 +7,10 @@ package tree
 
 import (
 	"iter"
+	"slices"
 	"time"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -20,18 +22,18 @@ type Tree struct {
 	Marks  Marks
 	Gauges []Gauge
 
-	notes  notes
-	byName map[*Node]map[string]*Node // the children of wide nodes, kept between merges
+	notes    notes.List
+	families map[*Node]*family // of wide nodes, kept between merges
 }
 
 // A Node sums up the spans of one path. Its Count is 0, and its times are
 // unknown, if the trace holds only spans below it.
 type Node struct {
-	Name     string
-	Parent   *Node   // nil for a root
-	Children []*Node // in order of first appearance
-	Depth    int     // 0 for a root
+	Name   string
+	Parent *Node // nil for a root
 	labels.Stats
+
+	child, next *Node // the first child, and the next sibling
 }
 
 // A Gauge sums up the readings of one process-wide value.
@@ -46,49 +48,88 @@ func Of(src labels.Source) (*Tree, error) { return new(Fold).Of(src) }
 
 // All yields every node, each before its children.
 func (t *Tree) All() iter.Seq[*Node] {
-	return func(yield func(*Node) bool) { walk(t.Roots, yield) }
-}
-
-func walk(nodes []*Node, yield func(*Node) bool) bool {
-	for _, n := range nodes {
-		if !yield(n) || !walk(n.Children, yield) {
-			return false
+	return func(yield func(*Node) bool) {
+		for _, root := range t.Roots {
+			if !root.walk(yield) {
+				return
+			}
 		}
 	}
-	return true
+}
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	more := yield(n)
+	for c := n.child; more && c != nil; c = c.next {
+		more = c.walk(yield)
+	}
+	return more
+}
+
+// Children returns a new list of n's children, in order of first appearance.
+func (n *Node) Children() []*Node {
+	count := 0
+	for c := n.child; c != nil; c = c.next {
+		count++
+	}
+	children := slices.Grow([]*Node(nil), count)
+	for c := n.child; c != nil; c = c.next {
+		children = append(children, c)
+	}
+	return children
 }
 
 // Find returns the node at a path, or nil.
 func (t *Tree) Find(path ...string) *Node {
-	var found *Node
-	nodes := t.Roots
-	for _, name := range path {
-		if found = named(nodes, name); found == nil {
-			return nil
-		}
-		nodes = found.Children
+	i := slices.IndexFunc(t.Roots, func(n *Node) bool { return len(path) > 0 && n.Name == path[0] })
+	if i < 0 {
+		return nil
 	}
-	return found
+	n := t.Roots[i]
+	for _, name := range path[1:] {
+		n = n.child
+		for n != nil && n.Name != name {
+			n = n.next
+		}
+		if n == nil {
+			break
+		}
+	}
+	return n
 }
 
 // Path returns the names from the root down to n.
 func (n *Node) Path() []string {
-	path := make([]string, n.Depth+1)
+	var path []string
 	for ; n != nil; n = n.Parent {
-		path[n.Depth] = n.Name
+		path = append(path, n.Name)
 	}
+	slices.Reverse(path)
 	return path
 }
 
-// Metrics returns the metrics that any span has.
+// Outermost sums the highest nodes that have spans. It has no quantiles.
+func (t *Tree) Outermost() labels.Stats {
+	var sums labels.Stats
+	sums.SetHistogram(nil)
+	var add func([]*Node)
+	add = func(nodes []*Node) {
+		for _, n := range nodes {
+			if n.Count > 0 {
+				sums.Merge(&n.Stats)
+			} else {
+				add(n.Children())
+			}
+		}
+	}
+	add(t.Roots)
+	return sums
+}
+
+// Metrics returns the metrics that any span has, but for the clocks.
 func (t *Tree) Metrics() labels.Metrics {
 	var set labels.Metrics
 	for n := range t.All() {
-		for m := labels.Metric(0); n.Metrics != nil && m < labels.NumMetrics; m++ {
-			if n.Metrics[m].Count > 0 {
-				set |= 1 << m
-			}
-		}
+		set |= n.Metrics()
 	}
 	return set
 }
@@ -100,81 +141,13 @@ func (t *Tree) Cost(s *labels.Stats) time.Duration {
 	if s.Wall > s.Count*int64(time.Microsecond) {
 		each = max(each, t.Info.LongSpanCost)
 	}
-	return each * time.Duration(s.Count-s.Joined)
-}
-
-// Merge adds o's spans, marks and notes to t, path by path. o is unchanged.
-func (t *Tree) Merge(o *Tree) {
-	if t.Info == (labels.Info{}) {
-		t.Info = o.Info
-	}
-	t.Roots = t.mergeNodes(t.Roots, o.Roots, nil)
-	t.Marks.merge(&o.Marks)
-	for _, g := range o.Gauges {
-		t.Gauges = mergeGauge(t.Gauges, g, &t.notes)
-	}
-	for _, n := range o.notes.list {
-		t.notes.add(n)
-	}
-}
-
-func (t *Tree) mergeNodes(into, from []*Node, parent *Node) []*Node {
-	old := into
-	for i, o := range from {
-		var n *Node
-		if i < len(old) && old[i].Name == o.Name {
-			n = old[i] // as in two runs of one program
-		} else if n = t.child(parent, old, o.Name); n == nil {
-			n = &Node{Name: o.Name, Parent: parent, Depth: o.Depth}
-			into = append(into, n)
-		}
-		n.Merge(&o.Stats)
-		n.Children = t.mergeNodes(n.Children, o.Children, n)
-	}
-	return into
-}
-
-// Up to this many siblings are searched one by one.
-const fewSiblings = 16
-
-// child returns the one of parent's children that has a name, or nil.
-func (t *Tree) child(parent *Node, children []*Node, name string) *Node {
-	if len(children) <= fewSiblings {
-		return named(children, name)
-	}
-	if t.byName == nil {
-		t.byName = map[*Node]map[string]*Node{}
-	}
-	if t.byName[parent] == nil {
-		t.byName[parent] = make(map[string]*Node, len(children))
-	}
-	index := t.byName[parent]
-	note := func(nodes []*Node) {
-		for _, n := range nodes {
-			index[n.Name] = n
-		}
-	}
-	// Merging only appends, but between merges a caller may sort or cut.
-	if note(children[min(len(index), len(children)):]); len(index) != len(children) {
-		clear(index)
-		note(children)
-	}
-	return index[name]
-}
-
-func named(nodes []*Node, name string) *Node {
-	for _, n := range nodes {
-		if n.Name == name {
-			return n
-		}
-	}
-	return nil
+	return each * time.Duration(s.Count-s.Flagged(labels.Joined))
 }
 
 // maxGauges bounds the search in mergeGauge. A recorder writes a handful.
 const maxGauges = 64
 
-func mergeGauge(gauges []Gauge, g Gauge, ns *notes) []Gauge {
+func mergeGauge(gauges []Gauge, g Gauge, lost *notes.List) []Gauge {
 	for i := range gauges {
 		if old := &gauges[i]; old.Name == g.Name {
 			old.Max = max(old.Max, g.Max)
@@ -185,7 +158,7 @@ func mergeGauge(gauges []Gauge, g Gauge, ns *notes) []Gauge {
 		}
 	}
 	if len(gauges) == maxGauges {
-		ns.add(labels.Note{Text: "readings of gauges past the first 64 were left out", Name: g.Name, Count: 1})
+		lost.Count(noteGaugesLost, g.Name, 1)
 		return gauges
 	}
 	return append(gauges, g)

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -27,10 +29,10 @@ func TestTree(t *testing.T) {
 	}, lines(tr))
 
 	roots := tr.Find("gc", "mark", "roots")
-	assert.Equal(t, 2, roots.Depth)
+	assert.Equal(t, 3, len(roots.Path()))
 	assert.Same(t, tr.Find("gc", "mark"), roots.Parent)
 	assert.Equal(t, labels.Spread{Iterations: 2, Sum: 14, Min: 6, Max: 8}, roots.PerIteration)
-	assert.EqualValues(t, 1, tr.Find("gc", "mark", "worker").Concurrent)
+	assert.EqualValues(t, 1, tr.Find("gc", "mark", "worker").Flagged(labels.Concurrent))
 	assert.Nil(t, tr.Find())
 	assert.Nil(t, tr.Find("gc", "roots"))
 	assert.Equal(t, labels.Metrics(1<<labels.Cycles), tr.Metrics())
@@ -111,13 +113,13 @@ func TestMergeEqualsOneFold(t *testing.T) {
 func TestMergeOfTheRest(t *testing.T) {
 	var merged tree.Tree
 	for i, program := range []string{"first", "second"} {
-		log := labels.NewLog(labels.Info{Program: program})
-		log.Note(labels.Note{Text: "lost", Count: 2})
-		log.Gauge(labels.Gauge{Name: "heap", Time: int64(i), Value: int64(10 - i)})
+		log := events.NewLog(labels.Info{Program: program})
+		log.Event(events.Note(labels.Note{Text: "lost", Count: 2}))
+		log.Event(events.Gauge("heap", int64(i), int64(10-i)))
 		merged.Merge(treeOf(t, log))
 	}
 	assert.Equal(t, labels.Info{Program: "first"}, merged.Info)
-	assert.Equal(t, []labels.Note{{Text: "lost", Count: 4}}, merged.Notes())
+	assert.Equal(t, []labels.Note{{Text: "lost", Count: 4}}, eventtest.Bare(merged.Notes()))
 	assert.Equal(t, []tree.Gauge{{Name: "heap", Time: 1, Last: 9, Max: 10}}, merged.Gauges)
 }
 
@@ -126,5 +128,5 @@ func TestSpansPastTheDepthCapCountOnce(t *testing.T) {
 	tr := fold(t, strings.Repeat("f( ", depth)+"10 "+strings.Repeat(") ", depth))
 	assert.Equal(t, []string{"f x10000 10 self 0", "(overflow) x100 10 self 10"}, rows(tr))
 	overflow := tr.Flat()[1]
-	assert.Equal(t, [2]int64{5, 30}, [2]int64{overflow.CPU, overflow.Metrics[labels.Cycles].Total})
+	assert.Equal(t, [2]int64{5, 30}, [2]int64{overflow.CPU, overflow.Measure(labels.Cycles).Total.Int64()})
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -33,10 +35,11 @@ func TestMergeFindsManySiblingsEvenAfterTheyAreSorted(t *testing.T) {
 }
 
 func TestAFoldCanLeaveOutMarksAndHistograms(t *testing.T) {
-	log := labels.NewLog(labels.Info{})
+	log := events.NewLog(labels.Info{})
 	path := log.Info().Paths.Child(labels.Root, "a")
 	log.End(&labels.Span{Path: path, Wall: 7, Iterations: 1})
-	log.Mark(&labels.Mark{Track: new(labels.Track), Label: path})
+	log.End(&labels.Span{Path: path, Wall: 7, Iterations: 1})
+	log.Event(eventtest.Mark(new(labels.Track), 0, "a", 0))
 	for _, lean := range []bool{false, true} {
 		tr, err := (&tree.Fold{NoMarks: lean, NoHistograms: lean}).Of(log)
 		require.NoError(t, err)
@@ -59,7 +62,7 @@ func TestFlatKeepsTheMetricsOfConcurrentRecursion(t *testing.T) {
 	end(paths.Child(outer, "sort"), 0, 30)
 	end(paths.Child(outer, "sort"), labels.Concurrent, 50)
 	end(outer, 0, 100)
-	assert.EqualValues(t, 150, f.Finish(labels.Info{Paths: paths}).Flat()[0].Metrics[labels.Cycles].Total)
+	assert.EqualValues(t, 150, f.Finish(labels.Info{Paths: paths}).Flat()[0].Measure(labels.Cycles).Total.Int64())
 }
 
 func TestJoinedSpansCostNothing(t *testing.T) {

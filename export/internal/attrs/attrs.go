@@ -26,7 +26,7 @@ const (
 var metricKeys = func() (keys [labels.NumMetrics]struct{ total, self string }) {
 	for m := range labels.NumMetrics {
 		name := m.String()
-		if m.IsTime() {
+		if m.Unit() == labels.Nanoseconds {
 			name += "_ns"
 		}
 		keys[m].total, keys[m].self = Prefix+name, Prefix+"self_"+name
@@ -108,8 +108,8 @@ func (l *List) Unusual(s *labels.Span) {
 // Sums adds the sums of several spans, less those that some of them lack.
 func (l *List) Sums(s *labels.Stats) {
 	l.Int(Prefix+"count", s.Count)
-	l.Int(Wall, s.Wall)
-	l.Int(Self, s.Self)
+	l.Time(Wall, s.Wall)
+	l.Time(Self, s.Self)
 	if s.HasCPU() {
 		l.Int(CPU, s.CPU)
 	}
@@ -126,15 +126,15 @@ func (l *List) Sums(s *labels.Stats) {
 			l.Int(key, n)
 		}
 	}
-	count(Prefix+"open_count", s.Open)
-	count(Prefix+"forced_count", s.Forced)
-	count(Prefix+"concurrent_count", s.Concurrent)
-	count(Prefix+"concurrent_wall_ns", s.ConcurrentWall)
-	count(Prefix+"concurrent_cpu_ns", s.ConcurrentCPU)
-	for m := range labels.NumMetrics {
-		if ms, ok := s.Metric(m); ok && ms.Count == s.Count {
-			l.Int(metricKeys[m].total, ms.Total)
-			l.Int(metricKeys[m].self, ms.Self)
+	count(Prefix+"open_count", s.Flagged(labels.Open))
+	count(Prefix+"forced_count", s.Flagged(labels.Forced))
+	count(Prefix+"concurrent_count", s.Flagged(labels.Concurrent))
+	count(Prefix+"concurrent_wall_ns", s.Measure(labels.Wall).Concurrent.Int64())
+	count(Prefix+"concurrent_cpu_ns", s.Measure(labels.CPU).Concurrent.Int64())
+	for m := range s.Metrics().All() {
+		if ms := s.Measure(m); ms.Count == s.Count {
+			l.Int(metricKeys[m].total, ms.Total.Int64())
+			l.Int(metricKeys[m].self, ms.Self.Int64())
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (t *Table) Columns() []Column {
 		columns = []Column{calls, wall}
 	}
 	for m := range metrics.All() {
-		columns = append(columns, Column{m.String(), m.IsTime(), spans - measured[m], func(r *Row) int64 {
+		columns = append(columns, Column{m.String(), m.Unit() == labels.Nanoseconds, spans - measured[m], func(r *Row) int64 {
 			if r.Metrics == nil {
 				return 0
 			}

@@ -85,7 +85,7 @@ func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, sign int64) {
 		if n.Count > 0 {
 			t.row(path, "").addStats(&n.Stats, sign)
 		}
-		t.addNodes(path, n.Children, sign)
+		t.addNodes(path, n.Children(), sign)
 	}
 }
 
@@ -170,20 +170,20 @@ func (r *Row) addSpan(s *labels.Span) {
 
 func (r *Row) addStats(s *labels.Stats, sign int64) {
 	r.Count += sign * s.Count
-	r.Wall += sign * s.Wall
-	r.Self += sign * s.Self
-	r.CPU += sign * s.CPU
-	r.SelfCPU += sign * s.SelfCPU
-	r.NoCPU += sign * s.NoCPU
-	r.NoSelfCPU += sign * s.NoSelfCPU
-	if s.NoSelfCPU == 0 {
+	r.Wall += sign * max(s.Wall, 0)
+	r.Self += sign * max(s.Self, 0)
+	r.CPU += sign * max(s.CPU, 0)
+	r.SelfCPU += sign * max(s.SelfCPU, 0)
+	r.NoCPU += sign * (s.Count - s.Measure(labels.CPU).Count)
+	r.NoSelfCPU += sign * (s.Count - s.Measure(labels.CPU).SelfCount)
+	if s.Measure(labels.CPU).SelfCount == s.Count {
 		r.OffCPU += sign * (s.Self - s.SelfCPU)
 	}
 	r.Iterations += sign * s.PerIteration.Iterations
-	r.IterationWall += sign * s.PerIteration.Sum
-	for m := range labels.NumMetrics {
-		if ms, ok := s.Metric(m); ok {
-			r.addMetric(m, sign*ms.Count, sign*ms.Total, sign*ms.Self)
+	r.IterationWall += sign * int64(s.PerIteration.Sum)
+	for m := range s.Metrics().All() {
+		if ms := s.Measure(m); true {
+			r.addMetric(m, sign*ms.Count, sign*ms.Total.Int64(), sign*ms.Self.Int64())
 		}
 	}
 }
@@ -205,6 +205,9 @@ type reader struct {
 }
 
 func (r *reader) End(s *labels.Span) {
+	if s.Flags&labels.Summed != 0 {
+		return
+	}
 	track := ""
 	if r.byTrack {
 		track = s.Track.Name
@@ -213,10 +216,11 @@ func (r *reader) End(s *labels.Span) {
 	r.table.End = max(r.table.End, s.Start+s.Wall)
 }
 
-func (r *reader) Totals(path labels.PathID, s *labels.Stats) {
-	r.table.row(path, "").addStats(s, 1)
+func (r *reader) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Stats:
+		r.table.row(e.Path, "").addStats(d, 1)
+	case *labels.Gauge, *labels.Note:
+		r.rest.Event(e)
+	}
 }
-
-func (r *reader) Gauge(g labels.Gauge) { r.rest.Gauge(g) }
-
-func (r *reader) Note(n labels.Note) { r.rest.Note(n) }

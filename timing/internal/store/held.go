@@ -105,7 +105,7 @@ func (h *Held) WriteTo(out io.Writer) (int64, error) {
 		if b := h.store.payload(e, &scratch); b != nil {
 			w.Chunk(e.kind, b)
 		} else {
-			w.Note(lostBytes(e))
+			noteLostBytes.Send(w, "", int64(e.used))
 		}
 	}
 	return w.Close()

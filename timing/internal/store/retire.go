@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -145,7 +147,7 @@ func (s *Store) foldIntoBase(e entry) {
 		if e.index >= v.next {
 			v.overtaken = true
 			if v.wasReset {
-				sink = tee{sink, v.sink()}
+				sink = &events.Tee{sink, v.sink()}
 			}
 		}
 	}
@@ -170,19 +172,9 @@ func (s *Store) decode(d *wire.Decoder, e entry, scratch *[]byte, sink labels.Si
 		return
 	}
 	if b := s.payload(e, scratch); b == nil || !d.Events(b, false, sink) {
-		sink.Note(lostBytes(e))
+		noteLostBytes.Send(sink, "", int64(e.used))
 	}
 }
 
-func lostBytes(e entry) labels.Note {
-	return labels.Note{Text: "bytes of events were lost from the file", Count: int64(e.used)}
-}
-
-type tee [2]labels.Sink
-
-func (t tee) Begin(s *labels.Span)                    { t[0].Begin(s); t[1].Begin(s) }
-func (t tee) End(s *labels.Span)                      { t[0].End(s); t[1].End(s) }
-func (t tee) Mark(m *labels.Mark)                     { t[0].Mark(m); t[1].Mark(m) }
-func (t tee) Gauge(g labels.Gauge)                    { t[0].Gauge(g); t[1].Gauge(g) }
-func (t tee) Totals(p labels.PathID, s *labels.Stats) { t[0].Totals(p, s); t[1].Totals(p, s) }
-func (t tee) Note(n labels.Note)                      { t[0].Note(n); t[1].Note(n) }
+var noteLostBytes = notes.Define("bytes-lost",
+	"byte of events was lost from the file", "bytes of events were lost from the file")

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
 	"github.com/timingview/timingview/timing/tree"
@@ -45,29 +47,20 @@ func (v *View) sink() labels.Sink {
 
 // A remainder counts only the part of a span that follows a reset.
 type remainder struct {
-	labels.Sink
+	*tree.Fold
 	counted map[labels.SpanID]labels.Span
 }
 
 func (r remainder) End(s *labels.Span) {
 	before, ok := r.counted[s.ID]
 	if !ok {
-		r.Sink.End(s)
+		r.Fold.End(s)
 		return
 	}
 	if s.Flags&labels.Open == 0 {
 		delete(r.counted, s.ID)
 	}
-	less := func(total, part int64) int64 {
-		if total == labels.Unknown || part == labels.Unknown {
-			return labels.Unknown
-		}
-		return max(total-part, 0)
-	}
-	rest := *s
-	rest.Wall, rest.Self = less(s.Wall, before.Wall), less(s.Self, before.Self)
-	rest.CPU, rest.SelfCPU = less(s.CPU, before.CPU), less(s.SelfCPU, before.SelfCPU)
-	r.Sink.End(&rest)
+	r.At(s.Path).AddRest(s, &before)
 }
 
 // lockFold takes foldMu for a reader, and returns the function that frees it.
@@ -118,13 +111,13 @@ func (s *Store) Snapshot(v *View, flush func() wire.Readings, keep func(labels.P
 		v.fold.Reset(keep)
 		v.wasReset = true
 		counted := map[labels.SpanID]labels.Span{}
-		v.decoder.EndOpen(readings, 0, onEnd{f: func(sp *labels.Span) {
+		v.decoder.EndOpen(readings, 0, events.OnEnd(func(sp *labels.Span) {
 			if !keep(sp.Path) {
 				counted[sp.ID] = labels.Span{Wall: sp.Wall, Self: sp.Self, CPU: sp.CPU, SelfCPU: sp.SelfCPU}
 			} else if before, ok := v.counted[sp.ID]; ok {
 				counted[sp.ID] = before
 			}
-		}})
+		}))
 		v.counted = counted
 	}
 	return fold
@@ -151,13 +144,6 @@ func (s *Store) noteFailure(sink labels.Sink) {
 		s.fail(err)
 	}
 	if s.err != nil {
-		sink.Note(labels.Note{Text: s.err.Error()})
+		notes.Say(sink, "write-failed", s.err.Error(), "")
 	}
 }
-
-type onEnd struct {
-	labels.Discard
-	f func(*labels.Span)
-}
-
-func (o onEnd) End(s *labels.Span) { o.f(s) }

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -142,16 +143,20 @@ func (d *Decoder) decodeOp(t *track, op uint64, r *reader, sink labels.Sink) {
 		t.endWith(r, sink)
 	case OpMark:
 		if label := r.uint(); !r.bad {
-			d.records.mark = labels.Mark{Track: t.Track, Label: d.path(label), Time: t.wall}
+			e := d.mark(t.Track, label, t.wall)
 			if top := t.Top(); top != nil {
-				d.records.mark.Span = top.ID
+				e.Span = top.ID
 			}
-			sink.Mark(&d.records.mark)
+			sink.Event(e)
 		}
 	case OpCount:
 		if path := r.uint(); !r.bad {
+			// Inside a span of its own path, its time is already in that node.
 			d.records.stats = labels.Stats{Count: 1}
-			sink.Totals(d.path(path), &d.records.stats)
+			if top := t.Top(); top == nil || top.Path != d.path(path) {
+				d.records.stats = events.Untimed(1)
+			}
+			sink.Event(events.Totals(d.path(path), &d.records.stats))
 		}
 	case OpAdd:
 		if path, wall := r.uint(), r.size(); !r.bad {
@@ -162,12 +167,12 @@ func (d *Decoder) decodeOp(t *track, op uint64, r *reader, sink labels.Sink) {
 	case OpNoCPU:
 		t.cpu = false
 	case OpGauge:
-		if g := (labels.Gauge{Name: r.text(), Time: t.wall, Value: r.int()}); !r.bad {
-			sink.Gauge(g)
+		if g := events.Gauge(r.text(), t.wall, r.int()); !r.bad {
+			sink.Event(g)
 		}
 	case OpNote:
 		if n := r.note(); !r.bad {
-			sink.Note(n)
+			sink.Event(events.Note(n))
 		}
 	case OpLast:
 		t.endAll(0, labels.Forced, sink)
@@ -180,7 +185,20 @@ func (d *Decoder) decodeOp(t *track, op uint64, r *reader, sink labels.Sink) {
 
 func (r *reader) endFlags() labels.Flags { return labels.Flags(r.uint()) & labels.Forced }
 
-func (r *reader) metrics() labels.Metrics { return labels.Metrics(r.upTo(1<<labels.NumMetrics - 1)) }
+// Version 1 numbers 18 metrics, in today's order from labels.Cycles on.
+const metricBits = 1<<18 - 1
+
+// MetricBits encodes a set of metrics, less those that version 1 lacks.
+func MetricBits(set labels.Metrics) uint64 { return uint64(set>>labels.Cycles) & metricBits }
+
+func stored(set labels.Metrics) labels.Metrics { return set & (metricBits << labels.Cycles) }
+
+func (r *reader) metrics() labels.Metrics { return labels.Metrics(r.upTo(metricBits)) << labels.Cycles }
+
+func (d *Decoder) mark(t *labels.Track, label uint64, time int64) labels.Event {
+	d.records.mark.Name = d.paths.Name(d.path(label))
+	return labels.Event{Track: t, Time: time, Detail: &d.records.mark}
+}
 
 func (t *track) endWith(r *reader, sink labels.Sink) {
 	flags, iterations, known := r.endFlags(), r.size(), r.metrics()

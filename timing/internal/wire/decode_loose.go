@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -15,9 +16,7 @@ type slot struct {
 	open     bool
 	number   uint32
 	parent   int // a slot, or -1
-	children int64
-	since    int64 // when children last rose from 0
-	covered  int64
+	children events.Cover
 }
 
 // slot returns a slot, making it if need be, or nil if there can be none. Slots
@@ -60,15 +59,13 @@ func (d *Decoder) open(t *track, index, path, link uint64, parent, root labels.S
 	if link != LinkRemote {
 		root = t.nextID
 	}
-	s.parent, s.children, s.covered = -1, 0, 0
+	s.parent, s.children = -1, events.Cover{}
 	s.Flags, s.Depth, s.Attrs = 0, 0, s.Attrs[:0]
 	if link == LinkRemote {
 		s.Flags = labels.Concurrent
 	} else if link >= FirstSlot {
 		if p := t.findSlot(link - FirstSlot); p != nil && p.open {
-			if p.children++; p.children == 1 {
-				p.since = t.wall
-			}
+			p.children.Begin(t.wall)
 			s.parent, s.Depth, parent, root = int(p.number), p.Depth+1, p.ID, p.Root
 		}
 	}
@@ -88,18 +85,13 @@ func (t *track) shutSlot(i uint64, flags labels.Flags, iterations int64, r *read
 
 func (t *track) shut(s *slot, flags labels.Flags, iterations int64, sink labels.Sink) {
 	s.open = false
-	if s.children > 0 {
-		s.covered += t.wall - s.since
-	}
 	if s.parent >= 0 {
 		if p := t.findSlot(uint64(s.parent)); p != nil && p.open && p.ID == s.Parent {
-			if p.children--; p.children == 0 {
-				p.covered += t.wall - p.since
-			}
+			p.children.End(t.wall)
 		}
 	}
 	s.Wall = max(t.wall-s.Start, 0)
-	s.Self = min(max(s.Wall-s.covered, 0), s.Wall)
+	s.Self = min(max(s.Wall-s.children.Until(t.wall), 0), s.Wall)
 	s.CPU, s.SelfCPU, s.Iterations = labels.Unknown, labels.Unknown, iterations
 	s.Flags |= flags
 	t.checkGoroutine(&s.Span)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -66,16 +67,17 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 	case recMark:
 		span, label := labels.SpanID(r.uint()), r.uint()
 		if st.start += r.int(); !r.bad && st.track != nil {
-			st.mark = labels.Mark{Track: &st.track.Track, Span: span, Label: d.path(label), Time: st.start}
-			sink.Mark(&st.mark)
+			e := d.mark(&st.track.Track, label, st.start)
+			e.Span = span
+			sink.Event(e)
 		}
 	case recGauge:
-		if g := (labels.Gauge{Name: r.text(), Time: r.int(), Value: r.int()}); !r.bad {
-			sink.Gauge(g)
+		if g := events.Gauge(r.text(), r.int(), r.int()); !r.bad {
+			sink.Event(g)
 		}
 	case recNote:
 		if n := r.note(); !r.bad {
-			sink.Note(n)
+			sink.Event(events.Note(n))
 		}
 	case recTotals, recBuckets:
 		path := r.uint()
@@ -85,7 +87,7 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 			r.buckets(&st.stats)
 		}
 		if !r.bad {
-			sink.Totals(d.path(path), &st.stats)
+			sink.Event(events.Totals(d.path(path), &st.stats))
 		}
 	case recState:
 		d.restoreTrack(r)

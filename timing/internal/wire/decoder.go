@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -38,7 +40,7 @@ const addedTrack = 1 << 62
 // A track is the state between two chunks of one track. While a span is open,
 // its CPU field holds the track's off at its start.
 type track struct {
-	labels.Stack
+	events.Stack
 	slots []slot
 	far   map[uint64]*slot
 	added *labels.Track
@@ -166,7 +168,7 @@ func (d *Decoder) resume(r *reader, sink labels.Sink) *track {
 }
 
 func (d *Decoder) addTrack(p *Preamble) *track {
-	t := &track{Stack: labels.Stack{Track: new(p.Track), Parent: p.Parent, Root: p.Root}, cpu: p.CPU}
+	t := &track{Stack: events.Stack{Track: new(p.Track), Parent: p.Parent, Root: p.Root}, cpu: p.CPU}
 	d.tracks[p.Track.ID] = t
 	return t
 }
@@ -197,12 +199,13 @@ func (d *Decoder) bridge(t *track, p *Preamble, sink labels.Sink) {
 		t.floor = len(t.Spans)
 	}
 	if missing > 0 && !d.Quiet {
-		sink.Note(labels.Note{Text: NoteMissing, Name: t.Track.Name, Count: missing})
+		NoteMissing.Send(sink, t.Track.Name, missing)
 	}
 }
 
-// NoteMissing is the text of the note for a gap in a track.
-const NoteMissing = "spans are missing from a track, and count as their parents' self time"
+// NoteMissing is the note for a gap in a track.
+var NoteMissing = notes.Define("spans-missing", "span is missing from a track, and counts as its parent's self time",
+	"spans are missing from a track, and count as their parents' self time")
 
 // endAll ends all but the outermost keep spans at the track's present time.
 func (t *track) endAll(keep int, flags labels.Flags, sink labels.Sink) {

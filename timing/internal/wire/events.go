@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/timingview/timingview/labels"
+import (
+	"github.com/timingview/timingview/internal/notes"
+	"github.com/timingview/timingview/labels"
+)
 
 // An events chunk is a [Preamble] and then events. Each starts with a varint:
 // the nanoseconds since the previous event, shifted left by one. If its low bit
@@ -106,5 +109,5 @@ func AppendNote(b []byte, n labels.Note) []byte {
 }
 
 func (r *reader) note() labels.Note {
-	return labels.Note{Text: r.text(), Name: r.text(), Count: r.int()}
+	return notes.Recognize(labels.Note{Text: r.text(), Name: r.text(), Count: r.int()})
 }

@@ -4,11 +4,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
-// NoteUnlisted is the text of the note for open spans that State only counts.
-const NoteUnlisted = "spans were open when the ring had no room to list them, and count only up to then"
+// NoteUnlisted is the note for open spans that State only counts.
+var NoteUnlisted = notes.Define("unlisted",
+	"span was open when the ring had no room to list it, and counts only up to then",
+	"spans were open when the ring had no room to list them, and count only up to then")
 
 // State writes a decoder's tracks, so that a decoder that reads them carries on
 // exactly where d is. It lists as many tracks and open spans as room says, and
@@ -32,11 +35,9 @@ func (w *Writer) State(d *Decoder, room int) (whole bool) {
 	}
 	w.records = w.record(recUnlisted, nil)
 	for _, path := range slices.Sorted(maps.Keys(rest.stats)) {
-		w.Totals(path, rest.stats[path])
+		w.totals(path, rest.stats[path])
 	}
-	if rest.count > 0 {
-		w.Note(labels.Note{Text: NoteUnlisted, Count: rest.count})
-	}
+	NoteUnlisted.Send(w, "", rest.count)
 	return false
 }
 
@@ -92,7 +93,7 @@ func (w *Writer) state(t *track) {
 
 func (w *Writer) frame(track uint64, s *slot) {
 	b := w.appendBegin(AppendUints(w.record(recFrame, nil), track, uint64(s.number)), &s.Span)
-	b = AppendInts(b, s.Self, s.CPU, s.SelfCPU, int64(s.parent), s.children, s.since, s.covered)
+	b = AppendInts(b, s.Self, s.CPU, s.SelfCPU, int64(s.parent), s.children.Open, s.children.Since, s.children.Covered)
 	var set labels.Metrics
 	for m := labels.Metric(0); s.Values != nil && m < labels.NumMetrics; m++ {
 		if s.Values.Self[m] != 0 {
@@ -121,7 +122,7 @@ func (d *Decoder) restoreFrame(r *reader, sink labels.Sink) {
 	s := slot{open: true, number: uint32(index)}
 	d.decodeBegin(r, &s.Span)
 	s.Self, s.CPU, s.SelfCPU = r.int(), r.int(), r.int()
-	s.parent, s.children, s.since, s.covered = int(r.int()), r.int(), r.int(), r.int()
+	s.parent, s.children.Open, s.children.Since, s.children.Covered = int(r.int()), r.int(), r.int(), r.int()
 	if s.Values = r.values(new(labels.Values)); s.Values != nil {
 		s.Values.Known = 0
 	}

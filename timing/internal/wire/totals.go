@@ -1,47 +1,43 @@
 package wire
 
-import "github.com/timingview/timingview/labels"
+import (
+	"iter"
+
+	"github.com/timingview/timingview/labels"
+)
 
 // bucketsPerRecord keeps a piece of a histogram within MaxRecord.
 const bucketsPerRecord = 256
 
-func sums(s *labels.Stats) [14]*int64 {
-	return [...]*int64{
-		&s.Count, &s.Wall, &s.Self, &s.CPU, &s.SelfCPU, &s.NoCPU, &s.NoSelfCPU,
-		&s.Open, &s.Forced, &s.Concurrent, &s.Clipped, &s.Joined, &s.ConcurrentWall, &s.ConcurrentCPU,
-	}
-}
+// counted lists the flags whose counts are among the sums.
+var counted = [...]labels.Flags{labels.Open, labels.Forced, labels.Concurrent, labels.Clipped, labels.Joined}
 
-// Totals implements labels.Sink.
-func (w *Writer) Totals(path labels.PathID, s *labels.Stats) {
-	_, histogram := s.Quantile(1)
-	blind := s.PerIteration.Iterations > 0 && (w.NoHistograms || !histogram)
+func (w *Writer) totals(path labels.PathID, s *labels.Stats) {
+	histogram := s.Histogram()
+	blind := s.PerIteration.Iterations > 0 && (w.NoHistograms || histogram == nil)
 	b := AppendUints(w.record(recTotals, nil), uint64(path), bit(blind))
-	for _, sum := range sums(s) {
-		b = AppendInts(b, *sum)
+	wall, cpu := s.Measure(labels.Wall), s.Measure(labels.CPU)
+	b = AppendInts(b, s.Count, wall.Total.Int64(), wall.Self.Int64(), cpu.Total.Int64(), cpu.Self.Int64(),
+		s.Count-cpu.Count, s.Count-cpu.SelfCount)
+	for _, f := range counted {
+		b = AppendInts(b, s.Flagged(f))
 	}
-	b = appendSpread(b, s.PerIteration)
-	var set labels.Metrics
-	for m := range labels.NumMetrics {
-		if _, ok := s.Metric(m); ok {
-			set |= 1 << m
-		}
-	}
-	b = AppendUints(b, uint64(set))
-	for m := range set.All() {
-		ms := s.Metrics[m]
-		b = appendSpread(AppendInts(b, ms.Count, ms.Total, ms.Self, ms.Concurrent), ms.PerIteration)
+	b = appendSpread(AppendInts(b, wall.Concurrent.Int64(), cpu.Concurrent.Int64()), s.PerIteration)
+	b = AppendUints(b, MetricBits(s.Metrics()))
+	for m := range stored(s.Metrics()).All() {
+		ms := s.Measure(m)
+		b = appendSpread(AppendInts(b, ms.Count, ms.Total.Int64(), ms.Self.Int64(), ms.Concurrent.Int64()), ms.PerIteration)
 	}
 	w.records = b
-	if !blind {
-		w.buckets(path, &s.Histogram)
+	if !blind && histogram != nil {
+		w.buckets(path, histogram)
 	}
 }
 
 // buckets writes counts and values, each record's ended by a count of 0.
-func (w *Writer) buckets(path labels.PathID, h *labels.Histogram) {
+func (w *Writer) buckets(path labels.PathID, h iter.Seq2[float64, int64]) {
 	n := 0
-	for value, count := range h.All() {
+	for value, count := range h {
 		if n%bucketsPerRecord == 0 {
 			w.records = AppendUints(w.record(recBuckets, nil), uint64(path), 0)
 		}
@@ -55,36 +51,45 @@ func appendSpread(b []byte, s labels.Spread) []byte {
 	if b = AppendUints(b, uint64(s.Iterations)); s.Iterations == 0 {
 		return b
 	}
-	return appendFloat(appendFloat(AppendInts(b, s.Sum), s.Min), s.Max)
+	return appendFloat(appendFloat(AppendInts(b, int64(min(s.Sum, 1<<63-1024))), s.Min), s.Max)
 }
 
 func (r *reader) spread() (s labels.Spread) {
 	if s.Iterations = r.size(); s.Iterations != 0 {
-		s.Sum, s.Min, s.Max = r.int(), r.float(), r.float()
+		s.Sum, s.Min, s.Max = float64(r.int()), r.float(), r.float()
 	}
 	return s
 }
 
 func (r *reader) totals(s *labels.Stats) {
+	// The values follow in records of their own.
+	s.SetHistogram(func(func(float64, int64) bool) {})
 	if r.uint() != 0 {
-		s.Histogram.Forget()
+		s.SetHistogram(nil)
 	}
-	for _, sum := range sums(s) {
-		*sum = max(r.int(), 0)
+	count := func() int64 { return max(r.int(), 0) }
+	sum := func() labels.Sum { return labels.SumOf(count()) }
+	s.Count = count()
+	wall := labels.Measure{Count: s.Count, SelfCount: s.Count, Total: sum(), Self: sum()}
+	cpu := labels.Measure{Total: sum(), Self: sum(), Count: s.Count - count(), SelfCount: s.Count - count()}
+	for _, f := range counted {
+		s.SetFlagged(f, count())
 	}
-	s.PerIteration = r.spread()
+	wall.Concurrent, cpu.Concurrent, wall.PerIteration = sum(), sum(), r.spread()
+	s.SetMeasure(labels.Wall, wall)
+	s.SetMeasure(labels.CPU, cpu)
 	for m := range r.metrics().All() {
-		if s.Metrics == nil {
-			s.Metrics = new([labels.NumMetrics]labels.MetricStats)
-		}
-		s.Metrics[m] = labels.MetricStats{
-			Count: r.int(), Total: r.int(), Self: r.int(), Concurrent: r.int(), PerIteration: r.spread(),
-		}
+		n := count()
+		s.SetMeasure(m, labels.Measure{
+			Count: n, SelfCount: n, Total: sum(), Self: sum(), Concurrent: sum(), PerIteration: r.spread(),
+		})
 	}
 }
 
 func (r *reader) buckets(s *labels.Stats) {
-	for count := r.size(); count != 0; count = r.size() {
-		s.Histogram.Add(r.float(), count)
-	}
+	s.SetHistogram(func(yield func(float64, int64) bool) {
+		for count := r.size(); count != 0 && yield(r.float(), count); {
+			count = r.size()
+		}
+	})
 }

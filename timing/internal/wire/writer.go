@@ -110,27 +110,28 @@ func (w *Writer) End(s *labels.Span) {
 }
 
 func appendValues(b []byte, set labels.Metrics, v *labels.Values) []byte {
-	b = AppendUints(b, uint64(set))
-	for m := range set.All() {
+	b = AppendUints(b, MetricBits(set))
+	for m := range stored(set).All() {
 		b = AppendInts(b, v.Total[m], v.Self[m])
 	}
 	return b
 }
 
-// Mark implements labels.Sink.
-func (w *Writer) Mark(m *labels.Mark) {
-	b := AppendUints(w.record(recMark, m.Track), uint64(m.Span), uint64(m.Label))
-	w.records = AppendInts(b, m.Time-w.start)
-	w.start = m.Time
+// Event implements labels.Sink.
+func (w *Writer) Event(e labels.Event) {
+	switch d := e.Detail.(type) {
+	case *labels.Mark:
+		b := AppendUints(w.record(recMark, e.Track), uint64(e.Span), uint64(w.paths.Child(labels.Root, d.Name)))
+		w.records = AppendInts(b, e.Time-w.start)
+		w.start = e.Time
+	case *labels.Gauge:
+		w.records = AppendInts(AppendText(w.record(recGauge, nil), Short(d.Name)), e.Time, d.Value)
+	case *labels.Note:
+		w.records = AppendNote(w.record(recNote, nil), *d)
+	case *labels.Stats:
+		w.totals(e.Path, d)
+	}
 }
-
-// Gauge implements labels.Sink.
-func (w *Writer) Gauge(g labels.Gauge) {
-	w.records = AppendInts(AppendText(w.record(recGauge, nil), Short(g.Name)), g.Time, g.Value)
-}
-
-// Note implements labels.Sink.
-func (w *Writer) Note(n labels.Note) { w.records = AppendNote(w.record(recNote, nil), n) }
 
 // Readings writes the times up to which the tracks' open spans have run.
 func (w *Writer) Readings(readings Readings) {

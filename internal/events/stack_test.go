@@ -1,4 +1,4 @@
-package labels_test
+package events_test
 
 import (
 	"math/rand/v2"
@@ -7,12 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
 func TestStackPairsSpans(t *testing.T) {
 	track := &labels.Track{ID: 1}
-	s := labels.Stack{Track: track}
+	s := events.Stack{Track: track}
 	assert.Nil(t, s.Top())
 	s.Push(10, 1, 100)
 	s.Push(11, 2, 110)
@@ -29,7 +30,7 @@ func TestStackPairsSpans(t *testing.T) {
 }
 
 func TestStackUnderAnotherTrack(t *testing.T) {
-	s := labels.Stack{Parent: 7, Root: 3}
+	s := events.Stack{Parent: 7, Root: 3}
 	outer := s.Push(10, 1, 0).Clone()
 	inner := s.Push(11, 2, 0)
 	assert.Equal(t, []labels.SpanID{7, 3, 10, 3}, []labels.SpanID{outer.Parent, outer.Root, inner.Parent, inner.Root})
@@ -38,7 +39,7 @@ func TestStackUnderAnotherTrack(t *testing.T) {
 }
 
 func TestUnknownCPUSpreadsToTheParentsSelfOnly(t *testing.T) {
-	var s labels.Stack
+	var s events.Stack
 	s.Push(1, 1, 0)
 	s.Push(2, 2, 0)
 	for _, cpu := range []int64{labels.Unknown, 5} {
@@ -52,7 +53,7 @@ func TestUnknownCPUSpreadsToTheParentsSelfOnly(t *testing.T) {
 }
 
 func TestTimesAreNeverNegative(t *testing.T) {
-	var s labels.Stack
+	var s events.Stack
 	s.Push(1, 1, 100)
 	s.Push(2, 2, 100)
 	assert.Zero(t, s.Pop(90, 0).Wall)
@@ -63,9 +64,9 @@ func TestTimesAreNeverNegative(t *testing.T) {
 }
 
 func TestPushForgetsTheEarlierSpan(t *testing.T) {
-	var s labels.Stack
+	var s events.Stack
 	sp := s.Push(1, 1, 0)
-	sp.Attrs, sp.Flags, sp.Iterations, sp.Goroutine = pack(labels.Int("n", 1)), labels.Forced, 9, 4
+	sp.Attrs, sp.Flags, sp.Iterations, sp.Goroutine = labels.Attrs("some"), labels.Forced, 9, 4
 	s.Measure(labels.Cycles, 5)
 	s.Pop(10, 10)
 
@@ -81,7 +82,7 @@ func TestPushForgetsTheEarlierSpan(t *testing.T) {
 }
 
 func TestAChildsMetricIsNotItsParents(t *testing.T) {
-	var s labels.Stack
+	var s events.Stack
 	s.Push(1, 1, 0)
 	s.Push(2, 2, 0)
 	s.Measure(labels.PageFaults, 3)
@@ -94,7 +95,7 @@ func TestStackAgreesWithAModel(t *testing.T) {
 	type usage struct{ wall, cpu, cycles int64 }
 	type frame struct{ start, self usage }
 	rng := rand.New(rand.NewPCG(2, 2))
-	var s labels.Stack
+	var s events.Stack
 	var model []frame
 	var now usage
 	for id := range labels.SpanID(20_000) {

@@ -1,24 +1,28 @@
-package labels
+package events
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/timingview/timingview/labels"
+)
 
 // A Stack pairs the BEGIN and END events of one track, and works out each
 // span's parent and self time. A source calls Push, adds attributes and calls
 // its sink's Begin; later it calls Pop and the sink's End.
 type Stack struct {
-	Track *Track
+	Track *labels.Track
 
 	// Parent and Root place the track's outermost spans under a span on another
 	// track. They are 0 for a track that stands alone.
-	Parent, Root SpanID
+	Parent, Root labels.SpanID
 
 	// Spans holds the open spans, outermost first. While a span is open, its
 	// Self, SelfCPU and Values.Self hold the sums of its finished children.
-	Spans []Span
+	Spans []labels.Span
 }
 
 // Top returns the innermost open span, or nil.
-func (s *Stack) Top() *Span {
+func (s *Stack) Top() *labels.Span {
 	if len(s.Spans) == 0 {
 		return nil
 	}
@@ -27,7 +31,7 @@ func (s *Stack) Top() *Span {
 
 // Push opens a span. The result is valid until the next Push. Its Attrs are
 // empty, with room left by earlier spans.
-func (s *Stack) Push(id SpanID, path PathID, start int64) *Span {
+func (s *Stack) Push(id labels.SpanID, path labels.PathID, start int64) *labels.Span {
 	depth := len(s.Spans)
 	if depth == cap(s.Spans) {
 		s.Spans = slices.Grow(s.Spans, 1)
@@ -43,11 +47,12 @@ func (s *Stack) Push(id SpanID, path PathID, start int64) *Span {
 	switch {
 	case depth > 0:
 		parent := &s.Spans[depth-1]
-		if sp.Parent, sp.Root = parent.ID, parent.Root; parent.Path == path {
-			sp.Flags = Within
+		sp.Parent, sp.Root = parent.ID, parent.Root
+		if parent.Path == path {
+			sp.Flags = labels.Within
 		}
 	case s.Parent != 0:
-		sp.Parent, sp.Root, sp.Flags = s.Parent, s.Root, Concurrent
+		sp.Parent, sp.Root, sp.Flags = s.Parent, s.Root, labels.Concurrent
 	default:
 		sp.Parent, sp.Root = 0, id
 	}
@@ -56,14 +61,14 @@ func (s *Stack) Push(id SpanID, path PathID, start int64) *Span {
 
 // Pop closes the innermost span, which ended at end and used cpu (or Unknown).
 // The result is valid until the next Push.
-func (s *Stack) Pop(end, cpu int64) *Span {
+func (s *Stack) Pop(end, cpu int64) *labels.Span {
 	depth := len(s.Spans) - 1
 	sp := &s.Spans[depth]
 	s.Spans = s.Spans[:depth]
 	sp.Wall = max(end-sp.Start, 0)
 	sp.Self = max(sp.Wall-sp.Self, 0)
 	if cpu < 0 || sp.SelfCPU < 0 {
-		sp.CPU, sp.SelfCPU = max(cpu, Unknown), Unknown
+		sp.CPU, sp.SelfCPU = max(cpu, labels.Unknown), labels.Unknown
 	} else {
 		sp.CPU, sp.SelfCPU = cpu, max(cpu-sp.SelfCPU, 0)
 	}
@@ -74,7 +79,7 @@ func (s *Stack) Pop(end, cpu int64) *Span {
 		parent := &s.Spans[depth-1]
 		parent.Self += sp.Wall
 		if cpu < 0 || parent.SelfCPU < 0 {
-			parent.SelfCPU = Unknown
+			parent.SelfCPU = labels.Unknown
 		} else {
 			parent.SelfCPU += cpu
 		}
@@ -84,7 +89,7 @@ func (s *Stack) Pop(end, cpu int64) *Span {
 
 // Measure gives the innermost span its total of a metric. Call it once for each
 // metric, just before Pop.
-func (s *Stack) Measure(m Metric, total int64) {
+func (s *Stack) Measure(m labels.Metric, total int64) {
 	depth := len(s.Spans) - 1
 	v := s.values(depth)
 	v.Set(m, total, max(total-v.Self[m], 0))
@@ -93,10 +98,10 @@ func (s *Stack) Measure(m Metric, total int64) {
 	}
 }
 
-func (s *Stack) values(depth int) *Values {
+func (s *Stack) values(depth int) *labels.Values {
 	sp := &s.Spans[depth]
 	if sp.Values == nil {
-		sp.Values = new(Values)
+		sp.Values = new(labels.Values)
 	}
 	return sp.Values
 }

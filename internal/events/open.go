@@ -1,10 +1,10 @@
-package query
+package events
 
 import "github.com/timingview/timingview/labels"
 
-// openSpans keeps a value for each open span that was pushed. The zero value is
-// empty. Pointers into it are valid until the next push.
-type openSpans[T any] struct {
+// OpenSpans keeps a value for each open span that was pushed. The zero value is
+// empty. Pointers into it are valid until the next Push.
+type OpenSpans[T any] struct {
 	track  *labels.Track // the last one used, whose stack is not in others
 	stack  []openSpan[T]
 	others map[*labels.Track][]openSpan[T]
@@ -16,7 +16,7 @@ type openSpan[T any] struct {
 	value T
 }
 
-func (o *openSpans[T]) use(t *labels.Track) {
+func (o *OpenSpans[T]) use(t *labels.Track) {
 	if t == o.track {
 		return
 	}
@@ -34,7 +34,8 @@ func (o *openSpans[T]) use(t *labels.Track) {
 	}
 }
 
-func (o *openSpans[T]) push(s *labels.Span, value T) {
+// Push gives a span that begins its value.
+func (o *OpenSpans[T]) Push(s *labels.Span, value T) {
 	if s.Track.Loose {
 		if o.loose == nil {
 			o.loose = map[labels.SpanID]*T{}
@@ -46,9 +47,9 @@ func (o *openSpans[T]) push(s *labels.Span, value T) {
 	o.stack = append(o.stack, openSpan[T]{s.ID, value})
 }
 
-// pop forgets s, and returns its value, or nil if it was not pushed.
-func (o *openSpans[T]) pop(s *labels.Span) *T {
-	value := o.find(s.Track, s.ID)
+// Pop forgets s, and returns its value, or nil if it was not pushed.
+func (o *OpenSpans[T]) Pop(s *labels.Span) *T {
+	value := o.Find(s.Track, s.ID)
 	if s.Track.Loose {
 		delete(o.loose, s.ID)
 	} else if id, top := o.top(s.Track); top != nil && id == s.ID {
@@ -58,7 +59,7 @@ func (o *openSpans[T]) pop(s *labels.Span) *T {
 }
 
 // top returns the innermost span of a track that is not loose, or 0 and nil.
-func (o *openSpans[T]) top(t *labels.Track) (labels.SpanID, *T) {
+func (o *OpenSpans[T]) top(t *labels.Track) (labels.SpanID, *T) {
 	if t.Loose {
 		return 0, nil
 	}
@@ -70,22 +71,20 @@ func (o *openSpans[T]) top(t *labels.Track) (labels.SpanID, *T) {
 	return top.id, &top.value
 }
 
-// find returns the value of a span that is innermost on t, or is open on any
+// Find returns the value of a span that is innermost on t, or is open on any
 // loose track. It returns nil for others.
-func (o *openSpans[T]) find(t *labels.Track, id labels.SpanID) *T {
+func (o *OpenSpans[T]) Find(t *labels.Track, id labels.SpanID) *T {
 	if top, value := o.top(t); value != nil && top == id {
 		return value
 	}
 	return o.loose[id]
 }
 
-// place returns m, or if its span was not pushed, a copy in the innermost span
-// that was.
-func (o *openSpans[T]) place(m *labels.Mark) *labels.Mark {
-	if m.Span == 0 || o.find(m.Track, m.Span) != nil {
-		return m
+// Nearest returns id if that span is open, or else the innermost open span of t,
+// or else 0.
+func (o *OpenSpans[T]) Nearest(t *labels.Track, id labels.SpanID) labels.SpanID {
+	if o.Find(t, id) == nil {
+		id, _ = o.top(t)
 	}
-	out := *m
-	out.Span, _ = o.top(m.Track)
-	return &out
+	return id
 }

@@ -1,0 +1,180 @@
+package labels
+
+import "math/bits"
+
+// Add counts a span as passed to a sink's End, unless it is [Summed].
+func (s *Stats) Add(sp *Span) {
+	// A time that is unknown is negative, and so is a sum that has wrapped.
+	wall, self, cpu, selfCPU := s.Wall+sp.Wall, s.Self+sp.Self, s.CPU+sp.CPU, s.SelfCPU+sp.SelfCPU
+	signs := (s.Wall - 1) | sp.Wall | wall | self
+	if s.CPU&s.SelfCPU&sp.CPU&sp.SelfCPU < 0 {
+		cpu, selfCPU = Unknown, Unknown
+	} else {
+		signs |= s.CPU | s.SelfCPU | sp.CPU | sp.SelfCPU | cpu | selfCPU
+	}
+	if signs < 0 || sp.Flags&(Within|Summed) != 0 {
+		s.addPart(sp, sp)
+		return
+	}
+	s.Count++
+	s.Wall, s.Self, s.CPU, s.SelfCPU = wall, self, cpu, selfCPU
+	if sp.Flags != 0 || sp.Values != nil || sp.Iterations != 1 {
+		s.addDetails(sp, sp)
+		return
+	}
+	each := float64(sp.Wall)
+	if count := s.bucket(each); count != nil {
+		*count++
+	} else if s.extra != onlyForgotten {
+		s.keep(each, 1)
+	}
+	s.PerIteration.add(1, each, each)
+}
+
+// AddRest counts a span of which an earlier part, counted, is in other Stats. The
+// sums get only the rest. Minimum, maximum and percentiles get the whole span.
+func (s *Stats) AddRest(sp, counted *Span) {
+	rest := func(whole, part int64) int64 {
+		if whole == Unknown || part == Unknown {
+			return Unknown
+		}
+		return max(whole-part, 0)
+	}
+	part := *sp
+	part.Wall, part.Self = rest(sp.Wall, counted.Wall), rest(sp.Self, counted.Self)
+	part.CPU, part.SelfCPU = rest(sp.CPU, counted.CPU), rest(sp.SelfCPU, counted.SelfCPU)
+	// A metric that the earlier part lacked has not been counted at all.
+	if v, before := sp.Values, counted.Values; v != nil && before != nil {
+		part.Values = new(*v)
+		for m := range (v.Known & before.Known).All() {
+			part.Values.Set(m, rest(v.Total[m], before.Total[m]), rest(v.Self[m], before.Self[m]))
+		}
+	}
+	s.addPart(&part, sp)
+}
+
+// addPart is Add for any span, with the sums taken from part.
+func (s *Stats) addPart(part, whole *Span) {
+	if part.Flags&Summed != 0 {
+		return
+	}
+	var times [4]tally
+	for i, v := range [...]int64{part.Wall, part.Self, part.CPU, part.SelfCPU} {
+		switch isTotal := i%2 == 0; {
+		case v < 0:
+		case isTotal && part.Flags&Within != 0:
+			times[i].count = 1
+		default:
+			times[i] = tally{1, SumOf(v)}
+		}
+	}
+	s.addTimes(1, &times)
+	s.addDetails(part, whole)
+}
+
+func (s *Stats) addTimes(count int64, times *[4]tally) {
+	for i := range times {
+		times[i] = times[i].add(s.time(i))
+	}
+	s.Count += count
+	for i := range times {
+		s.setTime(i, times[i])
+	}
+}
+
+// addDetails adds all but the count and the four fields of times.
+func (s *Stats) addDetails(part, whole *Span) {
+	n := max(whole.Iterations, 0)
+	if whole.Flags&Open != 0 || whole.Wall < 0 {
+		n = 0
+	}
+	for rest := uint8(part.Flags) % (1 << flagsCounted); rest != 0; rest &= rest - 1 {
+		s.ownRare().flagged[bits.TrailingZeros8(rest)]++
+	}
+	if part.Flags&Concurrent != 0 {
+		sums := &s.ownRare().concurrent
+		sums[Wall] = sums[Wall].Add(SumOf(max(part.Wall, 0)))
+		sums[CPU] = sums[CPU].Add(SumOf(max(part.CPU, 0)))
+	}
+	if part.Values != nil && part.Values.Known != 0 {
+		s.ownRare().addValues(part.Values, whole.Values, part.Flags, n)
+	}
+	if n == 0 {
+		return
+	}
+	each := perIteration(whole.Wall, n)
+	if count := s.bucket(each); count != nil {
+		*count++
+	} else {
+		s.keep(each, n)
+	}
+	s.PerIteration.add(n, float64(whole.Wall), each)
+}
+
+// perIteration spares a plain span the division.
+func perIteration(sum, iterations int64) float64 {
+	if iterations == 1 {
+		return float64(sum)
+	}
+	return float64(sum) / float64(iterations)
+}
+
+func (r *rare) addValues(part, whole *Values, flags Flags, iterations int64) {
+	if part.Known&^r.metrics != 0 {
+		r.makeRoom(part.Known)
+	}
+	i := 0
+	for m := range r.metrics.All() {
+		sums, total := &r.measures[i], SumOf(part.Total[m])
+		i++
+		if !part.Known.Has(m) {
+			continue
+		}
+		sums.Count++
+		sums.SelfCount++
+		sums.Self = sums.Self.Add(SumOf(part.Self[m]))
+		if flags&Within == 0 {
+			sums.Total = sums.Total.Add(total)
+		}
+		if flags&Concurrent != 0 {
+			sums.Concurrent = sums.Concurrent.Add(total)
+		}
+		if iterations > 0 {
+			sums.PerIteration.add(iterations, float64(whole.Total[m]), perIteration(whole.Total[m], iterations))
+		}
+	}
+}
+
+// Merge adds the spans that o sums up.
+func (s *Stats) Merge(o *Stats) {
+	s.mergeHistogram(o)
+	s.PerIteration.merge(o.PerIteration)
+	from := o.readRare()
+	if from == &noRare && s.readRare() == &noRare && s.Count|s.Wall|s.Self|s.CPU|s.SelfCPU == 0 {
+		s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU = o.Count, o.Wall, o.Self, o.CPU, o.SelfCPU
+		return
+	}
+	s.addTimes(o.Count, &[4]tally{o.time(0), o.time(1), o.time(2), o.time(3)})
+	if from == &noRare {
+		return
+	}
+	r := s.ownRare()
+	for i, n := range from.flagged {
+		r.flagged[i] += n
+	}
+	for i, sum := range from.concurrent {
+		r.concurrent[i] = r.concurrent[i].Add(sum)
+	}
+	r.makeRoom(from.metrics)
+	for m := range from.metrics.All() {
+		r.measure(m).Merge(*from.measure(m))
+	}
+}
+
+// Merge adds the spans that o sums up.
+func (m *Measure) Merge(o Measure) {
+	m.Count += o.Count
+	m.SelfCount += o.SelfCount
+	m.Total, m.Self, m.Concurrent = m.Total.Add(o.Total), m.Self.Add(o.Self), m.Concurrent.Add(o.Concurrent)
+	m.PerIteration.merge(o.PerIteration)
+}

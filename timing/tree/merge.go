@@ -1,0 +1,106 @@
+package tree
+
+import (
+	"slices"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// Merge adds o's spans, marks and notes to t, path by path. o is unchanged.
+func (t *Tree) Merge(o *Tree) {
+	if t.Info == (labels.Info{}) {
+		t.Info = o.Info
+	}
+	t.Info.State = max(t.Info.State, o.Info.State)
+	// Between merges a caller may sort or cut the roots.
+	if f := t.families[nil]; f != nil && len(f.byName) != len(t.Roots) {
+		delete(t.families, nil)
+	}
+	for i, root := range o.Roots {
+		var likely *Node
+		if i < len(t.Roots) {
+			likely = t.Roots[i]
+		}
+		t.merge(nil, likely, root)
+	}
+	t.Marks.runs = append(t.Marks.runs, o.Marks.runs...)
+	for _, g := range o.Gauges {
+		t.Gauges = mergeGauge(t.Gauges, g, &t.notes)
+	}
+	t.notes.Add(o.notes.All...)
+}
+
+// merge adds o to the child of parent that has its name, and returns that child.
+// In two runs of one program it is the likely one.
+func (t *Tree) merge(parent, likely, o *Node) *Node {
+	n := likely
+	if n == nil || n.Name != o.Name {
+		n = t.child(parent, o.Name)
+	}
+	n.Merge(&o.Stats)
+	likely = n.child
+	for c := o.child; c != nil; c = c.next {
+		likely = t.merge(n, likely, c).next
+	}
+	return n
+}
+
+// A family is the children of one node, or the roots.
+type family struct {
+	byName map[string]*Node
+	last   *Node
+}
+
+// Up to this many siblings are searched one by one.
+const fewSiblings = 16
+
+// child returns the one of parent's children that has a name, adding it if need be.
+func (t *Tree) child(parent *Node, name string) *Node {
+	f := t.families[parent]
+	if f == nil {
+		siblings := t.Roots
+		if parent != nil {
+			siblings = parent.Children()
+		}
+		if len(siblings) > fewSiblings {
+			f = t.index(parent, siblings)
+		} else if i := slices.IndexFunc(siblings, func(n *Node) bool { return n.Name == name }); i >= 0 {
+			return siblings[i]
+		} else if len(siblings) > 0 {
+			return t.add(parent, siblings[len(siblings)-1], name)
+		} else {
+			return t.add(parent, nil, name)
+		}
+	}
+	if f.byName[name] == nil {
+		f.last = t.add(parent, f.last, name)
+		f.byName[name] = f.last
+	}
+	return f.byName[name]
+}
+
+func (t *Tree) index(parent *Node, children []*Node) *family {
+	f := &family{make(map[string]*Node, len(children)), children[len(children)-1]}
+	for _, n := range children {
+		f.byName[n.Name] = n
+	}
+	if t.families == nil {
+		t.families = map[*Node]*family{}
+	}
+	t.families[parent] = f
+	return f
+}
+
+// add gives parent a child after its last.
+func (t *Tree) add(parent, last *Node, name string) *Node {
+	n := &Node{Name: name, Parent: parent}
+	switch {
+	case parent == nil:
+		t.Roots = append(t.Roots, n)
+	case last == nil:
+		parent.child = n
+	default:
+		last.next = n
+	}
+	return n
+}
