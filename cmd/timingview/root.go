@@ -59,6 +59,7 @@ The exit code is 0 when done, 1 if a check failed, and 2 for an error.`
 		newWebCommand(a),
 		newVersionCommand(a),
 	)
+	root.AddCommand(newBuildingCommands(a)...)
 	refuseUnknownTopics(root)
 	return root
 }

@@ -1,0 +1,3 @@
+package runtime
+
+func timingviewThreadCPU() int64 { return 0 }

@@ -1,0 +1,211 @@
+package instrument
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/build"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Build is what a user asks for.
+type Build struct {
+	Packages []string
+	Funcs    []string // patterns
+	GoFlags  []string
+	Tests    bool
+	// TestFlags follow the packages. There may be build flags among them.
+	TestFlags []string
+}
+
+// A Plan is how the go command can make a Build.
+type Plan struct {
+	// Flags go to "go build" or "go test".
+	Flags []string
+	// Programs counts the main packages among the build's.
+	Programs int
+}
+
+// A listed package is one of the build's, or one that they import.
+type listed struct {
+	identity
+	Dir     string
+	DepOnly bool
+	Deps    []string
+	Module  *struct {
+		Path string
+		Main bool
+	}
+}
+
+// So many packages can each have a flag of their own on any system's command line.
+const maxPackageFlags = 200
+
+// Plan finds the packages to wrap.
+func (b Build) Plan() (*Plan, error) {
+	var (
+		asking  sync.WaitGroup
+		goflags string
+		envErr  error
+	)
+	asking.Go(func() { goflags, envErr = output(exec.Command("go", "env", "GOFLAGS")) })
+	packages, listErr := b.list()
+	asking.Wait()
+	if err := cmp.Or(listErr, envErr); err != nil {
+		return nil, err
+	}
+	usersFlags := slices.Concat(strings.Fields(goflags), b.GoFlags, b.TestFlags)
+	if hasFlag(usersFlags, "toolexec") {
+		return nil, errors.New("a build can have only one -toolexec, and timingview needs it for itself")
+	}
+
+	options := Options{Plan: planDefault, Funcs: defaultPatterns(packages)}
+	if len(b.Funcs) > 0 {
+		patterns, err := resolve(b.Funcs, packages)
+		if err != nil {
+			return nil, err
+		}
+		options = Options{Plan: planChosen, Funcs: patterns}
+	}
+	plan := &Plan{Flags: slices.Clone(b.GoFlags)}
+	// A package gets only the last -gcflags that names it, so ours would hide the user's.
+	// The patterns then stay with toolexec, where a new one compiles everything again.
+	if flags := packageFlags(options.Funcs, packages); !hasFlag(usersFlags, "gcflags") && len(flags) <= maxPackageFlags {
+		plan.Flags, options.Funcs = append(plan.Flags, flags...), nil
+	}
+	for _, p := range packages {
+		if p.isProgram() {
+			plan.Programs++
+		}
+	}
+	toolexec, err := toolexecFlag(options)
+	plan.Flags = append(plan.Flags, toolexec)
+	return plan, err
+}
+
+func (p listed) isProgram() bool { return p.Name == "main" && !p.DepOnly }
+
+func (b Build) list() ([]listed, error) {
+	args := []string{"list", "-deps", "-json=ImportPath,Name,Standard,Dir,DepOnly,Deps,Module"}
+	if b.Tests {
+		args = append(args, "-test")
+	}
+	listing, err := output(exec.Command("go", slices.Concat(args, b.GoFlags, b.Packages)...))
+	var packages []listed
+	for d := json.NewDecoder(strings.NewReader(listing)); err == nil && d.More(); {
+		var p listed
+		err = d.Decode(&p)
+		p.ImportPath = withoutTestSuffix(p.ImportPath)
+		packages = append(packages, p)
+	}
+	return packages, err
+}
+
+func hasFlag(flags []string, name string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool {
+		flag, _, _ = strings.Cut(strings.TrimLeft(flag, `-"'`), "=")
+		return flag == name
+	})
+}
+
+// defaultPatterns picks the build's own packages, their modules, and the other
+// modules of a workspace. It picks nothing if every program has spans of its own.
+func defaultPatterns(packages []listed) (patterns []string) {
+	lacksSpans := func(p listed) bool { return p.isProgram() && !slices.Contains(p.Deps, recorderPath) }
+	if !slices.ContainsFunc(packages, lacksSpans) {
+		return nil
+	}
+	for _, p := range packages {
+		switch {
+		case p.Module != nil && (p.Module.Main || !p.DepOnly):
+			patterns = append(patterns, p.Module.Path+"/...")
+		case !p.DepOnly:
+			patterns = append(patterns, p.ImportPath)
+		}
+	}
+	slices.Sort(patterns)
+	return slices.Compact(patterns)
+}
+
+// resolve checks that each pattern picks something, and puts import paths for folders.
+func resolve(patterns []string, packages []listed) (resolved []string, err error) {
+	for _, pattern := range patterns {
+		var picked []string
+		matches := false
+		for _, p := range packages {
+			names := selection(pattern, p.isOrIsIn)
+			matches = matches || len(names) > 0
+			for _, name := range names {
+				if p.canWrap() {
+					picked = append(picked, p.ImportPath+"."+name)
+				}
+			}
+		}
+		switch {
+		case !matches:
+			return nil, fmt.Errorf("--funcs %s names no package of this program", pattern)
+		case picked == nil:
+			return nil, fmt.Errorf("--funcs %s: the recorder cannot run inside that package", pattern)
+		case build.IsLocalImport(pattern):
+			resolved = append(resolved, picked...)
+		default:
+			resolved = append(resolved, pattern)
+		}
+	}
+	return resolved, nil
+}
+
+// isOrIsIn is [identity.is], and knows patterns that name folders too.
+func (p listed) isOrIsIn(pattern string) bool {
+	if !build.IsLocalImport(pattern) {
+		return p.is(pattern)
+	}
+	folder, err := filepath.Abs(pattern)
+	return err == nil && matchesPath(filepath.ToSlash(folder), filepath.ToSlash(p.Dir))
+}
+
+// packageFlags returns a flag for each package in which patterns pick functions.
+func packageFlags(patterns []string, packages []listed) (flags []string) {
+	for _, p := range packages {
+		names := p.selected(patterns)
+		if len(names) > 0 && p.canWrap() && !strings.HasSuffix(p.ImportPath, ".test") {
+			flags = append(flags, "-gcflags="+p.ImportPath+"="+namesFlag+"="+strings.Join(names, ","))
+		}
+	}
+	slices.Sort(flags)
+	return slices.Compact(flags)
+}
+
+// toolexecFlag returns the flag that makes the go command run its tools through us.
+func toolexecFlag(o Options) (string, error) {
+	args := []string{"toolexec", "--plan=" + o.Plan}
+	for _, pattern := range o.Funcs {
+		args = append(args, "--funcs="+pattern)
+	}
+	command, err := SelfCommand(args...)
+	return "-toolexec=" + command, err
+}
+
+// SelfCommand returns this program with arguments, as the value of such a flag of
+// the go command as -exec. Those have quotes, but no escapes.
+func SelfCommand(args ...string) (string, error) {
+	self, err := os.Executable()
+	words := append([]string{self}, args...)
+	for i, word := range words {
+		quote := `'`
+		if strings.Contains(word, quote) {
+			quote = `"`
+		}
+		if strings.Contains(word, quote) {
+			return "", fmt.Errorf("the go command cannot be given a word with both kinds of quote: %s", word)
+		}
+		words[i] = quote + word + quote
+	}
+	return strings.Join(words, " "), err
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/timingview/timingview/cmd/internal/child"
+	"github.com/timingview/timingview/cmd/internal/instrument"
+)
+
+func newTestCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "test [flags] PACKAGE... [-- TEST FLAGS]",
+		Short: "Profile Go tests and benchmarks without editing them",
+		Long: `Run "go test" on packages built as "timingview run" builds a program, and add a
+trace for each package to a folder, which "timingview diff" takes.`,
+		Example: `  timingview test ./...
+  timingview test -o new ./parser -- -run '^$' -bench .`,
+	}
+	build := addBuildFlags(cmd)
+	folder := cmd.Flags().StringP("output", "o", "traces", "add the traces to this `folder`")
+	options := addOptionsFlag(cmd)
+	built := cmd.Flags().Bool("built", false, "for timingview's own use: run a test that go has built")
+	cmd.Flags().Lookup("built").Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		packages, rest := splitAtDash(cmd, args)
+		if *built && len(rest) > 0 {
+			return a.recordTest(rest, *folder, *options)
+		}
+		if len(packages) == 0 {
+			return usageError(cmd, errors.New("name a package, such as ./..."))
+		}
+		build.Packages, build.Tests, build.TestFlags = packages, true, rest
+		return a.goTest(*build, *folder, *options)
+	}
+	return cmd
+}
+
+func (a *app) goTest(build instrument.Build, folder string, options []string) error {
+	plan, err := build.Plan()
+	if err != nil {
+		return err
+	}
+	absolute, err := filepath.Abs(folder)
+	if err != nil {
+		return err
+	}
+	runner, err := instrument.SelfCommand("test", "--built", "-o", absolute, "--options="+strings.Join(options, ","), "--")
+	if err != nil {
+		return err
+	}
+	// A cached result would leave no trace.
+	cmd := exec.Command("go", slices.Concat([]string{"test", "-count=1", "-exec", runner}, plan.Flags, build.Packages, build.TestFlags)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout, a.stderr
+	before := countTraces(folder)
+	end, err := child.Run(cmd)
+	if err != nil {
+		return err
+	}
+	after := countTraces(folder)
+	a.notef("traces in %s: %d new, and %d from before", folder, after-before, before)
+	return exitCode(end.Code)
+}
+
+func countTraces(folder string) (count int) {
+	entries, _ := os.ReadDir(folder) // it may not be there yet
+	for _, e := range entries {
+		if filepath.Ext(e.Name()) == ".bin" {
+			count++
+		}
+	}
+	return count
+}
+
+func (a *app) recordTest(command []string, folder string, options []string) error {
+	name := strings.TrimSuffix(filepath.Base(command[0]), ".exe")
+	trace := filepath.Join(folder, fmt.Sprintf("%s.%d.bin", name, os.Getpid()))
+	end, err := a.record(exec.Command(command[0], command[1:]...), trace, options)
+	if err != nil {
+		return err
+	}
+	if end.Signal != nil {
+		fmt.Fprintln(a.stderr, "signal:", end.Signal) // as go test would have said
+	}
+	return exitCode(end.Code)
+}
