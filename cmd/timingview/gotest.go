@@ -35,7 +35,7 @@ trace for each package to a folder, which "timingview diff" takes.`,
 			return a.recordTest(rest, *folder, *options)
 		}
 		if len(packages) == 0 {
-			return usageError(cmd, errors.New("name a package, such as ./..."))
+			return usageError(cmd, errors.New("name the packages to test"))
 		}
 		build.Packages, build.Tests, build.TestFlags = packages, true, rest
 		return a.goTest(*build, *folder, *options)

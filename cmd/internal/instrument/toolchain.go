@@ -36,10 +36,10 @@ type toolchain struct {
 // openToolchain learns of the toolchain from the variables that go sets for its tools.
 func openToolchain(tools string) (t toolchain, err error) {
 	t = toolchain{
-		root: os.Getenv("GOROOT"), tools: tools,
+		root: filepath.Join(tools, "..", "..", ".."), tools: tools, // -trimpath hides GOROOT from the linker
 		version: os.Getenv("GOVERSION"), goos: os.Getenv("GOOS"), goarch: os.Getenv("GOARCH"),
 	}
-	if t.root == "" || t.version == "" || os.Getenv("GOCACHE") == "" {
+	if t.version == "" || os.Getenv("GOCACHE") == "" {
 		return t, errors.New(`toolexec is for the go command to run: go build -toolexec "timingview toolexec"`)
 	}
 	if !t.isAtLeast(oldestGo) {
