@@ -1,9 +1,10 @@
 package instrument
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -13,7 +14,7 @@ import (
 
 // A compiled package is an ar archive. Its first member is what importers read, and
 // ends in a fingerprint. The linker refuses a package whose fingerprint is not the
-// one that its importers saw, unless they saw zeros.
+// one that its importers saw.
 const (
 	firstSizeAt     = 8 + 48
 	firstMemberAt   = 8 + 60
@@ -21,31 +22,35 @@ const (
 	endOfExports    = "\n$$\n"
 )
 
-// findFingerprint returns an archive's fingerprint and its offset.
-func findFingerprint(archive io.ReaderAt) (fingerprint string, offset int64, err error) {
-	var digits [10]byte
-	if _, err := archive.ReadAt(digits[:], firstSizeAt); err != nil {
-		return "", 0, err
-	}
-	size, _ := strconv.ParseInt(strings.TrimSpace(string(digits[:])), 10, 64)
-	var tail [fingerprintSize + len(endOfExports)]byte
-	offset = firstMemberAt + size - int64(len(tail))
-	_, err = archive.ReadAt(tail[:], offset)
-	fingerprint, ok := strings.CutSuffix(string(tail[:]), endOfExports)
-	if err != nil || !ok {
-		return "", 0, errors.New("this release of Go compiles packages to a format that timingview does not know")
-	}
-	return fingerprint, offset, nil
-}
-
-func readFingerprint(path string) (string, error) {
+func readFingerprint(path string) ([]byte, error) {
 	archive, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer archive.Close()
-	fingerprint, _, err := findFingerprint(archive)
-	return fingerprint, err
+	var digits [10]byte
+	if _, err := archive.ReadAt(digits[:], firstSizeAt); err != nil {
+		return nil, err
+	}
+	size, _ := strconv.ParseInt(strings.TrimSpace(string(digits[:])), 10, 64)
+	tail := make([]byte, fingerprintSize+len(endOfExports))
+	_, err = archive.ReadAt(tail, firstMemberAt+size-int64(len(tail)))
+	fingerprint, ok := bytes.CutSuffix(tail, []byte(endOfExports))
+	if err != nil || !ok {
+		return nil, errors.New("this release of Go compiles packages to a format that timingview does not know")
+	}
+	return fingerprint, nil
+}
+
+// copyWithFingerprint copies an archive, and gives the copy the fingerprint of a model.
+func copyWithFingerprint(to, from, model string) error {
+	old, oldErr := readFingerprint(from)
+	wanted, wantedErr := readFingerprint(model)
+	archive, err := os.ReadFile(from)
+	if err := cmp.Or(oldErr, wantedErr, err); err != nil {
+		return err
+	}
+	return writeFile(to, bytes.ReplaceAll(archive, old, wanted))
 }
 
 // appendMember adds an object file to an archive.

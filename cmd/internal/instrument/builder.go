@@ -65,7 +65,7 @@ func (b *builder) build(u *unit) error {
 		if err != nil {
 			return err
 		}
-		archives[linkedAs], fingerprints = archive, append(fingerprints, linkedAs, fingerprint)
+		archives[linkedAs], fingerprints = archive, append(fingerprints, linkedAs, string(fingerprint))
 		config = fmt.Appendf(config, "importmap %s=%s\n", path, linkedAs)
 	}
 	for written, meant := range u.ImportMap {

@@ -36,7 +36,7 @@ const (
 
 // compileSteps has all the code that decides what the compiler is given.
 //
-//go:embed compile.go patterns.go toolchain.go hooks/hooks.go hooks/_source source/source.go wrap/wrap.go wrap/small.go
+//go:embed compile.go link.go patterns.go toolchain.go hooks/hooks.go hooks/_source source/source.go wrap/wrap.go wrap/small.go
 var compileSteps embed.FS
 
 // linkSteps has the same for the linker, less the recorder.

@@ -26,8 +26,8 @@ func (s *step) link() error {
 
 // missingPackages builds what the linker lacks, and returns the archives by import path.
 func (s *step) missingPackages() (map[string]string, error) {
-	if s.Plan == planSelfCheck {
-		standIn, err := s.standInForStart(s.scratch())
+	standIn, err := s.standInForStart(s.scratch())
+	if err != nil || s.Plan == planSelfCheck {
 		return map[string]string{startPath: standIn}, err
 	}
 	program, err := readImports(s.flag("-importcfg"))
@@ -53,7 +53,13 @@ func (s *step) missingPackages() (map[string]string, error) {
 	}
 	b := &builder{toolchain: s.toolchain, dir: s.scratch(), program: program, added: map[string]string{}}
 	b.sanitizer, b.codeFlags = s.sanitizer(), s.codeFlags()
-	return b.added, b.build(start)
+	if err := b.build(start); err != nil {
+		return nil, err
+	}
+	disguised := filepath.Join(s.scratch(), "start.a")
+	err = copyWithFingerprint(disguised, b.added[startPath], standIn)
+	b.added[startPath] = disguised
+	return b.added, err
 }
 
 // sanitizer returns "race", "msan", "asan" or "".
@@ -100,7 +106,7 @@ func startPackage(settings startSettings) (*unit, error) {
 
 // standInForStart returns an archive that lets a package import package start, which
 // cannot be compiled before the rest of the program is. It says only that the
-// package must be initialized, and has no fingerprint for the linker to hold it to.
+// package must be initialized.
 func (t toolchain) standInForStart(dir string) (string, error) {
 	return t.cached(key("stand-in", compileVersion()), func() ([]byte, error) {
 		source, archive := filepath.Join(dir, "stand-in.go"), filepath.Join(dir, "stand-in.a")
@@ -110,12 +116,6 @@ func (t toolchain) standInForStart(dir string) (string, error) {
 		if _, err := output(exec.Command(t.tool("compile"), "-p", startPath, "-trimpath", dir, "-pack", "-o", archive, source)); err != nil {
 			return nil, err
 		}
-		data, err := os.ReadFile(archive)
-		if err != nil {
-			return nil, err
-		}
-		_, offset, err := findFingerprint(bytes.NewReader(data))
-		clear(data[offset : offset+fingerprintSize])
-		return data, err
+		return os.ReadFile(archive)
 	})
 }
