@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/timingview/timingview/cmd/internal/child"
 	"github.com/timingview/timingview/cmd/internal/instrument"
 )
 
@@ -34,11 +32,7 @@ records to the file that TIMING_TRACE names, and without that records nothing.`,
 			return usageError(cmd, errors.New("name a package, and with -o a file to write"))
 		}
 		build.Packages = args
-		plan, err := build.Plan()
-		if err != nil {
-			return err
-		}
-		return a.goBuild(*binary, plan, args)
+		return build.Make(*binary, a.stderr)
 	}
 	return cmd
 }
@@ -64,19 +58,6 @@ func splitAtDash(cmd *cobra.Command, args []string) (packages, rest []string) {
 		return args[:dash], args[dash:]
 	}
 	return args, nil
-}
-
-func (a *app) goBuild(output string, plan *instrument.Plan, packages []string) error {
-	if plan.Programs == 0 {
-		return errors.New(`that is no main package; "timingview test" profiles a library's tests`)
-	}
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", output}, plan.Flags, packages)...)
-	cmd.Stdout, cmd.Stderr = a.stderr, a.stderr
-	end, err := child.Run(cmd)
-	if err == nil && end.Code != 0 {
-		return errors.New("the build failed")
-	}
-	return err
 }
 
 func newToolexecCommand(a *app) *cobra.Command {

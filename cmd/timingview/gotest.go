@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,27 +36,22 @@ trace for each package to a folder, which "timingview diff" takes.`,
 		if len(packages) == 0 {
 			return usageError(cmd, errors.New("name the packages to test"))
 		}
-		build.Packages, build.Tests, build.TestFlags = packages, true, rest
-		return a.goTest(*build, *folder, *options)
+		build.Packages = packages
+		return a.goTest(*build, rest, *folder, *options)
 	}
 	return cmd
 }
 
-func (a *app) goTest(build instrument.Build, folder string, options []string) error {
-	plan, err := build.Plan()
-	if err != nil {
-		return err
-	}
+func (a *app) goTest(build instrument.Build, testFlags []string, folder string, options []string) error {
 	absolute, err := filepath.Abs(folder)
 	if err != nil {
 		return err
 	}
-	runner, err := instrument.SelfCommand("test", "--built", "-o", absolute, "--options="+strings.Join(options, ","), "--")
+	runner := []string{"test", "--built", "-o", absolute, "--options=" + strings.Join(options, ","), "--"}
+	cmd, err := build.Test(testFlags, runner)
 	if err != nil {
 		return err
 	}
-	// A cached result would leave no trace.
-	cmd := exec.Command("go", slices.Concat([]string{"test", "-count=1", "-exec", runner}, plan.Flags, build.Packages, build.TestFlags)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.stdin, a.stdout, a.stderr
 	before := countTraces(folder)
 	end, err := child.Run(cmd)

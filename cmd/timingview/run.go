@@ -50,25 +50,21 @@ func addOptionsFlag(cmd *cobra.Command) *[]string {
 }
 
 func (a *app) buildAndRun(build instrument.Build, args []string, trace string, options []string) (child.End, error) {
-	plan, err := build.Plan()
-	if err != nil {
-		return child.End{}, err
-	}
-	if plan.Programs > 1 {
-		return child.End{}, errors.New("that names several programs, and run takes one")
-	}
 	dir, err := os.MkdirTemp("", "timingview-run")
 	if err != nil {
 		return child.End{}, err
 	}
 	defer os.RemoveAll(dir)
 	// Given a folder, go gives the program its usual name.
-	if err := a.goBuild(dir, plan, build.Packages); err != nil {
+	if err := build.Make(dir, a.stderr); err != nil {
 		return child.End{}, err
 	}
 	built, err := os.ReadDir(dir)
 	if err != nil {
 		return child.End{}, err
+	}
+	if len(built) != 1 {
+		return child.End{}, errors.New("that names several programs, and run takes one")
 	}
 	return a.record(exec.Command(filepath.Join(dir, built[0].Name()), args...), trace, options)
 }

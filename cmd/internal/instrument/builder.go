@@ -1,7 +1,6 @@
 package instrument
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -112,24 +111,19 @@ func (b *builder) sources() string { return filepath.Join(b.dir, "sources") }
 
 // list asks the go command which packages and files the recorder has on this system.
 func (b *builder) list() error {
-	path, err := b.cached(key("list", b.version, b.sanitizer), func() ([]byte, error) {
+	listing, err := b.cachedText(key("list", b.version, b.sanitizer), func() (string, error) {
 		if err := b.unpack(); err != nil {
-			return nil, err
+			return "", err
 		}
 		const fields = "-json=ImportPath,Dir,Standard,GoFiles,SFiles,Imports,ImportMap"
 		cmd, err := b.inOwnModule(b.sources(), "list", "-deps", fields, "-tags="+b.sanitizer, recorderPath)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
-		listing, err := output(cmd)
-		return []byte(listing), err
+		return output(cmd)
 	})
-	if err != nil {
-		return err
-	}
-	listing, err := os.ReadFile(path)
 	b.units = map[string]*unit{}
-	for d := json.NewDecoder(bytes.NewReader(listing)); err == nil && d.More(); {
+	for d := json.NewDecoder(strings.NewReader(listing)); err == nil && d.More(); {
 		u := new(unit)
 		err = d.Decode(u)
 		if folder, ours := strings.CutPrefix(u.ImportPath, module); ours {

@@ -67,6 +67,10 @@ func matchesPath(pattern, importPath string) bool {
 	if folder, ok := strings.CutSuffix(pattern, "/..."); ok && matchesPath(folder, importPath) {
 		return true
 	}
+	prefix, _, _ := strings.Cut(pattern, "...")
+	if !strings.HasPrefix(importPath, prefix) {
+		return false // as for most packages, and sooner than by compiling an expression
+	}
 	expression := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\.\.\.`, ".*")
 	matched, _ := regexp.MatchString("^"+expression+"$", importPath)
 	return matched

@@ -1,7 +1,6 @@
 package instrument
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,33 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 )
-
-// A Build is what a user asks for.
-type Build struct {
-	Packages []string
-	Funcs    []string // patterns
-	GoFlags  []string
-	Tests    bool
-	// TestFlags follow the packages. There may be build flags among them.
-	TestFlags []string
-}
-
-// A Plan is how the go command can make a Build.
-type Plan struct {
-	// Flags go to "go build" or "go test".
-	Flags []string
-	// Programs counts the main packages among the build's.
-	Programs int
-}
 
 // A listed package is one of the build's, or one that they import.
 type listed struct {
 	identity
 	Dir     string
 	DepOnly bool
-	Deps    []string
+	Deps    []string // only of tests
 	Module  *struct {
 		Path string
 		Main bool
@@ -47,25 +27,22 @@ type listed struct {
 // So many packages can each have a flag of their own on any system's command line.
 const maxPackageFlags = 200
 
-// Plan finds the packages to wrap.
-func (b Build) Plan() (*Plan, error) {
-	var (
-		asking  sync.WaitGroup
-		goflags string
-		envErr  error
-	)
-	asking.Go(func() { goflags, envErr = output(exec.Command("go", "env", "GOFLAGS")) })
-	packages, listErr := b.list()
-	asking.Wait()
-	if err := cmp.Or(listErr, envErr); err != nil {
+// plan finds the packages to wrap, and returns the flags for "go build" or "go test".
+// goflags is the user's GOFLAGS.
+func (b Build) plan(goflags string) ([]string, error) {
+	packages, err := b.list()
+	if err != nil {
 		return nil, err
 	}
-	usersFlags := slices.Concat(strings.Fields(goflags), b.GoFlags, b.TestFlags)
+	if !b.tests && !slices.ContainsFunc(packages, listed.isProgram) {
+		return nil, errors.New(`that is no main package; "timingview test" profiles a library's tests`)
+	}
+	usersFlags := slices.Concat(strings.Fields(goflags), b.GoFlags, b.testFlags)
 	if hasFlag(usersFlags, "toolexec") {
 		return nil, errors.New("a build can have only one -toolexec, and timingview needs it for itself")
 	}
 
-	options := Options{Plan: planDefault, Funcs: defaultPatterns(packages)}
+	options := Options{Plan: planDefault, Funcs: b.defaultPatterns(packages)}
 	if len(b.Funcs) > 0 {
 		patterns, err := resolve(b.Funcs, packages)
 		if err != nil {
@@ -73,28 +50,25 @@ func (b Build) Plan() (*Plan, error) {
 		}
 		options = Options{Plan: planChosen, Funcs: patterns}
 	}
-	plan := &Plan{Flags: slices.Clone(b.GoFlags)}
+	flags := slices.Clone(b.GoFlags)
 	// A package gets only the last -gcflags that names it, so ours would hide the user's.
 	// The patterns then stay with toolexec, where a new one compiles everything again.
-	if flags := packageFlags(options.Funcs, packages); !hasFlag(usersFlags, "gcflags") && len(flags) <= maxPackageFlags {
-		plan.Flags, options.Funcs = append(plan.Flags, flags...), nil
-	}
-	for _, p := range packages {
-		if p.isProgram() {
-			plan.Programs++
-		}
+	perPackage := packageFlags(options.Funcs, packages)
+	if !hasFlag(usersFlags, "gcflags") && len(perPackage) <= maxPackageFlags {
+		flags, options.Funcs = append(flags, perPackage...), nil
 	}
 	toolexec, err := toolexecFlag(options)
-	plan.Flags = append(plan.Flags, toolexec)
-	return plan, err
+	return append(flags, toolexec), err
 }
 
 func (p listed) isProgram() bool { return p.Name == "main" && !p.DepOnly }
 
+func (p listed) isTest() bool { return p.isProgram() && strings.HasSuffix(p.ImportPath, ".test") }
+
 func (b Build) list() ([]listed, error) {
-	args := []string{"list", "-deps", "-json=ImportPath,Name,Standard,Dir,DepOnly,Deps,Module"}
-	if b.Tests {
-		args = append(args, "-test")
+	args := []string{"list", "-deps", "-json=ImportPath,Name,Standard,Dir,DepOnly,Module"}
+	if b.tests {
+		args = append(args, "-test", "-json=Deps")
 	}
 	listing, err := output(exec.Command("go", slices.Concat(args, b.GoFlags, b.Packages)...))
 	var packages []listed
@@ -116,9 +90,10 @@ func hasFlag(flags []string, name string) bool {
 
 // defaultPatterns picks the build's own packages, their modules, and the other
 // modules of a workspace. It picks nothing if every program has spans of its own.
-func defaultPatterns(packages []listed) (patterns []string) {
-	lacksSpans := func(p listed) bool { return p.isProgram() && !slices.Contains(p.Deps, recorderPath) }
-	if !slices.ContainsFunc(packages, lacksSpans) {
+func (b Build) defaultPatterns(packages []listed) (patterns []string) {
+	hasSpans := slices.ContainsFunc(packages, func(p listed) bool { return p.ImportPath == recorderPath })
+	testLacksSpans := func(p listed) bool { return b.tests && p.isTest() && !slices.Contains(p.Deps, recorderPath) }
+	if hasSpans && !slices.ContainsFunc(packages, testLacksSpans) {
 		return nil
 	}
 	for _, p := range packages {
@@ -174,7 +149,7 @@ func (p listed) isOrIsIn(pattern string) bool {
 func packageFlags(patterns []string, packages []listed) (flags []string) {
 	for _, p := range packages {
 		names := p.selected(patterns)
-		if len(names) > 0 && p.canWrap() && !strings.HasSuffix(p.ImportPath, ".test") {
+		if len(names) > 0 && p.canWrap() && !p.isTest() {
 			flags = append(flags, "-gcflags="+p.ImportPath+"="+namesFlag+"="+strings.Join(names, ","))
 		}
 	}
@@ -188,13 +163,13 @@ func toolexecFlag(o Options) (string, error) {
 	for _, pattern := range o.Funcs {
 		args = append(args, "--funcs="+pattern)
 	}
-	command, err := SelfCommand(args...)
+	command, err := selfCommand(args...)
 	return "-toolexec=" + command, err
 }
 
-// SelfCommand returns this program with arguments, as the value of such a flag of
+// selfCommand returns this program with arguments, as the value of such a flag of
 // the go command as -exec. Those have quotes, but no escapes.
-func SelfCommand(args ...string) (string, error) {
+func selfCommand(args ...string) (string, error) {
 	self, err := os.Executable()
 	words := append([]string{self}, args...)
 	for i, word := range words {

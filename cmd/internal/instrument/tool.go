@@ -67,7 +67,7 @@ func Tool(o Options, command []string, stdin io.Reader, stdout, stderr io.Writer
 	return s.link()
 }
 
-// choosePlan does for a build that a user set up what [Flags] does for ours.
+// choosePlan does for a build that a user set up what [Build.plan] does for ours.
 func (s *step) choosePlan() error {
 	switch {
 	case s.Plan != "":
@@ -88,7 +88,9 @@ func (s *step) choosePlan() error {
 
 // printVersion answers the question by which the go command keys its cache.
 func (s *step) printVersion(tool string) error {
-	version, err := output(exec.Command(s.program, s.args...))
+	version, err := s.cachedText(key("version", tool), func() (string, error) {
+		return output(exec.Command(s.program, s.args...))
+	})
 	if err != nil {
 		return err
 	}

@@ -45,12 +45,14 @@ func openToolchain(tools string) (t toolchain, err error) {
 	if !t.isAtLeast(oldestGo) {
 		return t, fmt.Errorf("the recorder needs %s or later, and this is %s", oldestGo, t.version)
 	}
-	compiler, err := os.Stat(t.tool("compile"))
-	if err != nil {
-		return t, err
+	t.id = fmt.Sprintln(t.root, t.version, t.goos, t.goarch, t.processorLevel(), os.Getenv("GOEXPERIMENT"), os.Getenv("GOFIPS140"))
+	for _, name := range []string{"compile", "link"} {
+		tool, err := os.Stat(t.tool(name))
+		if err != nil {
+			return t, err
+		}
+		t.id += fmt.Sprintln(tool.Size(), tool.ModTime().UnixNano())
 	}
-	t.id = fmt.Sprintln(t.root, t.version, compiler.Size(), compiler.ModTime().UnixNano(),
-		t.goos, t.goarch, t.processorLevel(), os.Getenv("GOEXPERIMENT"), os.Getenv("GOFIPS140"))
 	t.cache, err = cache.Open(os.Getenv("GOCACHE"))
 	return t, err
 }
@@ -104,20 +106,27 @@ func (t toolchain) cached(name cache.ActionID, create func() ([]byte, error)) (s
 	return t.cache.OutputFile(stored), err
 }
 
-// judgeHooks returns why this toolchain's runtime cannot be hooked, or "" if it can.
-// The answer is kept, so that every step of a build gets the same one.
-func (t toolchain) judgeHooks() (whyNot string, err error) {
-	path, err := t.cached(key("hooks", compileVersion()), func() ([]byte, error) {
-		if err := t.tryHooks(); err != nil {
-			return []byte(err.Error()), nil
-		}
-		return nil, nil
+func (t toolchain) cachedText(name cache.ActionID, create func() (string, error)) (string, error) {
+	path, err := t.cached(name, func() ([]byte, error) {
+		text, err := create()
+		return []byte(text), err
 	})
 	if err != nil {
 		return "", err
 	}
-	verdict, err := os.ReadFile(path)
-	return string(verdict), err
+	text, err := os.ReadFile(path)
+	return string(text), err
+}
+
+// judgeHooks returns why this toolchain's runtime cannot be hooked, or "" if it can.
+// The answer is kept, so that every step of a build gets the same one.
+func (t toolchain) judgeHooks() (whyNot string, err error) {
+	return t.cachedText(key("hooks", compileVersion()), func() (string, error) {
+		if err := t.tryHooks(); err != nil {
+			return err.Error(), nil
+		}
+		return "", nil
+	})
 }
 
 func (t toolchain) tryHooks() error {

@@ -1,0 +1,100 @@
+package instrument
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rogpeppe/go-internal/cache"
+
+	"github.com/timingview/timingview/cmd/internal/child"
+)
+
+// A Build is what a user asks for.
+type Build struct {
+	Packages []string
+	Funcs    []string // patterns
+	GoFlags  []string
+
+	tests     bool
+	testFlags []string // build flags may be among them
+}
+
+// goEnv returns the user's GOFLAGS and the folder of the build cache.
+func goEnv() (goflags, cacheDir string, err error) {
+	values, err := output(exec.Command("go", "env", "GOFLAGS", "GOCACHE"))
+	goflags, cacheDir, _ = strings.Cut(values, "\n")
+	return goflags, strings.TrimSpace(cacheDir), err
+}
+
+// Make builds the program, to a file or into a folder. The go command prints to log.
+func (b Build) Make(binary string, log io.Writer) error {
+	goflags, cacheDir, err := goEnv()
+	if err != nil {
+		return err
+	}
+	plans, err := cache.Open(cacheDir)
+	if err != nil {
+		return err
+	}
+	here, _ := os.Getwd() // a wrong key costs only time
+	name := key("plan", here, goflags, b)
+
+	// Planning takes as long as a build with little to do, and seldom changes its
+	// answer. So the last plan is tried meanwhile.
+	var (
+		planning sync.WaitGroup
+		flags    []string
+		planErr  error
+	)
+	planning.Go(func() { flags, planErr = b.plan(goflags) })
+	var trialLog bytes.Buffer
+	var trialErr error
+	last, _, _ := plans.GetBytes(name)
+	if last != nil {
+		trialErr = b.goBuild(binary, strings.Split(string(last), "\n"), &trialLog)
+	}
+	planning.Wait()
+	if planErr != nil {
+		return planErr
+	}
+	plan := []byte(strings.Join(flags, "\n"))
+	if bytes.Equal(plan, last) {
+		_, err := trialLog.WriteTo(log)
+		return errors.Join(trialErr, err)
+	}
+	_ = plans.PutBytes(name, plan)
+	return b.goBuild(binary, flags, log)
+}
+
+func (b Build) goBuild(binary string, flags []string, log io.Writer) error {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", binary}, flags, b.Packages)...)
+	cmd.Stdout, cmd.Stderr = log, log
+	end, err := child.Run(cmd)
+	if err == nil && end.Code != 0 {
+		return errors.New("the build failed")
+	}
+	return err
+}
+
+// Test returns the go command that tests the packages. To run a test, it starts this
+// program with the arguments in runner, and then the test's command line.
+func (b Build) Test(testFlags, runner []string) (*exec.Cmd, error) {
+	b.tests, b.testFlags = true, testFlags
+	goflags, _, err := goEnv()
+	if err != nil {
+		return nil, err
+	}
+	flags, err := b.plan(goflags)
+	if err != nil {
+		return nil, err
+	}
+	self, err := selfCommand(runner...)
+	// A cached result would leave no trace.
+	return exec.Command("go", slices.Concat([]string{"test", "-count=1", "-exec", self}, flags, b.Packages, testFlags)...), err
+}
