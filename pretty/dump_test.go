@@ -40,8 +40,8 @@ func TestDumpMarksWhatIsUnusual(t *testing.T) {
 	tr.add("    indented\n", labels.Span{})
 	assert.Equal(t, `
 missing -/-
-    open 1.000us/2.000us [open]
-    mixed 1.500us/3.000us [concurrent, 1 open, 1 forced] x3
+    open >=1.000us/>=2.000us [open]
+    mixed >=1.500us/>=3.000us [concurrent, 1 open, 1 forced] x3
 partly pinned -/2.000us x2
 batch 0.000us/1.000us [iterations 50, cycles 700, page_faults 0]
 "" 0.000us/0.000us

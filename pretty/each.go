@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -27,7 +28,7 @@ const (
 //
 // Past 20 million lines or 1 GB of text it prints nothing and returns an error.
 func Each(w io.Writer, src labels.Source, opts ...Option) error {
-	var size census
+	var size sizer
 	if err := src.Replay(&size); err != nil {
 		return err
 	}
@@ -51,19 +52,22 @@ func Each(w io.Writer, src labels.Source, opts ...Option) error {
 	return d.out.Flush()
 }
 
-// A census sizes the job, so that a refusal costs no memory.
-type census struct {
+// A sizer sizes the job, so that a refusal costs no memory.
+type sizer struct {
 	labels.Discard
 	lines, summed int64
 	running       bool
 }
 
-func (c *census) End(s *labels.Span) {
+func (c *sizer) End(s *labels.Span) {
 	c.lines++
+	if s.Flags&labels.Summed != 0 {
+		c.summed--
+	}
 	c.running = c.running || s.Values != nil && s.Values.Known.Has(labels.Running)
 }
 
-func (c *census) Event(e labels.Event) {
+func (c *sizer) Event(e labels.Event) {
 	switch d := e.Detail.(type) {
 	case *labels.Mark:
 		c.lines++
@@ -96,11 +100,12 @@ type occurrences struct {
 }
 
 func (o *occurrences) End(s *labels.Span) {
-	e := entryOfSpan(s, false)
+	var e entry
+	e.setSpan(s, false)
 	o.line = o.appendAttrs(o.appendEntry(o.line[:0], &e), s.Attrs)
 	o.add(occurrence{id: s.ID, parent: s.Parent, start: s.Start, name: s.Path})
 	if o.unaccounted && s.Self < s.Wall {
-		e = entryOfSpan(s, true)
+		e.setSpan(s, true)
 		o.line = o.appendEntry(append(o.line[:0], unaccounted...), &e)
 		o.add(occurrence{parent: s.ID, start: math.MaxInt64})
 	}
@@ -108,8 +113,8 @@ func (o *occurrences) End(s *labels.Span) {
 
 func (o *occurrences) Event(e labels.Event) {
 	if m, ok := e.Detail.(*labels.Mark); ok {
-		o.line = append(append(o.line[:0], '@'), label(m.Name)...)
-		o.line = o.appendDuration(append(o.line, " at "...), e.Time)
+		o.line = append(append(o.line[:0], '@'), report.Label(m.Name)...)
+		o.line = o.appendDuration(append(o.line, " at "...), labels.SumOf(e.Time))
 		o.add(occurrence{parent: e.Span, start: e.Time})
 	}
 }
@@ -131,7 +136,7 @@ func (s style) appendAttrs(b []byte, attrs labels.Attrs) []byte {
 		word(a.Key)
 		b = append(b, '=')
 		if a.Kind() == labels.KindDuration {
-			b = s.appendDuration(b, a.Int())
+			b = s.appendDuration(b, labels.SumOf(a.Int()))
 		} else {
 			word(a.Text())
 		}
@@ -143,7 +148,8 @@ func (s style) appendAttrs(b []byte, attrs labels.Attrs) []byte {
 func (o *occurrences) add(line occurrence) {
 	last := len(o.pages) - 1
 	if last < 0 || len(o.pages[last])+len(o.line) >= 1<<pageBits {
-		if o.full = o.full || len(o.pages) == maxEachBytes>>pageBits; o.full {
+		o.full = o.full || len(o.pages) == maxEachBytes>>pageBits
+		if o.full {
 			return
 		}
 		// The first page grows as needed: a collector dumps a few spans at a time.
@@ -225,7 +231,7 @@ func (o *occurrences) visit(d *dumper, paths *labels.Paths, i, depth int) {
 	line := &o.lines[i]
 	var name string
 	if line.name != labels.Root {
-		name = label(paths.Name(line.name))
+		name = report.Label(paths.Name(line.name))
 	}
 	text := o.pages[line.text>>pageBits][line.text%(1<<pageBits):]
 	d.print(depth, name, text[:bytes.IndexByte(text, '\n')])

@@ -3,75 +3,63 @@ package pretty
 import (
 	"strconv"
 
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 )
-
-// reasons are the metrics that add up to labels.Blocked.
-var reasons = labels.Reasons.Metrics()
 
 // An entry is what a line of a dump says after the name, whether of one span
 // or of all the spans of a path.
 type entry struct {
 	count, open, forced, concurrent int64
 
-	cpu, wall  int64 // or labels.Unknown
-	running    bool  // cpu is the scheduler's running time
+	cpu, wall  report.Figure
 	iterations int64 // 0 unless there were batches
 	track      string
 
-	known, partial labels.Metrics
-	totals         *[labels.NumMetrics]int64
+	// The metrics are in one of these, as totals or self values.
+	metrics labels.Metrics
+	stats   *labels.Stats
+	values  *[labels.NumMetrics]int64
+	self    bool
 }
 
-func entryOfStats(s *labels.Stats, self bool) entry {
-	e := entry{count: s.Count, cpu: labels.Unknown, wall: labels.Unknown}
-	switch {
-	case s.Count == 0:
-	case self:
-		e.count, e.wall = 1, s.Self
-		if s.HasSelfCPU() {
-			e.cpu = s.SelfCPU
-		}
-	default:
-		e.open, e.forced, e.concurrent, e.wall = s.Flagged(labels.Open), s.Flagged(labels.Forced), s.Flagged(labels.Concurrent), s.Wall
-		if s.HasCPU() {
-			e.cpu = s.CPU
-		}
-		if s.PerIteration.Iterations > s.Count-s.Flagged(labels.Open) {
-			e.iterations = s.PerIteration.Iterations
-		}
+func (e *entry) setStats(s *labels.Stats, self bool) {
+	*e = entry{count: 1, metrics: s.Metrics(), stats: s, self: self}
+	e.wall, e.cpu = e.figure(labels.Wall), report.OrRunning(e.figure(labels.CPU), e.figure(labels.Running))
+	if !self {
+		e.count, e.iterations = s.Count, batched(s)
+		e.open, e.forced, e.concurrent = s.Flagged(labels.Open), s.Flagged(labels.Forced), s.Flagged(labels.Concurrent)
 	}
-	if s.Metrics() == 0 {
-		return e
-	}
-	e.totals = new([labels.NumMetrics]int64)
-	for m := range s.Metrics().All() {
-		ms := s.Measure(m)
-		e.known |= 1 << m
-		if ms.Count < s.Count {
-			e.partial |= 1 << m
-		}
-		e.totals[m] = ms.Total.Int64()
-		if self {
-			e.totals[m] = ms.Self.Int64()
-		}
-	}
-	return e.withRunning()
 }
 
-func entryOfSpan(s *labels.Span, self bool) entry {
-	e := entry{count: 1, cpu: s.SelfCPU, wall: s.Self}
+// batched returns the iterations of some spans, or 0 if none was a batch.
+func batched(s *labels.Stats) int64 {
+	if s.PerIteration.Iterations > s.Count-s.Flagged(labels.Open) {
+		return s.PerIteration.Iterations
+	}
+	return 0
+}
+
+func (e *entry) setSpan(s *labels.Span, self bool) {
+	*e = entry{count: 1}
+	wall, cpu := s.Wall, s.CPU
+	if self {
+		wall, cpu = s.Self, s.SelfCPU
+	}
+	open := s.Flags&labels.Open != 0
+	e.wall = report.Figure{Sum: labels.SumOf(wall), Known: true, Open: open}
+	e.cpu = report.Figure{Sum: labels.SumOf(cpu), Known: cpu >= 0, Open: open}
 	if s.Values != nil {
-		e.known, e.totals = s.Values.Known, &s.Values.Self
+		e.metrics, e.values = s.Values.Known, &s.Values.Total
+		if self {
+			e.values = &s.Values.Self
+		}
+		e.cpu = report.OrRunning(e.cpu, e.figure(labels.Running))
 	}
 	if self {
-		return e.withRunning()
+		return
 	}
-	e.cpu, e.wall = s.CPU, s.Wall
-	if s.Values != nil {
-		e.totals = &s.Values.Total
-	}
-	if s.Flags&labels.Open != 0 {
+	if open {
 		e.open = 1
 	} else if s.Iterations > 1 {
 		e.iterations = s.Iterations
@@ -85,36 +73,25 @@ func entryOfSpan(s *labels.Span, self bool) entry {
 			e.track = s.Track.Name
 		}
 	}
-	return e.withRunning()
 }
 
-// withRunning lets the scheduler's figure stand in for an unknown CPU time.
-func (e entry) withRunning() entry {
-	if e.cpu < 0 && (e.known &^ e.partial).Has(labels.Running) {
-		e.cpu, e.running = e.totals[labels.Running], true
+func (e *entry) figure(m labels.Metric) report.Figure {
+	switch {
+	case m > labels.CPU && !e.metrics.Has(m):
+		return report.Figure{}
+	case e.stats == nil:
+		return report.Figure{Sum: labels.SumOf(e.values[m]), Known: true, Open: e.wall.Open}
+	case e.self:
+		return report.Self(e.stats, m)
 	}
-	return e
-}
-
-func (s style) appendCPU(b []byte, e *entry) []byte {
-	if e.running {
-		b = append(b, '~')
-	}
-	return s.appendKnown(b, e.cpu)
-}
-
-func (s style) appendKnown(b []byte, ns int64) []byte {
-	if ns < 0 {
-		return append(b, unknown...)
-	}
-	return s.appendDuration(b, ns)
+	return report.Total(e.stats, m)
 }
 
 // appendEntry appends " cpu/wall [remarks] xCOUNT".
 func (s style) appendEntry(b []byte, e *entry) []byte {
-	b = s.appendCPU(s.paint(append(b, ' '), green), e)
+	b = s.appendFigure(s.paint(append(b, ' '), green), labels.Nanoseconds, &e.cpu)
 	b = append(s.paint(b, plain), '/')
-	b = s.paint(s.appendKnown(s.paint(b, cyan), e.wall), plain)
+	b = s.paint(s.appendFigure(s.paint(b, cyan), labels.Nanoseconds, &e.wall), plain)
 	var room [8]string
 	if remarks := s.remarks(room[:0], e); len(remarks) > 0 {
 		b = append(s.paint(append(b, ' '), yellow), '[')
@@ -153,9 +130,9 @@ func (s style) remarks(list []string, e *entry) []string {
 	if e.iterations > 0 {
 		list = append(list, "iterations "+strconv.FormatInt(e.iterations, 10))
 	}
-	for m := range e.known.All() {
+	for m := range e.metrics.All() {
 		if e.shows(m) {
-			list = append(list, m.String()+" "+s.total(m, e.totals[m], e.partial.Has(m)))
+			list = append(list, m.String()+" "+s.figure(m.Unit(), e.figure(m)))
 		}
 	}
 	return list
@@ -164,12 +141,12 @@ func (s style) remarks(list []string, e *entry) []string {
 // shows leaves out the parts of the scheduler's split that say nothing new.
 func (e *entry) shows(m labels.Metric) bool {
 	switch {
-	case m.Unit() != labels.Nanoseconds:
+	case m.Group() == labels.Counters:
 		return true
 	case m == labels.Running:
-		return !e.running
-	case m == labels.Blocked && e.known&reasons != 0:
+		return !e.cpu.Running
+	case m == labels.Blocked && e.metrics&labels.Reasons.Metrics() != 0:
 		return false
 	}
-	return e.totals[m] != 0
+	return e.figure(m).Sum != labels.Sum{}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -14,7 +16,7 @@ func Laps(w io.Writer, laps []tree.Lap, opts ...Option) error {
 	s := styleOf(opts)
 	rows := make([][]string, len(laps))
 	for i, lap := range laps {
-		rows[i] = []string{label(lap.Label), s.duration(int64(lap.Wall)), unknown, unknown}
+		rows[i] = []string{report.Label(lap.Label), s.duration(int64(lap.Wall)), unknown, unknown}
 		if lap.Pairs > 0 {
 			rows[i][2], rows[i][3] = count(lap.Pairs), s.duration(int64(lap.Wall)/lap.Pairs)
 		}
@@ -27,59 +29,32 @@ func Laps(w io.Writer, laps []tree.Lap, opts ...Option) error {
 type Counter struct {
 	Name    string
 	Hits    int64
-	Wall    time.Duration
-	Percent float64 // NaN if the total took no time
+	Wall    time.Duration // 0 if it was not timed, and at most the longest Duration
+	Percent float64       // NaN if the total took no time, or the label was not timed
 }
 
 // CountersOf returns a counter for each label of t, in order of first
 // appearance. Percentages are of the wall time of the label total or, if that
 // is empty, of all the outermost spans.
 func CountersOf(t *tree.Tree, total string) []Counter {
-	counters, _ := countersOf(t, total)
-	return counters
-}
-
-func countersOf(t *tree.Tree, total string) (counters []Counter, whole int64) {
-	rows := t.Flat()
-	if total == "" {
-		whole = outermost(t.Roots)
-	} else if i := slices.IndexFunc(rows, func(r tree.Row) bool { return r.Name == total }); i >= 0 {
-		whole = rows[i].Wall
-	}
-	counters = make([]Counter, len(rows))
+	rows, whole := report.Shares(t, total)
+	counters := make([]Counter, len(rows))
 	for i := range rows {
-		r := &rows[i]
-		counters[i] = Counter{r.Name, r.Count, time.Duration(r.Wall), math.NaN()}
-		if whole > 0 {
-			counters[i].Percent = 100 * float64(r.Wall) / float64(whole)
+		wall := report.Total(&rows[i].Stats, labels.Wall)
+		counters[i] = Counter{rows[i].Name, rows[i].Count, time.Duration(wall.Int64()), math.NaN()}
+		if whole > 0 && wall.Known {
+			counters[i].Percent = 100 * wall.Float64() / whole
 		}
 	}
-	return counters, whole
-}
-
-// outermost sums the wall time of the highest nodes that have spans.
-func outermost(nodes []*tree.Node) (wall int64) {
-	for _, n := range nodes {
-		if n.Count > 0 {
-			wall += n.Wall
-		} else {
-			wall += outermost(n.Children())
-		}
-	}
-	return wall
+	return counters
 }
 
 // Counters prints [CountersOf] as a table.
 func Counters(w io.Writer, t *tree.Tree, total string, opts ...Option) error {
 	s := styleOf(opts)
-	counters, whole := countersOf(t, total)
-	columns := []Column{{"name", true}, {"hits", false}, {"wall", false}, {"percent", false}}
-	return Table(w, columns, func(yield func([]string) bool) {
-		for _, c := range counters {
-			wall := int64(c.Wall)
-			if !yield([]string{label(c.Name), count(c.Hits), s.duration(wall), percent(wall, whole)}) {
-				return
-			}
-		}
-	}, opts...)
+	rows, whole := report.Shares(t, total)
+	return printFields(w, rows, opts, []field{
+		nameField, {Column{Title: "hits"}, func(r *tree.Row) string { return count(r.Count) }},
+		s.metricField(labels.Wall), shareField("percent", report.Total, whole),
+	})
 }

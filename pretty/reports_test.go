@@ -37,8 +37,8 @@ func TestTopLimitKeepsTheShareOfAll(t *testing.T) {
 	tr.add("open", labels.Span{Wall: 100, CPU: labels.Unknown, Flags: labels.Open})
 	tr.add("other", labels.Span{Wall: 300, CPU: labels.Unknown})
 	assert.Equal(t, `
-self  self%  wall  count  min  avg  max  p50  p90  p99  name
- 100  25.0%   100      1    -    -    -    -    -    -  open
+ self  self%   wall  count  min  avg  max  p50  p90  p99  name
+>=100  25.0%  >=100      1    -    -    -    -    -    -  open
 `, printed(t, func(w io.Writer) error {
 		return pretty.Top(w, tr.tree(t).Flat(), pretty.WithLimit(1), pretty.WithNanoseconds())
 	}))

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -17,14 +18,17 @@ import (
 // takes the room of all those statistics but the mean and the 99th percentile.
 func Top(w io.Writer, rows []tree.Row, opts ...Option) error {
 	s := styleOf(opts)
-	fields := s.topFields(rows)
+	return printFields(w, s.first(rows), opts, s.topFields(rows))
+}
+
+func printFields(w io.Writer, rows []tree.Row, opts []Option, fields []field) error {
 	columns := make([]Column, len(fields))
 	for i, f := range fields {
-		columns[i] = Column{f.title, i == len(fields)-1}
+		columns[i] = f.Column
 	}
 	cells := make([]string, len(fields))
 	return Table(w, columns, func(yield func([]string) bool) {
-		for r := range s.first(rows) {
+		for r := range rows {
 			for i, f := range fields {
 				cells[i] = f.cell(&rows[r])
 			}
@@ -43,101 +47,93 @@ func (s style) first(rows []tree.Row) []tree.Row {
 }
 
 type field struct {
-	title string
-	cell  func(*tree.Row) string
+	Column
+	cell func(*tree.Row) string
 }
 
+func newField(title string, cell func(*tree.Row) string) field {
+	return field{Column{Title: title}, cell}
+}
+
+var nameField = field{Column{"name", true}, func(r *tree.Row) string { return report.Label(r.Name) }}
+
 func (s style) topFields(rows []tree.Row) []field {
-	var whole int64
+	var whole float64
 	var cpu, batches bool
 	var metrics labels.Metrics
-	for i := range rows {
-		r := &rows[i]
-		e := entryOfStats(&r.Stats, false)
-		whole += r.Self
-		cpu = cpu || r.HasCPU()
-		batches = batches || e.iterations > 0
-		metrics |= e.known
+	for r := range report.StatsOf(rows) {
+		whole += report.Self(r, labels.Wall).Float64()
+		cpu, batches, metrics = cpu || r.HasCPU(), batches || batched(r) > 0, metrics|r.Metrics()
 	}
 	fields := []field{
-		{"self", func(r *tree.Row) string { return s.duration(r.Self) }},
-		{"self%", func(r *tree.Row) string { return percent(r.Self, whole) }},
-		{"wall", func(r *tree.Row) string { return s.duration(r.Wall) }},
+		newField("self", func(r *tree.Row) string { return s.figure(labels.Nanoseconds, report.Self(&r.Stats, labels.Wall)) }),
+		shareField("self%", report.Self, whole),
+		s.metricField(labels.Wall),
 	}
 	if cpu {
 		fields = append(fields, s.cpuField("self_cpu", true), s.cpuField("cpu", false))
 	}
-	fields = append(fields, field{"count", func(r *tree.Row) string { return count(r.Count) }})
+	fields = append(fields, newField("count", func(r *tree.Row) string { return count(r.Count) }))
 	if batches {
-		fields = append(fields, field{"iterations", func(r *tree.Row) string {
-			return count(r.PerIteration.Iterations)
-		}})
+		fields = append(fields, newField("iterations", func(r *tree.Row) string { return count(r.PerIteration.Iterations) }))
 	}
+	spread := []string{"min", "avg", "max", "p50", "p90", "p99"}
 	if metrics.Has(labels.Running) {
-		fields = append(fields, s.spreadField("avg", labels.Spread.Avg), s.quantileField("p99", 0.99))
-	} else {
-		fields = append(fields,
-			s.spreadField("min", func(p labels.Spread) float64 { return p.Min }),
-			s.spreadField("avg", labels.Spread.Avg),
-			s.spreadField("max", func(p labels.Spread) float64 { return p.Max }),
-			s.quantileField("p50", 0.5), s.quantileField("p90", 0.9), s.quantileField("p99", 0.99))
+		spread = []string{"avg", "p99"}
 	}
+	for _, title := range spread {
+		fields = append(fields, s.spreadField(title))
+	}
+	reasons := labels.Reasons.Metrics()
 	for m := range (metrics &^ reasons).All() {
 		fields = append(fields, s.metricField(m))
 		if m == labels.Blocked && metrics&reasons != 0 {
-			fields = append(fields, field{"blocked_on", mainReason})
+			fields = append(fields, newField("blocked_on", mainReason))
 		}
 	}
-	return append(fields, field{"name", func(r *tree.Row) string { return label(r.Name) }})
+	return append(fields, nameField)
 }
 
-func count(n int64) string { return strconv.FormatInt(n, 10) }
-
-func (s style) cpuField(title string, self bool) field {
-	return field{title, func(r *tree.Row) string {
-		e := entryOfStats(&r.Stats, self)
-		return string(s.appendCPU(nil, &e))
-	}}
-}
-
-func (s style) spreadField(title string, of func(labels.Spread) float64) field {
-	return field{title, func(r *tree.Row) string {
-		if r.PerIteration.Iterations == 0 {
-			return unknown
-		}
-		return s.duration(int64(math.Round(of(r.PerIteration))))
-	}}
-}
-
-func (s style) quantileField(title string, q float64) field {
-	return field{title, func(r *tree.Row) string {
-		if v, ok := r.Quantile(q); ok {
-			return s.duration(int64(math.Round(v)))
+func shareField(title string, of func(*labels.Stats, labels.Metric) report.Figure, whole float64) field {
+	return newField(title, func(r *tree.Row) string {
+		if wall := of(&r.Stats, labels.Wall); wall.Known {
+			return report.Percent(wall.Float64(), whole)
 		}
 		return unknown
-	}}
+	})
+}
+
+func (s style) cpuField(title string, self bool) field {
+	return newField(title, func(r *tree.Row) string {
+		cpu, selfCPU := report.CPU(&r.Stats)
+		if self {
+			cpu = selfCPU
+		}
+		return s.figure(labels.Nanoseconds, cpu)
+	})
+}
+
+// spreadField shows the column of wall time per iteration that has this title.
+func (s style) spreadField(title string) field {
+	column, _ := report.Find(report.Columns(report.StatsOf(nil)), title)
+	return newField(title, func(r *tree.Row) string {
+		if v := column.Real(&r.Stats); !math.IsNaN(v) {
+			return s.figure(labels.Nanoseconds, report.Figure{Sum: report.Rounded(v), Known: true})
+		}
+		return unknown
+	})
 }
 
 func (s style) metricField(m labels.Metric) field {
-	return field{m.String(), func(r *tree.Row) string {
-		if ms := r.Measure(m); ms.Count > 0 {
-			return s.total(m, ms.Total.Int64(), ms.Count < r.Count)
-		}
-		return unknown
-	}}
+	return newField(m.String(), func(r *tree.Row) string { return s.figure(m.Unit(), report.Total(&r.Stats, m)) })
 }
 
-// mainReason says what a row's spans blocked on most, and its share of that time.
 func mainReason(r *tree.Row) string {
-	blocked := r.Measure(labels.Blocked)
-	text, most := unknown, int64(0)
-	for m := range reasons.All() {
-		if ms := r.Measure(m); ms.Total.Int64() > most {
-			most = ms.Total.Int64()
-			text = strings.TrimPrefix(m.String(), "blocked_") + " " + percent(most, blocked.Total.Int64())
-		}
+	reason, share := report.MainReason(&r.Stats)
+	if share == 0 {
+		return unknown
 	}
-	return text
+	return strings.TrimPrefix(reason.String(), "blocked_") + " " + report.Percent(share, 1)
 }
 
 // Iterations prints benchmark statistics: for each row's wall time and each of
@@ -151,13 +147,8 @@ func Iterations(w io.Writer, rows []tree.Row, opts ...Option) error {
 	}
 	return Table(w, columns, func(yield func([]string) bool) {
 		for i := range s.first(rows) {
-			r := &rows[i]
-			if !yield(s.spreadRow(r.Name, "wall", r.PerIteration, true)) {
-				return
-			}
-			for m := range r.Metrics().All() {
-				ms := r.Measure(m)
-				if !yield(s.spreadRow(r.Name, m.String(), ms.PerIteration, m.Unit() == labels.Nanoseconds)) {
+			for m := range (1<<labels.Wall | rows[i].Metrics()).All() {
+				if !yield(s.spreadRow(rows[i].Name, m, rows[i].Measure(m).PerIteration)) {
 					return
 				}
 			}
@@ -165,18 +156,15 @@ func Iterations(w io.Writer, rows []tree.Row, opts ...Option) error {
 	}, opts...)
 }
 
-func (s style) spreadRow(name, value string, p labels.Spread, isTime bool) []string {
-	row := []string{label(name), value, count(p.Iterations), unknown, unknown, unknown, unknown}
+func (s style) spreadRow(name string, m labels.Metric, p labels.Spread) []string {
+	row := []string{report.Label(name), m.String(), count(p.Iterations), unknown, unknown, unknown, unknown}
 	if p.Iterations == 0 {
 		return row
 	}
-	row[3] = count(int64(p.Sum))
-	if isTime {
-		row[3] = s.duration(int64(p.Sum))
-	}
+	row[3] = s.figure(m.Unit(), report.Figure{Sum: report.Rounded(p.Sum), Known: true})
 	for i, v := range []float64{p.Min, p.Avg(), p.Max} {
 		switch text := strconv.FormatFloat(v, 'f', 3, 64); {
-		case !isTime || s.nanoseconds:
+		case m.Unit() != labels.Nanoseconds || s.nanoseconds:
 			row[4+i] = text
 		case v < 1000: // one iteration of a batch may be a fraction of a nanosecond
 			row[4+i] = text + "ns"

@@ -147,7 +147,7 @@ func ExampleRecorder_WriteTo() {
 	}
 	dumpTrace(file.Bytes())
 	// Output:
-	// serve 3.000ms/8.000ms [open]
+	// serve >=3.000ms/>=8.000ms [open]
 	//     request 3.000ms/3.000ms
 }
 

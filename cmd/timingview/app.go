@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -65,10 +67,32 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "note:", pretty.Text(fmt.Sprintf(format, args...)))
 }
 
-// notes prints what the reader of a result made from t should know.
-func (a *app) notes(t *tree.Tree) {
+// reportOn prints a result that is made from t, with what its reader should know:
+// before it where the program stopped, if it died, and after it the other notes.
+func (a *app) reportOn(t *tree.Tree, result func() error) error {
+	lead := a.lead(t)
+	err := result()
 	if len(t.Roots) == 0 {
 		a.notef("no spans")
 	}
-	_ = pretty.Notes(a.stderr, t) // there is nowhere to report that stderr failed
+	for _, line := range report.Notes(t)[lead:] {
+		a.notef("%s", line)
+	}
+	return err
+}
+
+// lead prints where t's program stopped, if it died, and returns how many lines that took.
+func (a *app) lead(t *tree.Tree) int {
+	lines := report.Lead(t)
+	for _, line := range lines {
+		a.notef("%s", line)
+	}
+	return len(lines)
+}
+
+// printNotes prints some notes, each after a prefix.
+func (a *app) printNotes(prefix string, notes []labels.Note) {
+	for _, n := range notes {
+		a.notef("%s%s", prefix, report.Note(n))
+	}
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/cells"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
@@ -53,13 +54,13 @@ least 0.5% of the whole run.`,
 	limit := flags.UintP("limit", "n", 20, "in text, print `N` each of changed, new and vanished paths; 0 is all")
 	all := flags.Bool("all", false, "in text, print every path, changed or not")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r, err := a.compare(args[0], args[1], *filter, flags.Changed("fail-over"))
+		r, _, err := a.compare(args[0], args[1], *filter, flags.Changed("fail-over"))
 		if err != nil {
 			return err
 		}
 		rows := withShare(r, filter.MinShare)
 		if *format != "text" {
-			err = writeDiffTable(a.stdout, rows, table.Format(*format))
+			err = writeDiffTable(a.stdout, rows, *format)
 		} else if *all {
 			err = a.printDiff(r, rows)
 		} else {
@@ -104,7 +105,8 @@ func (a *app) runs(name string, filter *query.Options) ([]*tree.Tree, error) {
 	}
 	trees := make([]*tree.Tree, len(names))
 	for i := range names {
-		if trees[i], err = a.fold(names[i:i+1], filter, foldSums); err != nil {
+		trees[i], err = a.fold(names[i:i+1], filter, foldSums)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -116,10 +118,12 @@ func isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// compare refuses, if the result is to be a verdict, a new side that was cut short.
-func (a *app) compare(oldName, newName string, filter query.Options, verdict bool) (*diff.Report, error) {
+// compare also prints and returns the notes of each side. It refuses, if the result
+// is to be a verdict, a new side that was cut short.
+func (a *app) compare(oldName, newName string, filter query.Options, verdict bool) (*diff.Report, [2][]string, error) {
+	var notes [2][]string
 	if err := filter.Check(); err != nil {
-		return nil, err
+		return nil, notes, err
 	}
 	// Run by run, a share would make the paths near it come and go.
 	filter.MinShare = 0
@@ -127,20 +131,25 @@ func (a *app) compare(oldName, newName string, filter query.Options, verdict boo
 	for i, name := range [2]string{oldName, newName} {
 		runs, err := a.runs(name, &filter)
 		if err != nil {
-			return nil, err
+			return nil, notes, err
 		}
+		notes[i] = notesOfRuns(runs)
 		// A run that recorded nothing must not pass for a fast one.
-		if empty := a.noteSide(name, runs); empty == len(runs) {
-			return nil, fmt.Errorf("%s: there are no spans to compare", name)
-		} else if empty > 0 {
-			a.notef("%s: %d of %d runs have no spans, and are left out", name, empty, len(runs))
-		}
 		sides[i] = slices.DeleteFunc(runs, func(t *tree.Tree) bool { return len(t.Roots) == 0 })
+		if empty := len(runs) - len(sides[i]); empty > 0 && len(sides[i]) > 0 {
+			notes[i] = append(notes[i], fmt.Sprintf("%d of %d runs have no spans, and are left out", empty, len(runs)))
+		}
+		for _, note := range notes[i] {
+			a.notef("%s: %s", name, note)
+		}
+		if len(sides[i]) == 0 {
+			return nil, notes, fmt.Errorf("%s: there are no spans to compare", name)
+		}
 	}
 	if verdict && slices.ContainsFunc(sides[1], hasOpenSpans) && !slices.ContainsFunc(sides[0], hasOpenSpans) {
-		return nil, fmt.Errorf("%s: a run stopped with spans open, as no old run did, so it cannot pass --fail-over", newName)
+		return nil, notes, fmt.Errorf("%s: a run stopped with spans open, as no old run did, so it cannot pass --fail-over", newName)
 	}
-	return diff.Compare(sides[0], sides[1]), nil
+	return diff.Compare(sides[0], sides[1]), notes, nil
 }
 
 func hasOpenSpans(t *tree.Tree) bool {
@@ -152,13 +161,8 @@ func hasOpenSpans(t *tree.Tree) bool {
 	return false
 }
 
-// noteSide prints the notes of all runs together, and counts the empty runs.
-func (a *app) noteSide(name string, runs []*tree.Tree) (empty int) {
-	for _, t := range runs {
-		if len(t.Roots) == 0 {
-			empty++
-		}
-	}
+// notesOfRuns returns the notes of all runs together.
+func notesOfRuns(runs []*tree.Tree) []string {
 	merged := *runs[0]
 	if len(runs) > 1 {
 		merged = tree.Tree{}
@@ -167,12 +171,7 @@ func (a *app) noteSide(name string, runs []*tree.Tree) (empty int) {
 		}
 	}
 	merged.Gauges = nil
-	var notes strings.Builder
-	_ = pretty.Notes(&notes, &merged) // a Builder does not fail
-	for line := range strings.Lines(notes.String()) {
-		a.notef("%s: %s", name, strings.TrimSuffix(strings.TrimPrefix(line, "note: "), "\n"))
-	}
-	return empty
+	return report.Notes(&merged)
 }
 
 func (a *app) noteRuns(r *diff.Report) {
@@ -215,9 +214,9 @@ func describeGrowth(list []diff.Regression) (lines []string) {
 	for _, g := range list[:min(len(list), maxNamed)] {
 		name := "the whole run"
 		if path := g.Path(); len(path) > 0 {
-			name = pretty.Text(table.Path(path))
+			name = pretty.Text(cells.Path(path...))
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s %s", name, g.What, fromTo(g.From, g.To)))
+		lines = append(lines, fmt.Sprintf("%s: %s %s", name, g.What, fromTo(g.Change, g.From, g.To)))
 	}
 	if rest := len(list) - len(lines); rest > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", rest))

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/cells"
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
 )
@@ -32,7 +34,8 @@ func (a *app) worthPrinting(changes []*diff.Change, limit uint) (rows []*diff.Ch
 		case diff.Vanished:
 			seen = &vanished
 		}
-		if *seen++; limit == 0 || *seen <= limit {
+		*seen++
+		if limit == 0 || *seen <= limit {
 			rows = append(rows, c)
 		} else {
 			more++
@@ -49,9 +52,9 @@ func (a *app) worthPrinting(changes []*diff.Change, limit uint) (rows []*diff.Ch
 
 func (a *app) printDiff(r *diff.Report, rows []*diff.Change) error {
 	total := r.Total
-	text := "total wall " + fromTo(total.Old.Wall, total.New.Wall)
+	text := "total wall " + fromTo(total, total.Old.Wall, total.New.Wall)
 	if !math.IsNaN(total.Old.CPU + total.New.CPU) {
-		text += ", cpu " + running(total) + fromTo(total.Old.CPU, total.New.CPU)
+		text += ", cpu " + running(total) + fromTo(total, total.Old.CPU, total.New.CPU)
 	}
 	if max(r.OldRuns, r.NewRuns) > 1 {
 		text += fmt.Sprintf(", medians of %d and %d runs", r.OldRuns, r.NewRuns)
@@ -96,10 +99,10 @@ func diffRow(r *diff.Report, c *diff.Change) []string {
 		cause = string(c.Status)
 	}
 	return []string{
-		nanoseconds(c.Old.Self), nanoseconds(c.New.Self),
+		bound(c.Old) + nanoseconds(c.Old.Self), bound(c.New) + nanoseconds(c.New.Self),
 		signed(c.New.Self - c.Old.Self), growth(c.Old.Self, c.New.Self),
 		running(c) + signed(c.New.SelfCPU-c.Old.SelfCPU), growth(c.Old.SelfCPU, c.New.SelfCPU),
-		calls, cause, table.Path(c.Path()),
+		calls, cause, cells.Path(c.Path()...),
 	}
 }
 
@@ -111,11 +114,19 @@ func running(c *diff.Change) string {
 	return ""
 }
 
+// bound marks the times of a side that are lower bounds.
+func bound(f diff.Figures) string {
+	if f.AtLeast {
+		return ">="
+	}
+	return ""
+}
+
 func nanoseconds(ns float64) string {
 	if math.IsNaN(ns) {
 		return "-"
 	}
-	return pretty.Duration(time.Duration(ns))
+	return report.Amount(labels.Nanoseconds, report.Rounded(math.Trunc(ns)))
 }
 
 func signed(ns float64) string {
@@ -133,18 +144,25 @@ func growth(from, to float64) string {
 	return fmt.Sprintf("%+.1f%%", 100*(to-from)/from)
 }
 
-func fromTo(from, to float64) string {
-	text := nanoseconds(from) + " -> " + nanoseconds(to)
+func fromTo(c *diff.Change, from, to float64) string {
+	text := bound(c.Old) + nanoseconds(from) + " -> " + bound(c.New) + nanoseconds(to)
 	if share := growth(from, to); share != "" {
 		text += " (" + share + ")"
 	}
 	return text
 }
 
-func writeDiffTable(out io.Writer, rows []*diff.Change, format table.Format) error {
-	w := table.NewWriter(out, format, "path", "status", "cause", "detail", "delta_ns", "p",
+var boundedSides = map[[2]bool]string{{true, false}: "old", {false, true}: "new", {true, true}: "both"}
+
+func writeDiffTable(out io.Writer, rows []*diff.Change, format string) error {
+	columns := []string{"path", "status", "cause", "detail", "delta_ns", "p",
 		"old_runs", "old_count", "old_wall_ns", "old_self_wall_ns", "old_cpu_ns", "old_self_cpu_ns",
-		"new_runs", "new_count", "new_wall_ns", "new_self_wall_ns", "new_cpu_ns", "new_self_cpu_ns", "cpu_clock")
+		"new_runs", "new_count", "new_wall_ns", "new_self_wall_ns", "new_cpu_ns", "new_self_cpu_ns", "cpu_clock"}
+	bounds := slices.ContainsFunc(rows, func(c *diff.Change) bool { return c.Old.AtLeast || c.New.AtLeast })
+	if bounds {
+		columns = append(columns, "lower_bound")
+	}
+	w := cells.NewWriter(out, format, columns...)
 	text := func(s string) {
 		if s == "" {
 			w.Unknown()
@@ -153,7 +171,7 @@ func writeDiffTable(out io.Writer, rows []*diff.Change, format table.Format) err
 		}
 	}
 	for _, c := range rows {
-		w.Text(table.Path(c.Path()))
+		w.Text(cells.Path(c.Path()...))
 		w.Text(string(c.Status))
 		text(string(c.Cause))
 		text(c.Detail)
@@ -171,6 +189,9 @@ func writeDiffTable(out io.Writer, rows []*diff.Change, format table.Format) err
 			w.Unknown()
 		default:
 			w.Text("kernel")
+		}
+		if bounds {
+			text(boundedSides[[2]bool{c.Old.AtLeast, c.New.AtLeast}])
 		}
 	}
 	return w.Close()

@@ -15,6 +15,7 @@ import (
 	"github.com/timingview/timingview/export/folded"
 	"github.com/timingview/timingview/export/html"
 	"github.com/timingview/timingview/export/pprof"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tracefile"
@@ -29,7 +30,10 @@ type exporter struct {
 	value  string
 	otlp   otlpFlags
 	page   *pageFlags
-	tap    tap
+
+	census   report.Census
+	sumsOnly bool   // the format has no place for marks and gauges
+	summed   string // what the format sums, if some spans may lack it
 }
 
 // An exportFormat is one value of --format.
@@ -98,8 +102,8 @@ and exits with 2 unless every span is accepted.`,
 		if err := errors.Join(f.checkFlags(cmd), checkNames(args)); err != nil {
 			return usageError(cmd, err)
 		}
-		e.files = args
-		defer e.tap.print(a)
+		e.files, e.census.OnlyUnusual = args, true
+		defer e.printNotes()
 		if f.name == "otlp" && !flags.Changed("output") {
 			return e.otlpSend()
 		}
@@ -138,17 +142,17 @@ func (e *exporter) inputs() []string {
 
 // readSums reads for a format that holds sums by path, and no single events.
 func (e *exporter) readSums(files []string, use func(labels.Source) error) error {
-	e.filter.Deduct, e.tap.sumsOnly = true, true
-	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.tap.on(src)) })
+	e.filter.Deduct, e.sumsOnly = true, true
+	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.census.Tap(src)) })
 }
 
 func (e *exporter) pprof(w io.Writer) error {
-	e.tap.value = "cpu"
+	e.summed = "cpu"
 	return e.readSums(e.files, func(src labels.Source) error { return pprof.WriteSource(w, src) })
 }
 
 func (e *exporter) folded(w io.Writer) error {
-	e.tap.value = e.value
+	e.summed = e.value
 	return e.readSums(e.files, func(src labels.Source) error { return folded.WriteSource(w, src, e.value) })
 }
 
@@ -162,18 +166,18 @@ func (e *exporter) bench(w io.Writer) error {
 }
 
 func (e *exporter) chrome(w io.Writer) error {
-	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return chrome.Write(w, e.tap.on(src)) })
+	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return chrome.Write(w, e.census.Tap(src)) })
 }
 
 func (e *exporter) html(w io.Writer) error {
 	return e.page.read(e.app, e.files, e.filter, func(src labels.Source, o html.Options) error {
 		if o.Diff == nil { // comparing has printed the notes of both sides
-			src = e.tap.on(src)
+			src = e.census.Tap(src)
 		}
 		return html.Write(w, src, o)
 	})
 }
 
 func (e *exporter) bin(w io.Writer) error {
-	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return tracefile.Write(w, e.tap.on(src)) })
+	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return tracefile.Write(w, e.census.Tap(src)) })
 }

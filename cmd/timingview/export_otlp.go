@@ -56,7 +56,7 @@ func (e *exporter) readApart(open []labels.Source, use func([]labels.Source) err
 		return use(open)
 	}
 	return e.read(e.files[len(open):][:1], e.filter, withAttrs, func(src labels.Source) error {
-		return e.readApart(append(open, e.tap.on(src)), use)
+		return e.readApart(append(open, e.census.Tap(src)), use)
 	})
 }
 
@@ -92,9 +92,7 @@ func (e *exporter) summarize(w io.Writer, verb string, r otlp.Report) {
 	if r.Summed > 0 {
 		fmt.Fprintf(w, "summed %s into %s\n", counted(r.Summed, "span"), counted(r.Counted, "counted span"))
 	}
-	for _, n := range r.Notes {
-		e.notef("%s", pretty.Note(n))
-	}
+	e.app.printNotes("", r.Notes)
 }
 
 func counted(n int64, noun string) string {

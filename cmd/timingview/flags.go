@@ -28,8 +28,7 @@ func needFiles(cmd *cobra.Command, args []string) error {
 	return usageError(cmd, errors.New(`name a trace file, or "-" for standard input`))
 }
 
-// addFormat gives cmd the flag --format text|csv|json. A value other than
-// "text" converts to a table.Format.
+// addFormat gives cmd the flag --format text|csv|json.
 func addFormat(cmd *cobra.Command) *string {
 	c := &choice{value: "text", choices: []string{"text", "csv", "json"}}
 	cmd.Flags().Var(c, "format", "how to print the result")

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/cells"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
@@ -30,63 +31,20 @@ func newInfoCommand(a *app) *cobra.Command {
 		}
 		all := make([]description, len(args))
 		for i, name := range args {
-			s := survey{Fold: tree.Fold{NoHistograms: true}, tracks: map[uint64]struct{}{}}
-			t, err := a.foldTogether([]string{name}, nil, s.fold)
-			if err != nil {
+			var c report.Census
+			if err := a.read([]string{name}, nil, withoutAttrs, c.Read); err != nil {
 				return err
 			}
-			all[i] = description{s.facts(name, t), t.Gauges}
-			for _, n := range t.Notes() {
-				a.notef("%s: %s", name, pretty.Note(n))
-			}
+			a.lead(c.Tree)
+			all[i] = description{facts(name, &c), c.Tree.Gauges}
+			a.printNotes(name+": ", c.Tree.Notes())
 		}
 		if *format == "text" {
 			return a.printDescriptions(all)
 		}
-		return a.writeDescriptions(all, table.Format(*format))
+		return a.writeDescriptions(all, *format)
 	}
 	return cmd
-}
-
-// A survey is a fold that also notes what a tree does not keep.
-type survey struct {
-	tree.Fold
-	tracks      map[uint64]struct{}
-	last        *labels.Track
-	first, end  int64
-	marks, held int64
-}
-
-func (s *survey) fold(src labels.Source) (*tree.Tree, error) {
-	if err := src.Replay(s); err != nil {
-		return nil, err
-	}
-	return s.Finish(src.Info()), nil
-}
-
-func (s *survey) End(sp *labels.Span) {
-	s.Fold.End(sp)
-	s.held++
-	s.see(sp.Track, sp.Start, sp.Start+sp.Wall)
-}
-
-func (s *survey) Event(e labels.Event) {
-	if _, ok := e.Detail.(*labels.Mark); ok {
-		s.marks++
-		s.see(e.Track, e.Time, e.Time)
-	} else {
-		s.Fold.Event(e)
-	}
-}
-
-func (s *survey) see(track *labels.Track, start, end int64) {
-	if s.last == nil {
-		s.first, s.end = start, end
-	}
-	s.first, s.end = min(s.first, start), max(s.end, end)
-	if track != s.last {
-		s.last, s.tracks[track.ID] = track, struct{}{}
-	}
 }
 
 // A fact is a string, an int64, a time.Duration, or nil if it is unknown.
@@ -109,7 +67,8 @@ func orUnknown[T comparable](v T) any {
 	return v
 }
 
-func (s *survey) facts(name string, t *tree.Tree) []fact {
+func facts(name string, c *report.Census) []fact {
+	t := c.Tree
 	var paths, spans, open, forced int64
 	for n := range t.All() {
 		paths, spans, open, forced = paths+1, spans+n.Count, open+n.Flagged(labels.Open), forced+n.Flagged(labels.Forced)
@@ -122,8 +81,8 @@ func (s *survey) facts(name string, t *tree.Tree) []fact {
 	if !t.Info.Start.IsZero() {
 		start = t.Info.Start.UTC().Format(time.RFC3339Nano)
 	}
-	if s.last != nil {
-		length = time.Duration(s.end - s.first)
+	if len(c.Tracks) > 0 {
+		length = time.Duration(c.End - c.Start)
 	}
 	return []fact{
 		{"file", name},
@@ -136,13 +95,13 @@ func (s *survey) facts(name string, t *tree.Tree) []fact {
 		{"cpu_clock", orUnknown(t.Info.CPUClock)},
 		{"span_cost_ns", orUnknown(t.Info.SpanCost)},
 		{"long_span_cost_ns", orUnknown(t.Info.LongSpanCost)},
-		{"tracks", int64(len(s.tracks))},
+		{"tracks", int64(len(c.Tracks))},
 		{"paths", paths},
 		{"spans", spans},
-		{"summed_spans", spans - s.held},
+		{"summed_spans", c.OnlySummed},
 		{"open_spans", open},
 		{"forced_spans", forced},
-		{"marks", s.marks},
+		{"marks", c.Marks},
 		{"metrics", orUnknown(strings.Join(metrics, " "))},
 	}
 }
@@ -167,7 +126,7 @@ func (a *app) printDescriptions(all []description) error {
 			fmt.Fprintf(&b, "%-15s %s\n", title, text)
 		}
 		for _, g := range d.gauges {
-			fmt.Fprintf(&b, "%-15s %s %s\n", "process-wide", pretty.Text(g.Name), pretty.Gauge(g))
+			fmt.Fprintf(&b, "%-15s %s %s\n", "process-wide", pretty.Text(g.Name), report.Gauge(g))
 		}
 	}
 	_, err := fmt.Fprint(a.stdout, b.String())
@@ -176,7 +135,7 @@ func (a *app) printDescriptions(all []description) error {
 
 // writeDescriptions writes a row for each file, with two columns for each gauge
 // that any of them has.
-func (a *app) writeDescriptions(all []description, format table.Format) error {
+func (a *app) writeDescriptions(all []description, format string) error {
 	var columns, gauges []string
 	for _, f := range all[0].facts {
 		columns = append(columns, f.column)
@@ -189,7 +148,7 @@ func (a *app) writeDescriptions(all []description, format table.Format) error {
 			}
 		}
 	}
-	out := table.NewWriter(a.stdout, format, columns...)
+	out := cells.NewWriter(a.stdout, format, columns...)
 	for _, d := range all {
 		for _, f := range d.facts {
 			switch v := f.value.(type) {

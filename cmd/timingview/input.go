@@ -51,22 +51,6 @@ func (a *app) read(names []string, filter *query.Options, attrs attrNeed, use fu
 	return use(query.Filter(query.Concat(sources...), *filter))
 }
 
-// A tapped source leaves its first replay to a function, which can look at the
-// events on their way and so spare a reading of its own.
-type tapped struct {
-	labels.Source
-	first func(labels.Source, labels.Sink) error
-}
-
-func (t *tapped) Replay(sink labels.Sink) error {
-	first := t.first
-	if first == nil {
-		return t.Source.Replay(sink)
-	}
-	t.first = nil
-	return first(t.Source, sink)
-}
-
 type folder func(labels.Source) (*tree.Tree, error)
 
 // foldSums is the folder for a command that shows neither marks nor quantiles.

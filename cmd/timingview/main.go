@@ -12,10 +12,7 @@ import (
 	"github.com/timingview/timingview/pretty"
 )
 
-func main() {
-	paceCollector()
-	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
+func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
 // errCheckFailed, or an error that wraps it, makes the exit code 1 and not 2.
 var errCheckFailed = errors.New("check failed")

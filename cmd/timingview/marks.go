@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/cells"
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
@@ -40,9 +42,7 @@ the total. Put a name that holds a comma in double quotes, as in CSV.`,
 		if err != nil {
 			return err
 		}
-		for _, n := range t.Notes() {
-			a.notef("%s", pretty.Note(n))
-		}
+		a.printNotes("", t.Notes())
 		if len(rows) == 0 && *totalFlag == "" {
 			return a.listMarks(&t.Marks, *format)
 		}
@@ -79,23 +79,14 @@ func parseInterval(text string) (tree.Interval, error) {
 	return tree.Interval{Label: fields[0], From: fields[1], To: fields[2]}, nil
 }
 
-// marksOnly is a fold that spends nothing on spans.
-type marksOnly struct{ tree.Fold }
-
-func (*marksOnly) End(*labels.Span) {}
-
-func (m *marksOnly) Event(e labels.Event) {
-	if e.Path == labels.Root {
-		m.Fold.Event(e)
-	}
-}
-
 func foldMarks(src labels.Source) (*tree.Tree, error) {
-	fold := marksOnly{tree.Fold{AllMarks: true}}
-	if err := src.Replay(&fold); err != nil {
-		return nil, err
-	}
-	return fold.Finish(src.Info()), nil
+	fold := &tree.Fold{AllMarks: true}
+	err := src.Replay(events.OnEvent(func(e labels.Event) {
+		if e.Path == labels.Root {
+			fold.Event(e)
+		}
+	}))
+	return fold.Finish(src.Info()), err
 }
 
 func (a *app) listMarks(marks *tree.Marks, format string) error {
@@ -104,7 +95,7 @@ func (a *app) listMarks(marks *tree.Marks, format string) error {
 		a.notef("no marks")
 	}
 	if format != "text" {
-		out := table.NewWriter(a.stdout, table.Format(format), "name", "count", "last_ns")
+		out := cells.NewWriter(a.stdout, format, "name", "count", "last_ns")
 		for _, name := range names {
 			at, _ := marks.At(name)
 			out.Text(name)
@@ -135,8 +126,14 @@ func (a *app) reportMarks(marks *tree.Marks, rows []tree.Interval, total tree.In
 			a.notef("skipped the row %v", err)
 		}
 	}
-	if format != "text" {
-		return table.Laps(a.stdout, laps, table.Format(format))
+	if format == "text" {
+		return pretty.Laps(a.stdout, laps, a.style()...)
 	}
-	return pretty.Laps(a.stdout, laps, a.style()...)
+	out := cells.NewWriter(a.stdout, format, "label", "wall_ns", "pairs")
+	for _, lap := range laps {
+		out.Text(lap.Label)
+		out.Int(int64(lap.Wall))
+		out.Figure(report.Figure{Sum: labels.SumOf(lap.Pairs), Known: lap.Pairs > 0})
+	}
+	return out.Close()
 }

@@ -13,8 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/cells"
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/query"
@@ -58,7 +59,7 @@ is summed by path.
 		if err := filter.Check(); err != nil {
 			return err
 		}
-		s.name, s.files = args[0], args[1:]
+		s.name, s.files, s.census.Label = args[0], args[1:], &args[0]
 		s.where = query.Options{From: filter.From, To: filter.To, Focus: filter.Focus, Ignore: filter.Ignore}
 		s.shape = query.Options{Depth: filter.Depth, MinShare: filter.MinShare, Split: filter.Split}
 		return s.run()
@@ -74,9 +75,8 @@ type slowest struct {
 	each         bool
 	where, shape query.Options
 
-	best   []listing // slowest first
-	tree   tree.Tree // of all files
-	summed int64     // occurrences that the files hold only as sums
+	best   []listing     // slowest first
+	census report.Census // of all files
 }
 
 // A listing is one occurrence. It becomes text if it must outlive its file.
@@ -120,9 +120,13 @@ func (s *slowest) detach() error {
 
 func (s *slowest) report() error {
 	if len(s.best) == 0 {
-		_ = pretty.Notes(s.stderr, &s.tree) // they may say why
+		_ = pretty.Notes(s.stderr, s.census.Tree) // they may say why
 		return s.notFound()
 	}
+	return s.reportOn(s.census.Tree, s.printAll)
+}
+
+func (s *slowest) printAll() error {
 	// A dump of nothing is its legend, if stdout gets one.
 	if err := pretty.Dump(s.stdout, new(tree.Tree), s.style()...); err != nil {
 		return err
@@ -133,49 +137,39 @@ func (s *slowest) report() error {
 			return err
 		}
 	}
-	if s.summed > 0 {
-		s.notef("%d more occurrences are held only as sums, and may have been slower", s.summed)
+	summed, open := s.census.OnlySummed, int64(0)
+	for n := range s.census.Tree.All() {
+		if n.Name == s.name {
+			open += n.Flagged(labels.Open)
+		}
 	}
-	s.notes(&s.tree)
+	for _, l := range s.best {
+		if l.Span.Flags&labels.Open != 0 {
+			open--
+		}
+	}
+	if summed > 0 {
+		s.notef("%d more occurrences are held only as sums, and may have been slower", summed)
+	}
+	if open > 0 {
+		s.notef("%d more occurrences were still open, and may have been slower", open)
+	}
 	return nil
-}
-
-// survey sums the spans of a replay on their way to sink, for the notes.
-func (s *slowest) survey(src labels.Source, sink labels.Sink) error {
-	out := &surveySink{slowest: s, paths: src.Info().Paths, fold: tree.Fold{NoMarks: true, NoHistograms: true}}
-	if err := src.Replay(&events.Tee{out, sink}); err != nil {
-		return err
-	}
-	s.tree.Merge(out.fold.Finish(src.Info()))
-	return nil
-}
-
-type surveySink struct {
-	labels.Discard
-	*slowest
-	paths *labels.Paths
-	fold  tree.Fold
-}
-
-func (s *surveySink) End(span *labels.Span) { s.fold.End(span) }
-
-func (s *surveySink) Event(e labels.Event) {
-	if sums, ok := e.Detail.(*labels.Stats); ok && s.paths.Name(e.Path) == s.name {
-		s.summed += sums.Count
-	}
-	s.fold.Event(e)
 }
 
 func (s *slowest) search(file string, src labels.Source) error {
-	found, err := query.Slowest(&tapped{Source: src, first: s.survey}, s.name, s.limit)
+	found, err := query.Slowest(s.census.Tap(src), s.name, s.limit)
 	if err != nil && !errors.Is(err, query.ErrNoSpan) && !errors.Is(err, query.ErrOnlySums) {
 		return err
 	}
-	for _, o := range found {
-		s.best = append(s.best, listing{Occurrence: o, file: file})
+	best := events.Slowest[listing]{Limit: s.limit}
+	for _, l := range s.best {
+		best.Offer(l.Span.Wall, &l)
 	}
-	slices.SortStableFunc(s.best, func(a, b listing) int { return cmp.Compare(b.Span.Wall, a.Span.Wall) })
-	s.best = slices.Delete(s.best, min(len(s.best), s.limit), len(s.best))
+	for _, o := range found {
+		best.Offer(o.Span.Wall, &listing{Occurrence: o, file: file})
+	}
+	s.best = best.Sorted()
 	return nil
 }
 
@@ -184,7 +178,7 @@ func (s *slowest) print(w io.Writer, l *listing) error {
 		_, err := l.text.WriteTo(w)
 		return err
 	}
-	heading := table.Path(l.Path) + " at " + pretty.Duration(time.Duration(l.Span.Start))
+	heading := cells.Path(l.Path...) + " at " + pretty.Duration(time.Duration(l.Span.Start))
 	if name := l.Span.Track.Name; name != "" {
 		heading += " on " + name
 	}
@@ -209,22 +203,29 @@ func (s *slowest) subtree(w io.Writer, src labels.Source) error {
 	if s.color {
 		style = append(style, pretty.WithColor())
 	}
-	t, err := tree.Of(src)
-	if err != nil {
+	var c report.Census
+	if err := c.Read(src); err != nil {
 		return err
 	}
-	var lines int64
+	t, lines := c.Tree, c.Marks
 	for n := range t.All() {
 		lines += n.Count
-	}
-	for _, name := range t.Marks.Names() {
-		lines += t.Marks.Count(name)
 	}
 	if s.each || lines <= maxListed {
 		return pretty.Each(w, src, style...)
 	}
 	// The root's own line has its attributes.
-	if err := pretty.Each(w, query.Filter(unmarked{src}, query.Options{Depth: 1}), style...); err != nil {
+	root := events.NewLog(src.Info())
+	err := src.Replay(events.OnEnd(func(span *labels.Span) {
+		if span.Parent == 0 {
+			root.Begin(span)
+			root.End(span)
+		}
+	}))
+	if err != nil {
+		return err
+	}
+	if err := pretty.Each(w, root, style...); err != nil {
 		return err
 	}
 	var dump strings.Builder
@@ -236,23 +237,12 @@ func (s *slowest) subtree(w io.Writer, src labels.Source) error {
 	return err
 }
 
-// unmarked is a source less its marks.
-type unmarked struct{ labels.Source }
-
-func (u unmarked) Replay(sink labels.Sink) error {
-	return u.Source.Replay(&markless{events.Forward(sink, events.SamePath, nil)})
-}
-
-type markless struct{ events.Forwarder }
-
-func (*markless) Event(labels.Event) {}
-
 // notFound says that the label is missing, and what the user may have meant.
 func (s *slowest) notFound() error {
-	if s.summed > 0 {
+	if s.census.OnlySummed > 0 {
 		return fmt.Errorf("%q: %w", s.name, query.ErrOnlySums)
 	}
-	missing, rows := fmt.Errorf("%q: %w", s.name, query.ErrNoSpan), s.tree.Flat()
+	missing, rows := fmt.Errorf("%q: %w", s.name, query.ErrNoSpan), s.census.Tree.Flat()
 	if len(rows) == 0 {
 		return missing
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -34,8 +35,8 @@ mean, maximum and percentiles are of wall time per iteration.`,
 		if err != nil {
 			return err
 		}
-		rows := flat(t, filter.ByTrack)
-		if err := table.Sort(rows, strings.Replace(*by, "self%", "self", 1)); err != nil {
+		rows, stopped := flat(t, filter.ByTrack)
+		if err := report.Sort(rows, strings.Replace(*by, "self%", "self", 1), stopped); err != nil {
 			return err
 		}
 		shown := len(rows)
@@ -46,30 +47,38 @@ mean, maximum and percentiles are of wall time per iteration.`,
 		if *raw {
 			style = append(style, pretty.WithNanoseconds())
 		}
-		defer a.notes(t)
-		switch {
-		case *format != "text":
-			return table.Top(a.stdout, rows[:shown], table.Format(*format))
-		case *perIteration:
-			return pretty.Iterations(a.stdout, rows, style...)
-		}
-		return pretty.Top(a.stdout, rows, style...)
+		return a.reportOn(t, func() error {
+			switch {
+			case *format != "text":
+				return table.Top(a.stdout, rows[:shown], table.Format(*format))
+			case *perIteration:
+				return pretty.Iterations(a.stdout, rows, style...)
+			}
+			return pretty.Top(a.stdout, rows, style...)
+		})
 	}
 	return cmd
 }
 
-// flat returns a row for each label or, where the roots are tracks, for each
-// label on each track.
-func flat(t *tree.Tree, byTrack bool) []tree.Row {
-	if !byTrack {
-		return t.Flat()
-	}
-	var rows []tree.Row
-	for _, track := range t.Roots {
-		for _, row := range (&tree.Tree{Roots: track.Children()}).Flat() {
-			row.Name += " [track=" + track.Name + "]"
-			rows = append(rows, row)
+// flat returns a row for each label or, where the roots are tracks, for each label
+// on each track. It also names the rows in which the program stopped.
+func flat(t *tree.Tree, byTrack bool) (rows []tree.Row, stopped map[string]bool) {
+	stopped = map[string]bool{}
+	add := func(t *tree.Tree, suffix string) []tree.Row {
+		for n := range report.Stopped(t) {
+			stopped[n.Name+suffix] = true
 		}
+		rows := t.Flat()
+		for i := range rows {
+			rows[i].Name += suffix
+		}
+		return rows
 	}
-	return rows
+	if !byTrack {
+		return add(t, ""), stopped
+	}
+	for _, track := range t.Roots {
+		rows = append(rows, add(&tree.Tree{Roots: track.Children(), Info: t.Info}, " [track="+track.Name+"]")...)
+	}
+	return rows, stopped
 }

@@ -47,22 +47,20 @@ path are summed on one line that ends in xCOUNT. Unknown CPU time is "-", and
 		if err != nil {
 			return err
 		}
-		defer a.notes(t)
-		if *format == "text" {
-			return pretty.Dump(a.stdout, t, style...)
-		}
-		return table.Tree(a.stdout, t, table.Format(*format))
+		return a.reportOn(t, func() error {
+			if *format == "text" {
+				return pretty.Dump(a.stdout, t, style...)
+			}
+			return table.Tree(a.stdout, t, table.Format(*format))
+		})
 	}
 	return cmd
 }
 
 func (a *app) each(src labels.Source, style []pretty.Option) error {
-	if err := pretty.Each(a.stdout, src, style...); err != nil {
+	t, err := foldSums(src)
+	if err != nil {
 		return err
 	}
-	t, err := foldSums(src)
-	if err == nil {
-		a.notes(t)
-	}
-	return err
+	return a.reportOn(t, func() error { return pretty.Each(a.stdout, src, style...) })
 }

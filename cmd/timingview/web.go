@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -21,7 +19,6 @@ import (
 
 	"github.com/timingview/timingview/export/html"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/query"
 )
 
@@ -48,7 +45,6 @@ ssh -L, or use "export --format html".`,
 			return err
 		}
 		defer listener.Close()
-		serving.Store(true)
 		return page.read(a, args, filter, func(src labels.Source, o html.Options) error {
 			handler, err := html.NewHandler(src, o)
 			if err != nil {
@@ -103,7 +99,8 @@ func (p *pageFlags) read(a *app, names []string, filter *query.Options,
 		if err != nil {
 			return err
 		}
-		if names, err = runNames(names[0]); err != nil {
+		names, err = runNames(names[0])
+		if err != nil {
 			return err
 		}
 		if len(names) > 1 {
@@ -116,17 +113,14 @@ func (p *pageFlags) read(a *app, names []string, filter *query.Options,
 // compare gives o the diff, and the notes on the base, which would otherwise
 // reach only the terminal and not those who are sent the page.
 func (p *pageFlags) compare(a *app, name string, filter query.Options, o *html.Options) (err error) {
-	var notes strings.Builder
-	noting := *a
-	noting.stderr = io.MultiWriter(a.stderr, &notes)
-	o.Diff, err = noting.compare(p.base, name, filter, false)
-	if o.Base = titleOf(p.base); o.Base == o.Title {
+	var notes [2][]string
+	o.Diff, notes, err = a.compare(p.base, name, filter, false)
+	o.Base = titleOf(p.base)
+	if o.Base == o.Title {
 		o.Base = "old " + o.Base
 	}
-	for line := range strings.Lines(notes.String()) {
-		if note, ok := strings.CutPrefix(line, "note: "+pretty.Text(p.base)+": "); ok {
-			o.Notes = append(o.Notes, o.Base+": "+strings.TrimSpace(note))
-		}
+	for _, note := range notes[0] {
+		o.Notes = append(o.Notes, o.Base+": "+note)
 	}
 	return err
 }

@@ -9,12 +9,14 @@ package bench
 import (
 	"bufio"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/timingview/timingview/export/internal/sums"
 	"github.com/timingview/timingview/export/internal/text"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -22,9 +24,9 @@ import (
 // Write writes a line for each path that has a finished iteration.
 func Write(w io.Writer, t *tree.Tree) error { return write(w, sums.Between(nil, t)) }
 
-// WriteSource is like [Write] without building the tree, in less memory.
+// WriteSource is like [Write] for a source.
 func WriteSource(w io.Writer, src labels.Source) error {
-	table, err := sums.Read(src, false)
+	table, err := sums.Read(src, sums.Split{})
 	if err != nil {
 		return err
 	}
@@ -36,7 +38,7 @@ func write(w io.Writer, table *sums.Table) error {
 	out := bufio.NewWriter(w)
 	var line []byte
 	for _, r := range table.Sorted() {
-		if r.Iterations == 0 {
+		if r.PerIteration.Iterations == 0 {
 			continue
 		}
 		line = table.AppendPath(append(line[:0], "BenchmarkSpan/"...), r.Path, names, '/')
@@ -49,26 +51,28 @@ func write(w io.Writer, table *sums.Table) error {
 }
 
 func appendValues(line []byte, r *sums.Row) []byte {
-	line = strconv.AppendInt(append(line, '\t'), r.Iterations, 10)
-	perOp := func(total int64, unit string) {
-		line = strconv.AppendFloat(append(line, '\t'), float64(total)/float64(r.Iterations), 'f', -1, 64)
-		line = append(append(append(line, ' '), unit...), "/op"...)
+	each := r.PerIteration
+	line = strconv.AppendInt(append(line, '\t'), each.Iterations, 10)
+	perOp := func(total float64, name, unit string) {
+		line = strconv.AppendFloat(append(line, '\t'), total/float64(each.Iterations), 'f', -1, 64)
+		line = append(append(append(append(line, ' '), name...), unit...), "/op"...)
 	}
-	perOp(r.IterationWall, "ns")
-	if r.Wall != r.IterationWall {
+	perOp(each.Sum, "", "ns")
+	wall, self := report.Both(&r.Stats, labels.Wall)
+	if wall.AtLeast() || math.Abs(wall.Float64()-each.Sum) > 1e-9*each.Sum {
 		return line // the other sums include open spans or empty batches
 	}
-	if r.NoCPU == 0 {
-		perOp(r.CPU, "cpu-ns")
+	if r.HasCPU() {
+		perOp(report.Total(&r.Stats, labels.CPU).Float64(), "cpu", "-ns")
 	}
-	perOp(r.Self, "self-ns")
-	for m := labels.Metric(0); r.Metrics != nil && m < labels.NumMetrics; m++ {
-		switch metric := r.Metrics[m]; {
-		case metric.Count != r.Count:
+	perOp(self.Float64(), "self", "-ns")
+	for m := range r.Metrics().All() {
+		switch total := report.Total(&r.Stats, m); {
+		case !total.Whole():
 		case m.Unit() == labels.Nanoseconds:
-			perOp(metric.Total, m.String()+"-ns")
+			perOp(total.Float64(), m.String(), "-ns")
 		default:
-			perOp(metric.Total, m.String())
+			perOp(total.Float64(), m.String(), "")
 		}
 	}
 	return line
@@ -103,7 +107,8 @@ func spell(table *sums.Table) []string {
 		for n, plain := 2, s.word; taken[s]; n++ {
 			s.word = plain + "#" + strconv.Itoa(n)
 		}
-		if names[path] = s.word; risky[s.parent] {
+		names[path] = s.word
+		if risky[s.parent] {
 			taken[s] = true
 		}
 	}

@@ -15,67 +15,65 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/export/internal/attrs"
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 )
 
 // Write writes every event of src, which it replays twice. Its memory follows
 // the number of tracks and paths, not of spans.
 func Write(w io.Writer, src labels.Source) error {
-	sv := survey{hasCPU: map[uint64]bool{}}
-	if err := src.Replay(&sv); err != nil {
+	p := preview{hasCPU: map[uint64]bool{}}
+	if err := src.Replay(&p); err != nil {
 		return err
 	}
 	info := src.Info()
 	out := &writer{
-		encoder: newEncoder(w, int64(cmp.Or(info.PID, 1)), sv.origin),
+		encoder: newEncoder(w, int64(cmp.Or(info.PID, 1)), p.origin),
 		paths:   info.Paths,
-		hasCPU:  sv.hasCPU,
+		hasCPU:  p.hasCPU,
 		tracks:  map[uint64]*track{},
 		taken:   map[int64]bool{},
 	}
 	var start int64
 	if !info.Start.IsZero() {
-		start = info.Start.Add(time.Duration(sv.origin)).UnixNano()
+		start = info.Start.Add(time.Duration(p.origin)).UnixNano()
 	}
 	out.metadata("timingview_start", 0, labels.Int64("unix_ns", start))
+	if info.State > labels.Closed {
+		out.metadata("timingview_state", 0, labels.Int("state", int(info.State)))
+	}
 	if info.Program != "" {
 		out.metadata("process_name", 0, labels.String("name", info.Program))
 	}
-	out.definePaths(sv.used)
+	out.definePaths(p.used)
 	if err := src.Replay(out); err != nil {
 		return err
 	}
 	return out.finish()
 }
 
-// A survey finds what the first events must already know.
-type survey struct {
+// A preview finds what the first events must already know.
+type preview struct {
 	labels.Discard
 	hasCPU map[uint64]bool // by track id: each replay may have its own *Track
 	last   *labels.Track   // the latest to be added to hasCPU
-	used   []bool          // by path
-	origin int64           // at most 0 and the earliest time: Perfetto drops negative ones
+	used   events.ByPath[bool]
+	origin int64 // at most 0 and the earliest time: Perfetto drops negative ones
 }
 
-func (sv *survey) End(s *labels.Span) {
-	sv.use(s.Path)
-	sv.origin = min(sv.origin, s.Start)
-	if s.CPU >= 0 && s.Track != sv.last {
-		sv.hasCPU[s.Track.ID], sv.last = true, s.Track
+func (p *preview) End(s *labels.Span) {
+	*p.used.At(s.Path) = true
+	p.origin = min(p.origin, s.Start)
+	if s.CPU >= 0 && s.Track != p.last {
+		p.hasCPU[s.Track.ID], p.last = true, s.Track
 	}
 }
 
-func (sv *survey) use(path labels.PathID) {
-	if missing := int(path) + 1 - len(sv.used); missing > 0 {
-		sv.used = append(sv.used, make([]bool, missing)...)
-	}
-	sv.used[path] = true
-}
-
-func (sv *survey) Event(e labels.Event) {
-	sv.use(e.Path)
+func (p *preview) Event(e labels.Event) {
+	*p.used.At(e.Path) = true
 	if e.Timed() {
-		sv.origin = min(sv.origin, e.Time)
+		p.origin = min(p.origin, e.Time)
 	}
 }
 
@@ -117,7 +115,7 @@ func (w *writer) begin(th *thread, s *labels.Span, phase byte) {
 	if len(th.open) > 0 {
 		enclosing = th.open[len(th.open)-1].path
 	}
-	th.open = append(th.open, frame{path: s.Path, cpuStart: th.cpu})
+	th.open = append(th.open, frame{path: s.Path, cpuStart: th.cpu, attrBytes: len(s.Attrs)})
 
 	w.event(phase, w.paths.Name(s.Path), th.id, s.Start)
 	if phase == 'b' {
@@ -150,12 +148,18 @@ func (w *writer) end(th *thread, s *labels.Span, phase byte) {
 	} else if s.CPU >= 0 {
 		w.micros("tts", f.cpuStart+s.CPU)
 	}
-	if w.args.Reset(); s.Wall == 0 {
+	w.args.Reset()
+	if s.Wall == 0 {
 		w.args.User(s.Attrs) // speedscope takes a tied E before its B unless their args match
+	} else {
+		w.args.User(s.Attrs[f.attrBytes:])
 	}
 	w.args.Unusual(s)
 	w.object("args", w.args.All...)
 	w.enter("tv")
+	if len(s.Attrs) > f.attrBytes {
+		w.int("late", 1)
+	}
 	if s.Flags != 0 {
 		w.int("flags", int64(s.Flags))
 	}
@@ -235,29 +239,32 @@ func (w *writer) totals(path labels.PathID, s *labels.Stats) {
 
 // restOfSums writes what a reader could not work out from the arguments.
 func (w *writer) restOfSums(s *labels.Stats) {
-	unless := func(key string, n, usual int64) {
+	sum := func(key string, n, usual labels.Sum) {
 		if n != usual {
-			w.int(key, n)
+			w.key(key)
+			w.buf = n.Append(w.buf)
 		}
 	}
-	unless("joined", s.Flagged(labels.Joined), 0)
-	unless("clipped", s.Flagged(labels.Clipped), 0)
-	unless("finished_ns", int64(s.PerIteration.Sum), s.Wall)
-	if !s.HasCPU() {
-		unless("no_cpu", s.Count-s.Measure(labels.CPU).Count, s.Count)
-		unless("cpu_ns", max(s.CPU, 0), 0)
+	sum("joined", labels.SumOf(s.Flagged(labels.Joined)), labels.Sum{})
+	sum("clipped", labels.SumOf(s.Flagged(labels.Clipped)), labels.Sum{})
+	wall, cpu := s.Measure(labels.Wall), s.Measure(labels.CPU)
+	sum("finished_ns", report.Rounded(s.PerIteration.Sum), wall.Total)
+	partial := func(key, lackingKey string, n labels.Sum, count int64) {
+		if count < s.Count {
+			sum(lackingKey, labels.SumOf(s.Count-count), labels.SumOf(s.Count))
+			sum(key, n, labels.Sum{})
+		}
 	}
-	if !s.HasSelfCPU() {
-		unless("no_self_cpu", s.Count-s.Measure(labels.CPU).SelfCount, s.Count)
-		unless("self_cpu_ns", max(s.SelfCPU, 0), 0)
-	}
+	partial("wall_ns", "no_wall", wall.Total, wall.Count)
+	partial("self_ns", "no_self", wall.Self, wall.SelfCount)
+	partial("cpu_ns", "no_cpu", cpu.Total, cpu.Count)
+	partial("self_cpu_ns", "no_self_cpu", cpu.Self, cpu.SelfCount)
 	for m := range s.Metrics().All() {
-		if ms := s.Measure(m); ms.Count > 0 {
-			each := ms.PerIteration
-			w.key(m.String())
-			w.buf = fmt.Appendf(w.buf,
-				`{"count":%d,"total":%d,"self":%d,"concurrent":%d,"n":%d,"finished":%d,"min":%.0f,"max":%.0f}`,
-				ms.Count, ms.Total.Int64(), ms.Self.Int64(), ms.Concurrent.Int64(), each.Iterations, int64(each.Sum), each.Min, each.Max)
-		}
+		sums := s.Measure(m)
+		each := sums.PerIteration
+		w.key(m.String())
+		w.buf = fmt.Appendf(w.buf,
+			`{"count":%d,"total":%v,"self":%v,"concurrent":%v,"n":%d,"finished":%.0f,"min":%.0f,"max":%.0f}`,
+			sums.Count, sums.Total, sums.Self, sums.Concurrent, each.Iterations, each.Sum, each.Min, each.Max)
 	}
 }

@@ -61,7 +61,8 @@ func (e *encoder) event(phase byte, name string, tid, time int64) {
 }
 
 func (e *encoder) done() {
-	if e.raw("}"); len(e.buf) >= flushSize {
+	e.raw("}")
+	if len(e.buf) >= flushSize {
 		e.flush()
 	}
 }

@@ -29,6 +29,7 @@ type thread struct {
 type frame struct {
 	path      labels.PathID
 	cpuStart  int64
+	attrBytes int // that its B had
 	wall, cpu int64
 	noCPU     bool
 }

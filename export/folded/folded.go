@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/timingview/timingview/export/internal/sums"
@@ -24,9 +23,9 @@ func Write(w io.Writer, t *tree.Tree, value string) error {
 	return write(w, sums.Between(nil, t), value)
 }
 
-// WriteSource is like [Write] without building the tree, in less memory.
+// WriteSource is like [Write] for a source.
 func WriteSource(w io.Writer, src labels.Source, value string) error {
-	table, err := sums.Read(src, false)
+	table, err := sums.Read(src, sums.Split{ByCPU: value == "off_cpu"})
 	if err != nil {
 		return err
 	}
@@ -48,10 +47,13 @@ func write(w io.Writer, table *sums.Table, value string) error {
 	})
 	out := bufio.NewWriter(w)
 	var line []byte
-	for _, r := range table.Sorted() {
-		if n := columns[i].Of(r); n > 0 {
+	var sum labels.Sum
+	rows := table.Sorted()
+	for j, r := range rows {
+		sum = sum.Add(columns[i].Of(r))
+		if lastOfPath := j+1 == len(rows) || rows[j+1].Path != r.Path; lastOfPath && sum != (labels.Sum{}) {
 			line = append(table.AppendPath(line[:0], r.Path, names, ';'), ' ')
-			line = append(strconv.AppendInt(line, n, 10), '\n')
+			line, sum = append(sum.Append(line), '\n'), labels.Sum{}
 			if _, err := out.Write(line); err != nil {
 				return err
 			}

@@ -24,18 +24,19 @@ type comparison struct {
 
 // A change holds its figures in pairs, old and new.
 type change struct {
-	Name    string   `json:"name"`
-	Under   string   `json:"under"`
-	Node    int32    `json:"node"` // -1 if the page's own trace lacks the path
-	Status  string   `json:"status"`
-	Cause   string   `json:"cause"`
-	Delta   int64    `json:"delta"`
-	Running bool     `json:"running"`
-	Count   [2]int64 `json:"count"`
-	Wall    [2]int64 `json:"wall"`
-	Self    [2]int64 `json:"self"`
-	CPU     [2]int64 `json:"cpu"`
-	SelfCPU [2]int64 `json:"selfCpu"`
+	Name    string     `json:"name"`
+	Under   string     `json:"under"`
+	Node    int32      `json:"node"` // -1 if the page's own trace lacks the path
+	Status  string     `json:"status"`
+	Cause   string     `json:"cause"`
+	Delta   float64    `json:"delta"`
+	Running bool       `json:"running"`
+	AtLeast [2]bool    `json:"atLeast"`
+	Count   [2]float64 `json:"count"`
+	Wall    [2]float64 `json:"wall"`
+	Self    [2]float64 `json:"self"`
+	CPU     [2]float64 `json:"cpu"`
+	SelfCPU [2]float64 `json:"selfCpu"`
 }
 
 func (p *page) listChanges(base string, report *diff.Report) {
@@ -54,28 +55,29 @@ func (p *page) listChanges(base string, report *diff.Report) {
 	}
 	child := map[step]int32{}
 	for i, name := range p.overview.Nodes.Name {
-		child[step{p.overview.Nodes.Parent[i], p.recorded(name)}] = int32(i)
+		child[step{p.overview.Nodes.Parent[i], p.names[name]}] = int32(i)
 	}
 	for _, from := range report.Changes[:min(len(report.Changes), maxChanges)] {
 		c, path := newChange(from), from.Path()
 		c.Under = shortPath(path[:len(path)-1])
 		for _, name := range path {
-			var ok bool
-			if c.Node, ok = child[step{c.Node, name}]; !ok {
+			node, ok := child[step{c.Node, name}]
+			if !ok {
 				c.Node = -1
 				break
 			}
+			c.Node = node
 		}
 		d.Changes = append(d.Changes, c)
 	}
 }
 
 func newChange(c *diff.Change) change {
-	pair := func(before, after float64) (both [2]int64) {
+	pair := func(before, after float64) (both [2]float64) {
 		for i, v := range [2]float64{before, after} {
 			both[i] = labels.Unknown
 			if !math.IsNaN(v) {
-				both[i] = int64(math.Round(v))
+				both[i] = math.Round(v)
 			}
 		}
 		return both
@@ -86,7 +88,8 @@ func newChange(c *diff.Change) change {
 	}
 	return change{
 		Name: shown(c.Name), Node: -1, Status: string(c.Status), Cause: cause,
-		Delta: int64(c.Delta), Running: c.Running, Count: pair(c.Old.Count, c.New.Count),
+		Delta: math.Trunc(c.Delta), AtLeast: [2]bool{c.Old.AtLeast, c.New.AtLeast},
+		Running: c.Running, Count: pair(c.Old.Count, c.New.Count),
 		Wall: pair(c.Old.Wall, c.New.Wall), Self: pair(c.Old.Self, c.New.Self),
 		CPU: pair(c.Old.CPU, c.New.CPU), SelfCPU: pair(c.Old.SelfCPU, c.New.SelfCPU),
 	}

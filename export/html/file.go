@@ -12,7 +12,7 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20, paths: 1 << 17}
+var fileBudget = budget{bars: 300_000, attrBytes: 4 << 20}
 
 // gzipLevel is several times faster on columns of numbers than the default.
 const gzipLevel = 3
@@ -51,7 +51,7 @@ func Write(w io.Writer, src labels.Source, o Options) error {
 // longestLabels describes the labels that a file has room for.
 func (p *page) longestLabels(src labels.Source) (map[int32]*label, error) {
 	names := make([]int32, 0, len(p.names))
-	wall, seen := make([]int64, len(p.names)), make([]bool, len(p.names))
+	wall, seen := make([]float64, len(p.names)), make([]bool, len(p.names))
 	for i, name := range p.overview.Nodes.Name {
 		if !seen[name] {
 			names = append(names, name)

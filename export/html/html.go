@@ -31,35 +31,37 @@ type Options struct {
 
 // A budget bounds a page's memory.
 type budget struct {
-	bars      int           // on the timeline, besides one for each lane
-	attrBytes int           // on the timeline
-	paths     labels.PathID // in a batch
+	bars      int // on the timeline, besides one for each lane
+	attrBytes int // on the timeline
 }
 
 // A page is all that is kept of a trace.
 type page struct {
 	paths    *labels.Paths
 	overview overview
-	nodeOf   []int32         // by path
-	markOf   []int32         // by path: one more than the index of a mark's name
-	names    []labels.PathID // a path that ends in each
+	nodeOf   []int32          // by path
+	marks    map[string]int32 // numbers the names of marks, as the timeline does
+	markOf   []int32          // by that number, the index of the name
+	names    []string         // as the trace has them
 	timeline timeline
 	rows     []row
 	origin   int64 // what the page's instants count from
-	survey   *survey
+	details  *labelDetails
 }
 
 // A reader is the sink that feeds a page's parts.
 type reader struct {
-	*batch           // the first
-	rest   tree.Fold // notes and gauges
+	tree.Fold
 	page   *page
 	summed int64 // spans that came only as totals
 }
 
 func (r *reader) End(s *labels.Span) {
-	r.batch.End(s)
-	r.page.survey.End(s)
+	r.At(s.Path).Add(s) // even a Summed span needs a node, for its bar
+	if s.Flags&labels.Summed != 0 {
+		r.summed--
+	}
+	r.page.details.End(s)
 	depth := int(s.Depth)
 	if s.Track.Loose {
 		// Here only its path tells a span's ancestors.
@@ -71,48 +73,32 @@ func (r *reader) End(s *labels.Span) {
 func (r *reader) Event(e labels.Event) {
 	switch d := e.Detail.(type) {
 	case *labels.Mark:
-		label := r.page.paths.Child(labels.Root, d.Name)
-		r.page.markOf = reach(r.page.markOf, label)
-		r.page.markOf[label] = 1 // until names have their numbers
-		r.page.timeline.mark(e, label)
+		number, ok := r.page.marks[d.Name]
+		if !ok {
+			number = int32(len(r.page.marks))
+			r.page.marks[d.Name] = number
+		}
+		r.page.timeline.mark(e, number)
 	case *labels.Stats:
-		r.batch.Event(e)
-		r.page.survey.Event(e)
 		r.summed += d.Count
-	default:
-		r.rest.Event(e)
 	}
-}
-
-// reach returns a slice by path, grown so that it holds the given one.
-func reach[T any](byPath []T, path labels.PathID) []T {
-	if missing := int(path) + 1 - len(byPath); missing > 0 {
-		return append(byPath, make([]T, missing)...)
-	}
-	return byPath
+	r.Fold.Event(e)
+	r.page.details.Event(e)
 }
 
 func read(src labels.Source, o Options, b budget) (*page, error) {
 	paths := src.Info().Paths
-	p := &page{paths: paths, timeline: newTimeline(b), survey: newSurvey(paths)}
-	r := &reader{batch: newBatch(labels.Root, b.paths), rest: tree.Fold{NoHistograms: true}, page: p}
+	p := &page{paths: paths, timeline: newTimeline(b), details: newLabelDetails(paths), marks: map[string]int32{}}
+	// The page shows histograms by label, not by path.
+	r := &reader{Fold: tree.Fold{NoMarks: true, NoHistograms: true}, page: p}
 	if err := src.Replay(r); err != nil {
 		return nil, err
 	}
-	p.survey.byPath = nil // only a replay needs it
-	k := &packer{prices: tree.Tree{Info: src.Info()}, unusual: &r.rest}
-	for r.fold.Replay(k); int(r.to) < paths.Len(); r.fold.Replay(k) {
-		r.batch = newBatch(r.to, b.paths)
-		if err := src.Replay(r.batch); err != nil {
-			return nil, err
-		}
-	}
-	r.batch = nil
-	t := r.rest.Finish(src.Info())
+	p.details.byPath = nil // only a replay needs it
+	t := r.Finish(src.Info())
 	p.overview.Title = shown(cmp.Or(o.Title, t.Info.Program, "trace"))
-	p.listFacts(t, k.cost)
-	p.listNames(p.placeNodes(k.used))
-	p.listNodes(k)
+	p.listFacts(t)
+	p.listNodes(t)
 	p.listTimeline()
 	if r.summed > 0 {
 		p.leftOut("The timeline and the slowest spans lack %d spans that the trace holds only as sums.", r.summed)

@@ -1,9 +1,11 @@
 package html
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -14,82 +16,66 @@ const (
 	histogramBins = 32
 )
 
-// A survey is a sink that keeps the histogram and longest spans of some labels.
-type survey struct {
+// labelDetails is a sink that keeps the histogram and longest spans of some labels.
+type labelDetails struct {
 	labels.Discard
 	paths  *labels.Paths
-	byName map[string]*ranking
-	room   int        // for names that are not in byName yet
-	byPath []*ranking // nil for a path not seen yet
+	byName map[string]*detail
+	room   int                    // for names that are not in byName yet
+	byPath events.ByPath[*detail] // nil for a path not seen yet
 }
 
-// passedOver stands in byPath for the labels that a survey leaves out.
-var passedOver = new(ranking)
+// passedOver stands in byPath for the labels that are left out.
+var passedOver = new(detail)
 
-// A ranking sums up a label's spans, and holds the longest, longest first.
-type ranking struct {
-	sums  labels.Stats
-	floor int64 // what a span must exceed to enter
-	spans []labels.Span
+// A detail sums up a label's spans, and holds the longest.
+type detail struct {
+	sums    labels.Stats
+	slowest events.Slowest[labels.Span]
 }
 
-// newSurvey ranks the given names, or without any the first maxLabels it meets.
-func newSurvey(paths *labels.Paths, names ...string) *survey {
-	s := &survey{paths: paths, byName: map[string]*ranking{}, byPath: make([]*ranking, paths.Len())}
+func newDetail() *detail { return &detail{slowest: events.Slowest[labels.Span]{Limit: slowestKept}} }
+
+// newLabelDetails is for the given names, or without any the first maxLabels it meets.
+func newLabelDetails(paths *labels.Paths, names ...string) *labelDetails {
+	l := &labelDetails{paths: paths, byName: map[string]*detail{}, byPath: make([]*detail, paths.Len())}
 	if len(names) == 0 {
-		s.room = maxLabels
+		l.room = maxLabels
 	}
 	for _, name := range names {
-		s.byName[name] = &ranking{floor: -1}
+		l.byName[name] = newDetail()
 	}
-	return s
+	return l
 }
 
-func (s *survey) at(path labels.PathID) *ranking {
-	if int(path) >= len(s.byPath) || s.byPath[path] == nil {
-		s.meet(path)
+func (l *labelDetails) at(path labels.PathID) *detail {
+	if d := l.byPath.Get(path); d != nil {
+		return d
 	}
-	return s.byPath[path]
+	name := l.paths.Name(path)
+	if l.byName[name] == nil && l.room > 0 {
+		l.byName[name] = newDetail()
+		l.room--
+	}
+	*l.byPath.At(path) = cmp.Or(l.byName[name], passedOver)
+	return l.byPath[path]
 }
 
-func (s *survey) Event(e labels.Event) {
-	if sums, ok := e.Detail.(*labels.Stats); ok && s.at(e.Path) != passedOver {
-		s.at(e.Path).sums.Merge(sums)
+func (l *labelDetails) Event(e labels.Event) {
+	if sums, ok := e.Detail.(*labels.Stats); ok && l.at(e.Path) != passedOver {
+		l.at(e.Path).sums.Merge(sums)
 	}
 }
 
-func (s *survey) End(sp *labels.Span) {
-	r := s.at(sp.Path)
-	if r == passedOver {
+func (l *labelDetails) End(s *labels.Span) {
+	d := l.at(s.Path)
+	if d == passedOver {
 		return
 	}
-	if r.sums.Add(sp); sp.Wall <= r.floor {
-		return
-	}
-	if len(r.spans) < slowestKept {
-		r.spans = append(r.spans, labels.Span{})
-	}
-	i := len(r.spans) - 1
-	buffer := r.spans[i].Attrs[:0]
-	for ; i > 0 && r.spans[i-1].Wall < sp.Wall; i-- {
-		r.spans[i] = r.spans[i-1]
-	}
-	r.spans[i] = *sp
-	r.spans[i].Attrs, r.spans[i].Values = append(buffer, sp.Attrs...), nil
-	if len(r.spans) == slowestKept {
-		r.floor = r.spans[slowestKept-1].Wall
-	}
-}
-
-func (s *survey) meet(path labels.PathID) {
-	s.byPath = reach(s.byPath, path)
-	name := s.paths.Name(path)
-	if s.byName[name] == nil && s.room > 0 {
-		s.byName[name] = &ranking{floor: -1}
-		s.room--
-	}
-	if s.byPath[path] = s.byName[name]; s.byPath[path] == nil {
-		s.byPath[path] = passedOver
+	d.sums.Add(s)
+	if d.slowest.Admits(s.Wall) {
+		kept := d.slowest.Offer(s.Wall, s)
+		kept.Attrs, kept.Values = slices.Clone(s.Attrs), nil
 	}
 }
 
@@ -118,13 +104,13 @@ type occurrence struct {
 // describe returns the labels of some names, by their index in the overview. It
 // replays the source if the first replay had no room for one of them.
 func (p *page) describe(src labels.Source, names []int32) (map[int32]*label, error) {
-	s := p.survey
+	s := p.details
 	var texts []string
 	for _, name := range names {
-		texts = append(texts, p.recorded(name))
+		texts = append(texts, p.names[name])
 	}
 	if slices.ContainsFunc(texts, func(text string) bool { return s.byName[text] == nil }) {
-		s = newSurvey(src.Info().Paths, texts...)
+		s = newLabelDetails(src.Info().Paths, texts...)
 		if err := src.Replay(s); err != nil {
 			return nil, err
 		}
@@ -133,8 +119,8 @@ func (p *page) describe(src labels.Source, names []int32) (map[int32]*label, err
 	for i, name := range names {
 		l, r := &label{Bins: []int64{}, Slowest: []occurrence{}}, s.byName[texts[i]]
 		l.summarize(&r.sums)
-		for i := range r.spans {
-			l.Slowest = append(l.Slowest, p.occurrence(&r.spans[i]))
+		for _, span := range r.slowest.Sorted() {
+			l.Slowest = append(l.Slowest, p.occurrence(&span))
 		}
 		found[name] = l
 	}

@@ -16,8 +16,8 @@ type bar struct {
 	count      int64
 	busy       int64 // the sum of the members' lengths
 	longest    int64
-	cpu        int64 // unknown for a run
-	path       labels.PathID
+	cpu        int64         // unknown for a run
+	path       labels.PathID // for a mark, the number of its name
 	flags      labels.Flags
 	attrs      labels.Attrs
 }

@@ -3,9 +3,9 @@ package html
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -53,8 +53,7 @@ func (p *page) leftOut(format string, args ...any) {
 	p.overview.LeftOut = append(p.overview.LeftOut, fmt.Sprintf(format, args...))
 }
 
-// listFacts takes a tree of only the paths that draw a note, and the cost of all.
-func (p *page) listFacts(t *tree.Tree, cost time.Duration) {
+func (p *page) listFacts(t *tree.Tree) {
 	fact := func(name, value string, known bool) {
 		if known {
 			p.overview.Facts = append(p.overview.Facts, [2]string{name, value})
@@ -68,14 +67,5 @@ func (p *page) listFacts(t *tree.Tree, cost time.Duration) {
 	fact("wall clock", info.WallClock, info.WallClock != "")
 	fact("cpu clock", info.CPUClock, info.CPUClock != "")
 	fact("cost of a span", info.SpanCost.String(), info.SpanCost != 0)
-	t.Info.SpanCost = 0 // or the notes would give the cost of these paths alone
-	var notes strings.Builder
-	_ = pretty.Notes(&notes, t) // a Builder cannot fail
-	for line := range strings.Lines(notes.String()) {
-		p.overview.Notes = append(p.overview.Notes, strings.TrimSpace(strings.TrimPrefix(line, "note:")))
-	}
-	if cost > 0 {
-		p.overview.Notes = append(p.overview.Notes,
-			"recording cost about "+pretty.Duration(cost)+" in all; nothing is subtracted")
-	}
+	p.overview.Notes = report.Notes(t)
 }

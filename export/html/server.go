@@ -16,7 +16,7 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-var serverBudget = budget{bars: 12_000_000, attrBytes: 32 << 20, paths: 1 << 19}
+var serverBudget = budget{bars: 12_000_000, attrBytes: 32 << 20}
 
 // The most that one request for the timeline may ask for.
 const (

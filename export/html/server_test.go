@@ -14,6 +14,7 @@ import (
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/query"
@@ -37,8 +38,8 @@ func TestOverview(t *testing.T) {
 	assert.Equal(t, "script", o.Title)
 	assert.Equal(t, []string{"build", "parse", "compile", "function", "load", hostile, "request"}, names)
 	assert.Equal(t, []int32{-1, 0, 0, 2, 0, 0, -1}, o.Nodes.Parent)
-	assert.Equal(t, []int64{100 * ms, 10 * ms, 20 * ms, 20 * ms, 30 * ms, 40 * ms, 5 * ms}, o.Nodes.Wall)
-	assert.Equal(t, []int64{0, 10 * ms, 0, 20 * ms, 1 * ms, 40 * ms, labels.Unknown}, o.Nodes.SelfCPU)
+	assert.Equal(t, []float64{100 * ms, 10 * ms, 20 * ms, 20 * ms, 30 * ms, 40 * ms, 5 * ms}, o.Nodes.Wall)
+	assert.Equal(t, []float64{0, 10 * ms, 0, 20 * ms, 1 * ms, 40 * ms, labels.Unknown}, o.Nodes.SelfCPU)
 	assert.Equal(t, []*band{{Name: "main", Tracks: 1, MarkRows: 1, Rows: 4}, {Name: hostile, Tracks: 1, Rows: 1}}, o.Bands)
 	assert.Equal(t, []string{"2 events were damaged: " + hostile}, o.Notes)
 	assert.Empty(t, o.LeftOut)
@@ -55,9 +56,9 @@ func TestSchedulerTimeStandsInOnlyIfEverySpanHasIt(t *testing.T) {
 		p.loose(track, "part", 0, 10, nil)
 		p.loose(track, "none\x1b\xff", 0, 10, nil)
 	}), Options{}), "/overview")
-	assert.Equal(t, []int64{3, labels.Unknown, labels.Unknown}, o.Nodes.CPU)
+	assert.Equal(t, []float64{3, labels.Unknown, labels.Unknown}, o.Nodes.CPU)
 	assert.Equal(t, []int32{nodeScheduled, 0, 0}, o.Nodes.Flags)
-	assert.Equal(t, []metric{{"running", true, []int64{3, 3, labels.Unknown}, []int{1}}}, o.Nodes.Metrics)
+	assert.Equal(t, []metric{{"running", labels.Nanoseconds, false, []float64{3, 3, labels.Unknown}, []int{1}}}, o.Nodes.Metrics)
 	assert.Equal(t, `none\x1b\xff`, o.Names[2])
 }
 
@@ -96,7 +97,7 @@ func TestSumsWithoutSpansAreShownAndSaid(t *testing.T) {
 		p.Event(events.Totals(p.paths.Child(p.paths.Child(labels.Root, "lost"), "old"), &old))
 	}), Options{})
 	o := getJSON[overview](t, h, "/overview")
-	assert.Equal(t, []int64{labels.Unknown, 90}, o.Nodes.Wall)
+	assert.Equal(t, []float64{labels.Unknown, 90}, o.Nodes.Wall)
 	assert.Contains(t, o.LeftOut[0], "lack 9 spans")
 	assert.Equal(t, label{Paths: 1, Count: 9, Bins: []int64{}, Slowest: []occurrence{}},
 		getJSON[label](t, h, "/label?name=1"))
@@ -136,12 +137,12 @@ func TestDiff(t *testing.T) {
 	d := getJSON[overview](t, handlerOf(t, compiler(15*ms), o), "/overview").Diff
 	assert.Equal(t, change{
 		Name: "parse", Under: "build", Node: 1, Status: "slower", Cause: "more CPU", Delta: 5 * ms,
-		Count: [2]int64{1, 1}, Wall: [2]int64{10 * ms, 15 * ms}, Self: [2]int64{10 * ms, 15 * ms},
-		CPU: [2]int64{10 * ms, 15 * ms}, SelfCPU: [2]int64{10 * ms, 15 * ms},
+		Count: [2]float64{1, 1}, Wall: [2]float64{10 * ms, 15 * ms}, Self: [2]float64{10 * ms, 15 * ms},
+		CPU: [2]float64{10 * ms, 15 * ms}, SelfCPU: [2]float64{10 * ms, 15 * ms},
 	}, d.Changes[0])
 	assert.Equal(t, []any{"link", "vanished", int32(-1)}, []any{d.Changes[1].Name, d.Changes[1].Status, d.Changes[1].Node})
 	request := slices.IndexFunc(d.Changes, func(c change) bool { return c.Name == "request" })
-	assert.Equal(t, [2]int64{labels.Unknown, labels.Unknown}, d.Changes[request].CPU)
+	assert.Equal(t, [2]float64{labels.Unknown, labels.Unknown}, d.Changes[request].CPU)
 	assert.False(t, d.TellsNoise)
 }
 
@@ -195,7 +196,7 @@ func TestErrorsReachTheCaller(t *testing.T) {
 	assert.ErrorIs(t, Write(broken{}, wide(1), Options{}), errBroken)
 }
 
-func TestBatchesGiveTheSameTree(t *testing.T) {
+func TestThePageHasTheSameTree(t *testing.T) {
 	for seed := range uint64(10) {
 		src := fixture.Random(seed, 4)
 		src.Summed(3, 1, 2, "lost", "old")
@@ -203,9 +204,9 @@ func TestBatchesGiveTheSameTree(t *testing.T) {
 		require.NoError(t, err)
 		var want, got []string
 		for n := range whole.All() {
-			want = append(want, fmt.Sprintln(n.Name, len(n.Path())-1, n.Count, known(n.Wall, n.Count > 0)))
+			want = append(want, fmt.Sprintln(n.Name, len(n.Path())-1, n.Count, number(report.Total(&n.Stats, labels.Wall))))
 		}
-		p, err := read(src, Options{}, budget{bars: 1000, paths: 7})
+		p, err := read(src, Options{}, budget{bars: 1000})
 		require.NoError(t, err)
 		c, depth := p.overview.Nodes, map[int32]int{-1: -1}
 		for i, parent := range c.Parent {

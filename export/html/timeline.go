@@ -68,9 +68,9 @@ func (t *timeline) span(s *labels.Span, depth int) {
 	t.add(s.Track, depth+1, &b)
 }
 
-func (t *timeline) mark(m labels.Event, label labels.PathID) {
+func (t *timeline) mark(m labels.Event, name int32) {
 	at := min(max(m.Time, -maxTime), maxTime)
-	t.add(m.Track, 0, &bar{start: at, end: at, count: 1, cpu: labels.Unknown, path: label})
+	t.add(m.Track, 0, &bar{start: at, end: at, count: 1, cpu: labels.Unknown, path: labels.PathID(name)})
 }
 
 func (t *timeline) add(on *labels.Track, level int, b *bar) {
@@ -82,7 +82,8 @@ func (t *timeline) add(on *labels.Track, level int, b *bar) {
 	l.add(b)
 	t.recent.start, t.recent.end = min(t.recent.start, b.start), max(t.recent.end, b.end)
 	t.start, t.end = min(t.start, b.start), max(t.end, b.end)
-	if t.bars++; t.bars > t.budget.bars+t.lanes {
+	t.bars++
+	if t.bars > t.budget.bars+t.lanes {
 		t.coarsen()
 	}
 }
@@ -91,7 +92,8 @@ func (t *timeline) add(on *labels.Track, level int, b *bar) {
 // the recent one. It returns nil past a cap.
 func (t *timeline) lane(on *labels.Track, depth int, b *bar) *lane {
 	if t.recent == nil || t.recent.Track != on {
-		if t.recent = t.byID[on.ID]; t.recent == nil {
+		t.recent = t.byID[on.ID]
+		if t.recent == nil {
 			if t.lanes >= maxLanes {
 				return nil
 			}

@@ -78,7 +78,7 @@ func TestRunTakesItsLongestMember(t *testing.T) {
 }
 
 func TestBudgetLosesNoCountOrTime(t *testing.T) {
-	p, err := read(dense(50_000), Options{}, budget{paths: 1000, bars: 500})
+	p, err := read(dense(50_000), Options{}, budget{bars: 500})
 	require.NoError(t, err)
 	var bars int
 	var counts []int64
@@ -97,7 +97,7 @@ func TestBudgetLosesNoCountOrTime(t *testing.T) {
 }
 
 func TestAttributesPastTheBudgetAreCounted(t *testing.T) {
-	p, err := read(wide(30), Options{}, budget{paths: 1000, bars: 500, attrBytes: 40})
+	p, err := read(wide(30), Options{}, budget{bars: 500, attrBytes: 40})
 	require.NoError(t, err)
 	require.Len(t, p.overview.LeftOut, 1)
 	assert.Contains(t, p.overview.LeftOut[0], "attributes of 20 spans")
@@ -169,7 +169,7 @@ func TestExtremeTimesEnd(t *testing.T) {
 			p.loose(track, "a", start, 0, nil)
 			p.loose(track, "b", start, math.MaxInt64, nil)
 		}
-	}), Options{}, budget{paths: 1000, bars: 1})
+	}), Options{}, budget{bars: 1})
 	require.NoError(t, err)
 	var spans int64
 	for _, r := range p.rows {

@@ -45,7 +45,8 @@ func exportBatches(ctx context.Context, out output, o Options, r *Report, source
 		flush := func(size int) {
 			refused := spans
 			if spans > 0 && !stopped {
-				if refused, err = out.deliver(res, batch[:size], spans); err != nil {
+				refused, err = out.deliver(res, batch[:size], spans)
+				if err != nil {
 					// A receiver that hangs would cost a timeout for every batch.
 					_, partial := err.(*partialSuccess) //nolint:errorlint // never wrapped
 					cause, stopped = err, !partial
@@ -61,7 +62,8 @@ func exportBatches(ctx context.Context, out output, o Options, r *Report, source
 				return
 			}
 			size := len(batch)
-			if batch = out.appendSpan(batch, s); len(batch) > batchBytes {
+			batch = out.appendSpan(batch, s)
+			if len(batch) > batchBytes {
 				flush(size)
 			}
 			spans++

@@ -119,7 +119,8 @@ func tlsFromEnv() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%sCERTIFICATE: %w", envPrefix, err)
 		}
-		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
+		c.RootCAs = x509.NewCertPool()
+		if !c.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%sCERTIFICATE: %s holds no PEM certificate", envPrefix, name)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -105,7 +106,8 @@ func (c *converter) End(s *labels.Span) {
 		sum.end(s, c.kept.has(s.Parent))
 	}
 	if sum != nil {
-		if sum.left--; sum.left == 0 {
+		sum.left--
+		if sum.left == 0 {
 			c.count(sum, c.ids.top())
 			delete(c.summaries, s.Root)
 		}
@@ -125,7 +127,7 @@ func (c *converter) convert(s *labels.Span, events []event) {
 		}
 	}
 	c.attrs.User(s.Attrs)
-	if s.Wall == 0 {
+	if s.Wall == 0 && s.Flags&labels.Open == 0 {
 		c.attrs.Int(attrs.Wall, 0)
 	}
 	c.attrs.Int(attrs.Self, s.Self)
@@ -139,7 +141,8 @@ func (c *converter) convert(s *labels.Span, events []event) {
 		c.attrs.Add(labels.Bool(attrs.Prefix+"concurrent", true))
 	}
 	c.attrs.Unusual(s)
-	if out.events = events; s.Flags&labels.Forced != 0 {
+	out.events = events
+	if s.Flags&labels.Forced != 0 {
 		out.failure = "ended by force"
 	}
 	c.emit()
@@ -149,7 +152,8 @@ func (c *converter) convert(s *labels.Span, events []event) {
 func (c *converter) start(root labels.SpanID, id uint64, name string, start, wall int64) *span {
 	c.attrs.Reset()
 	// Jaeger puts a warning on a span of no length.
-	start, end := c.epoch+start, c.epoch+start+max(wall, 1)
+	start += c.epoch
+	end := start + min(max(wall, 1), math.MaxInt64-max(start, 0))
 	c.span = span{trace: c.ids.trace(root), id: id, parent: c.ids.top(), name: name, start: start, end: end}
 	return &c.span
 }

@@ -2,9 +2,9 @@ package otlp
 
 import (
 	"cmp"
-	"container/heap"
 	"maps"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -55,7 +55,7 @@ func (c *cutter) End(s *labels.Span) {
 			return
 		}
 		if c.held == 0 || c.held+c.keep <= maxHeld {
-			ch = &choice{left: size, heap: make([]candidate, 0, c.keep)}
+			ch = &choice{size, events.Slowest[candidate]{Limit: c.keep, Tie: outerFirst}}
 			c.held += c.keep
 		}
 		c.choices[s.Root] = ch
@@ -63,14 +63,18 @@ func (c *cutter) End(s *labels.Span) {
 	if ch == nil {
 		return
 	}
-	ch.offer(candidate{s.Wall, s.Path, s.ID, s.Parent})
-	if ch.left--; ch.left > 0 {
+	if ch.longest.Admits(s.Wall) {
+		ch.longest.Offer(s.Wall, &candidate{s.Path, s.ID, s.Parent})
+	}
+	ch.left--
+	if ch.left > 0 {
 		return
 	}
-	for _, k := range ch.heap {
+	kept := ch.longest.Sorted()
+	for _, k := range kept {
 		c.kept.add(k.id)
 	}
-	for _, k := range ch.heap {
+	for _, k := range kept {
 		c.lacksParents = c.lacksParents || !c.kept.has(k.parent) && c.seen.has(k.parent)
 	}
 	c.held -= c.keep
@@ -79,44 +83,20 @@ func (c *cutter) End(s *labels.Span) {
 }
 
 type candidate struct {
-	wall       int64
 	path       labels.PathID
 	id, parent labels.SpanID
 }
 
-// worse puts a parent, whose path is the lower, before a child of its length.
-func (a candidate) worse(b candidate) bool {
-	if a.wall != b.wall {
-		return a.wall < b.wall
-	}
-	return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.id, b.id)) > 0
+// outerFirst puts a parent, whose path is the lower, before a child of its length.
+func outerFirst(a, b *candidate) int {
+	return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.id, b.id))
 }
 
-// A choice holds the best candidates so far, as many as its heap has room for.
+// A choice holds the best candidates of one trace so far.
 type choice struct {
-	left int64       // spans yet to come
-	heap []candidate // once full, the worst is first
+	left    int64 // spans yet to come
+	longest events.Slowest[candidate]
 }
-
-func (c *choice) offer(k candidate) {
-	switch {
-	case len(c.heap) < cap(c.heap):
-		if c.heap = append(c.heap, k); len(c.heap) == cap(c.heap) {
-			heap.Init(c)
-		}
-	case c.heap[0].worse(k):
-		c.heap[0] = k
-		heap.Fix(c, 0)
-	}
-}
-
-func (c *choice) Len() int           { return len(c.heap) }
-func (c *choice) Less(i, j int) bool { return c.heap[i].worse(c.heap[j]) }
-func (c *choice) Swap(i, j int)      { c.heap[i], c.heap[j] = c.heap[j], c.heap[i] }
-
-// Init and Fix call neither of these.
-func (*choice) Push(any) {}
-func (*choice) Pop() any { return nil }
 
 // An ancestry keeps the ancestors of kept spans. It remembers recent parents, or
 // a chain of spans that each outlive their parent would take a replay for each.

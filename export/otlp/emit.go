@@ -90,7 +90,10 @@ func (e *emitter) emit(ctx context.Context, s *span) context.Context {
 	out.End(trace.WithTimestamp(time.Unix(0, s.end)))
 	if !sampled {
 		e.unsampled++
-	} else if e.queued++; e.queued == flushEvery {
+		return ctx
+	}
+	e.queued++
+	if e.queued == flushEvery {
 		e.flush()
 	}
 	return ctx

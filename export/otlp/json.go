@@ -59,7 +59,8 @@ func (*jsonFile) appendSpan(b []byte, s *span) []byte {
 		b = append(b, `,"events":[`...)
 		for _, e := range s.events {
 			b = appendJSONInt(append(b, `{"timeUnixNano":`...), e.time)
-			if b = attrs.AppendString(append(b, `,"name":`...), e.name); e.attr.Key != "" {
+			b = attrs.AppendString(append(b, `,"name":`...), e.name)
+			if e.attr.Key != "" {
 				b = appendJSONAttrs(append(b, ','), []labels.Attr{e.attr})
 			}
 			b = append(b, "},"...)

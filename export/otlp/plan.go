@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
@@ -30,9 +29,9 @@ type plan struct {
 
 func makePlan(ctx context.Context, src labels.Source, maxSpans, maxTraces int) (*plan, error) {
 	p := &plan{ctx: ctx, src: src, maxSpans: maxSpans, first: math.MaxInt64, last: math.MinInt64}
-	c := &census{plan: p, ranking: newRanking(maxTraces)}
+	c := &firstPass{plan: p, traces: newLongestTraces(maxTraces)}
 	if maxTraces == math.MaxInt {
-		c.ranking = newRanking(listedTraces)
+		c.traces = newLongestTraces(listedTraces)
 	}
 	if err := p.replay(c); err != nil {
 		return nil, err
@@ -40,7 +39,7 @@ func makePlan(ctx context.Context, src labels.Source, maxSpans, maxTraces int) (
 	if p.first > p.last {
 		p.first, p.last = 0, 0
 	}
-	p.slowest = c.ranking.top()
+	p.slowest = c.traces.top()
 	if p.roots.size > int64(maxTraces) {
 		p.leftOut, p.roots = p.roots.size-int64(maxTraces), idSet{}
 		for _, r := range p.slowest {
@@ -89,21 +88,21 @@ func (p *plan) measure() error {
 	return err
 }
 
-// A census is the first replay.
-type census struct {
+// A firstPass is the first replay.
+type firstPass struct {
 	labels.Discard
 	*plan
-	ranking *ranking
+	traces *longestTraces
 }
 
-func (c *census) End(s *labels.Span) {
+func (c *firstPass) End(s *labels.Span) {
 	c.seen.add(s.ID)
 	c.roots.add(s.Root)
-	c.ranking.add(s)
+	c.traces.add(s)
 	c.cover(s.Start, s.Start+s.Wall)
 }
 
-func (c *census) Event(e labels.Event) {
+func (c *firstPass) Event(e labels.Event) {
 	if _, ok := e.Detail.(*labels.Mark); ok {
 		c.marked.add(e.Span)
 	}
@@ -112,11 +111,11 @@ func (c *census) Event(e labels.Event) {
 	}
 }
 
-func (c *census) cover(from, to int64) { c.first, c.last = min(c.first, from), max(c.last, to) }
+func (c *firstPass) cover(from, to int64) { c.first, c.last = min(c.first, from), max(c.last, to) }
 
-// A ranking finds the n traces with the longest spans. That is the root's length
+// A longestTraces finds the n traces with the longest spans. That is the root's length
 // in most, but a root may be missing, or be outlived by a child.
-type ranking struct {
+type longestTraces struct {
 	n      int
 	floor  int64 // n traces are known to reach it
 	byRoot map[labels.SpanID]ranked
@@ -128,11 +127,11 @@ type ranked struct {
 	path labels.PathID
 }
 
-func newRanking(n int) *ranking {
-	return &ranking{n: n, floor: -1, byRoot: map[labels.SpanID]ranked{}}
+func newLongestTraces(n int) *longestTraces {
+	return &longestTraces{n: n, floor: -1, byRoot: map[labels.SpanID]ranked{}}
 }
 
-func (r *ranking) add(s *labels.Span) {
+func (r *longestTraces) add(s *labels.Span) {
 	if s.Wall <= r.floor {
 		return
 	}
@@ -150,13 +149,11 @@ func (r *ranking) add(s *labels.Span) {
 	}
 }
 
-func (r *ranking) top() []ranked {
-	all := make([]ranked, 0, len(r.byRoot))
+func (r *longestTraces) top() []ranked {
+	byRoot := func(a, b *ranked) int { return cmp.Compare(a.root, b.root) }
+	slowest := events.Slowest[ranked]{Limit: r.n, Tie: byRoot}
 	for _, t := range r.byRoot {
-		all = append(all, t)
+		slowest.Offer(t.wall, &t)
 	}
-	slices.SortFunc(all, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(b.wall, a.wall), cmp.Compare(a.root, b.root))
-	})
-	return all[:min(len(all), r.n)]
+	return slowest.Sorted()
 }

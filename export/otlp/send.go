@@ -35,7 +35,8 @@ func Send(ctx context.Context, o Options, sources ...labels.Source) (Report, err
 	}
 	s := &sender{ctx: ctx, config: cfg, report: &r}
 	var closeIdle func()
-	if s.client, closeIdle, err = cfg.newClient(s); err != nil {
+	s.client, closeIdle, err = cfg.newClient(s)
+	if err != nil {
 		return r, err
 	}
 	defer closeIdle()

@@ -91,6 +91,9 @@ func (sum *summary) begin(s *labels.Span, parentKept bool) {
 func (sum *summary) end(s *labels.Span, parentKept bool) {
 	anchor := sum.anchors[s.ID]
 	delete(sum.anchors, s.ID)
+	if s.Flags&labels.Summed != 0 {
+		return // it is among the totals
+	}
 	n := sum.node(nodeKey{anchor, s.Path}, s.Start)
 	n.Add(s)
 	n.direct = n.direct || parentKept && n.anchor != 0
@@ -183,7 +186,8 @@ func (c *converter) count(sum *summary, top uint64) {
 
 func (c *converter) emitCounted(root labels.SpanID, n *node, id, parent uint64, name string) {
 	out := c.start(root, id, name+summedSuffix, n.start, n.Wall)
-	if out.parent = parent; n.Flagged(labels.Forced) > 0 {
+	out.parent = parent
+	if n.Flagged(labels.Forced) > 0 {
 		out.failure = fmt.Sprintf("%d of %d ended by force", n.Flagged(labels.Forced), n.Count)
 	}
 	c.attrs.Sums(&n.Stats)

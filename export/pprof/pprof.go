@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,10 +35,10 @@ func WriteSince(w io.Writer, earlier, later *tree.Tree) error {
 	return write(w, sums.Between(earlier, later))
 }
 
-// WriteSource is like [Write] without building the tree. Its samples also have
+// WriteSource is like [Write] for a source. Its samples also have
 // the label "track", for pprof's -tagroot and -tagfocus.
 func WriteSource(w io.Writer, src labels.Source) error {
-	table, err := sums.Read(src, true)
+	table, err := sums.Read(src, sums.Split{ByTrack: true, ByCPU: true})
 	if err != nil {
 		return err
 	}
@@ -46,6 +47,9 @@ func WriteSource(w io.Writer, src labels.Source) error {
 
 func write(w io.Writer, table *sums.Table) error {
 	columns := table.Columns()
+	for i := range columns {
+		columns[i].Sum(table.Rows)
+	}
 	var head bytes.Buffer
 	if err := header(table, columns).WriteUncompressed(&head); err != nil {
 		return err
@@ -56,6 +60,12 @@ func write(w io.Writer, table *sums.Table) error {
 		return err
 	}
 	return zw.Close()
+}
+
+// inMilliseconds reports whether a time is too long for pprof, which adds samples
+// up in an int64.
+func inMilliseconds(c *sums.Column) bool {
+	return c.Unit == labels.Nanoseconds && c.Total.Int64() == math.MaxInt64
 }
 
 // header returns the profile without its samples.
@@ -78,9 +88,9 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 	}
 	lacked := map[int64][]string{} // the types, by how many spans lack them
 	for _, c := range columns {
-		unit := "count"
-		if c.IsTime {
-			unit = "nanoseconds"
+		unit := string(c.Unit)
+		if inMilliseconds(&c) {
+			unit = "milliseconds"
 		}
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: c.Name, Unit: unit})
 		if c.Unknown > 0 {
@@ -89,6 +99,13 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 	}
 	for _, n := range slices.Sorted(maps.Keys(lacked)) {
 		comment("Not measured for %d spans: %s", n, strings.Join(lacked[n], ", "))
+	}
+	var open int64
+	for _, r := range table.Rows {
+		open += r.Flagged(labels.Open)
+	}
+	if open > 0 {
+		comment("Lower bounds, since they were still open, for %d spans", open)
 	}
 	// pprof prints the comments that start with # only for -comments.
 	for _, n := range table.Rest.Notes() {

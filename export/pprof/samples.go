@@ -3,6 +3,7 @@ package pprof
 import (
 	"bufio"
 	"io"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -28,10 +29,10 @@ const mappingID = 1
 // one for each of its paths, and pprof merges those as it reads.
 const maxShared = 1 << 16
 
-// A stream appends samples, and the strings and locations that they name, to an
+// An encoder appends samples, and the strings and locations that they name, to an
 // encoded profile. A profile.Profile would hold every stack at once, which takes
 // hundreds of megabytes for one chain of 5,000 spans.
-type stream struct {
+type encoder struct {
 	out     *bufio.Writer
 	paths   *labels.Paths
 	strings uint64            // the length of the string table
@@ -42,7 +43,7 @@ type stream struct {
 }
 
 func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Column) error {
-	s := &stream{
+	s := &encoder{
 		out:    bufio.NewWriter(w),
 		paths:  table.Info.Paths,
 		tracks: map[string]uint64{},
@@ -66,7 +67,11 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 		var sum int64
 		list = list[:0]
 		for i := range columns {
-			value := columns[i].Of(r)
+			exact := columns[i].Of(r)
+			value := exact.Int64()
+			if inMilliseconds(&columns[i]) {
+				value = int64(math.Round(exact.Float64() / 1e6))
+			}
 			sum |= value
 			list = protowire.AppendVarint(list, uint64(value))
 		}
@@ -90,7 +95,7 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 	return s.out.Flush()
 }
 
-func (s *stream) location(path labels.PathID) uint64 {
+func (s *encoder) location(path labels.PathID) uint64 {
 	if id := s.byPath[path]; id != 0 {
 		return id
 	}
@@ -98,7 +103,8 @@ func (s *stream) location(path labels.PathID) uint64 {
 	id := s.names[name]
 	if id == 0 {
 		s.lastID++
-		if id = s.lastID; id <= maxShared {
+		id = s.lastID
+		if id <= maxShared {
 			s.names[name] = id
 		}
 		// With a system name, pprof would demangle "load <a>" and "load <b>" into one.
@@ -110,21 +116,21 @@ func (s *stream) location(path labels.PathID) uint64 {
 	return id
 }
 
-func (s *stream) track(name string) uint64 {
+func (s *encoder) track(name string) uint64 {
 	if s.tracks[name] == 0 {
 		s.tracks[name] = s.addString(text.Name(name))
 	}
 	return s.tracks[name]
 }
 
-func (s *stream) addString(str string) uint64 {
+func (s *encoder) addString(str string) uint64 {
 	s.field(profileString, []byte(str))
 	s.strings++
 	return s.strings - 1
 }
 
 // field writes a field of the profile. Flush reports any error.
-func (s *stream) field(number protowire.Number, value []byte) {
+func (s *encoder) field(number protowire.Number, value []byte) {
 	_, _ = s.out.Write(appendBytes(s.out.AvailableBuffer(), number, value))
 }
 

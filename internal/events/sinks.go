@@ -33,6 +33,18 @@ func (f OnEnd) End(s *labels.Span) { f(s) }
 // Event implements labels.Sink.
 func (OnEnd) Event(labels.Event) {}
 
+// OnEvent is a sink that looks at everything but spans.
+type OnEvent func(labels.Event)
+
+// Begin implements labels.Sink.
+func (OnEvent) Begin(*labels.Span) {}
+
+// End implements labels.Sink.
+func (OnEvent) End(*labels.Span) {}
+
+// Event implements labels.Sink.
+func (f OnEvent) Event(e labels.Event) { f(e) }
+
 // A Tee is a sink that gives everything to two others.
 type Tee [2]labels.Sink
 

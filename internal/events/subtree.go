@@ -105,6 +105,7 @@ func (p *pickSink) send(s *labels.Span, a *Anchor, event func(labels.Sink, *labe
 		p.span = *s
 		p.span.Path = p.path(a, s.Path)
 		a.Reroot(&p.span)
+		p.span.Flags &^= labels.Summed // a subtree has no totals
 		if p.paths == nil {
 			p.span.Parent, p.span.Root, p.span.Flags = s.Parent, s.Root, s.Flags
 		}

@@ -1,5 +1,4 @@
-// Package eventtest holds sources to the rules of package labels, and makes
-// sources with made-up times. Only tests import it.
+// Package eventtest holds sources to the rules of package labels. Only tests import it.
 package eventtest
 
 import (

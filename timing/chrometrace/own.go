@@ -3,10 +3,12 @@ package chrometrace
 import (
 	"cmp"
 	"math"
-	"math/bits"
+	"strconv"
+	"strings"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -35,6 +37,7 @@ var metricKeys = func() map[string]string {
 
 func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 	var own ownFields
+	late := false
 	s := scanner{buf: r.own}
 	for key := range s.members() {
 		switch string(key) {
@@ -44,6 +47,9 @@ func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 		case "loose":
 			s.value()
 			th.loose = true
+		case "late":
+			s.value()
+			late = true
 		case "flags":
 			n, _ := integer(s.value())
 			b.events.at(id).flags = labels.Flags(n) &^ provisional
@@ -61,7 +67,18 @@ func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 	}
 	if b.events.at(id).kind == finish {
 		own.values = b.attrs.add(b.metrics(r.args))
-		r.args = r.args[:0] // the user's are on the B
+		// The user's are on the B, but for those that came late.
+		if late && !b.options.SkipAttrs {
+			all, _ := appendArgs(nil, r.args, "", 1)
+			b.list = b.list[:0]
+			for a := range all.All() {
+				if !strings.HasPrefix(a.Key, "timingview.") {
+					b.list, _ = b.list.Append(a)
+				}
+			}
+			b.setArgs(id, b.list, true)
+		}
+		r.args = r.args[:0]
 	}
 	b.own.set(id, own)
 }
@@ -102,6 +119,8 @@ func (b *builder) addOwnMetadata(r *record, name string) {
 	case "timingview_start":
 		b.exported, b.notes.Names = true, math.MaxInt
 		b.setEpoch(field(r.args, "unix_ns"))
+	case "timingview_state":
+		b.info.State = labels.State(min(max(intField(r.args, "state", 0), 0), int64(labels.Died)))
 	case "timingview_path":
 		if path := intField(r.own, "path", 0); path != 0 {
 			b.ownPaths[path] = b.ownPath(r, name)
@@ -148,7 +167,7 @@ func (b *builder) addOwnTotals(r *record) {
 	}
 	var wall, cpu labels.Measure
 	wall.Total, wall.Count = time("wall_ns", "no_wall")
-	wall.Self, wall.SelfCount = time("self_ns", "no_wall")
+	wall.Self, wall.SelfCount = time("self_ns", "no_self")
 	cpu.Total, cpu.Count = time("cpu_ns", "no_cpu")
 	cpu.Self, cpu.SelfCount = time("self_cpu_ns", "no_self_cpu")
 	wall.Concurrent = sum(field(r.args, "timingview.concurrent_wall_ns"))
@@ -181,15 +200,14 @@ func measure(object []byte) labels.Measure {
 	}
 }
 
-// sum reads a whole number of up to 30 digits, and takes anything else for 0.
-func sum(text []byte) (s labels.Sum) {
-	digits, rest := cutDigits(text)
-	if len(rest) > 0 || len(digits) > 30 {
-		return s
+// sum reads a number that may be too large for an int64. One that is negative, or
+// absurd, is 0.
+func sum(text []byte) labels.Sum {
+	if n, ok := integer(text); ok {
+		return labels.SumOf(max(n, 0))
 	}
-	for _, digit := range digits {
-		high, low := bits.Mul64(s.Low, 10)
-		s = labels.Sum{High: 10*s.High + int64(high), Low: low}.Add(labels.SumOf(int64(digit - '0')))
+	if v, err := strconv.ParseFloat(string(text), 64); err == nil && v > 0 && v < 1e30 {
+		return report.Rounded(v)
 	}
-	return s
+	return labels.Sum{}
 }

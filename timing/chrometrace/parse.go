@@ -175,7 +175,8 @@ func (p *parser) event() {
 	case p.err != nil:
 		p.builder.note(noteCutShort, "", 1)
 	case r.phase != 0:
-		if p.events++; p.events > maxEvents {
+		p.events++
+		if p.events > maxEvents {
 			p.fail("more than %d events", maxEvents)
 			return
 		}

@@ -88,7 +88,8 @@ func (r *replayer) begin(stack *events.Stack, id eventID, parent labels.PathID) 
 	span.Attrs = append(span.Attrs, r.attrs.get(r.args.get(id))...)
 	if r.withCategory && r.labels[e.label].category != "" {
 		var whole bool
-		if span.Attrs, whole = span.Attrs.Append(labels.String("cat", r.labels[e.label].category)); !whole {
+		span.Attrs, whole = span.Attrs.Append(labels.String("cat", r.labels[e.label].category))
+		if !whole {
 			span.Flags |= labels.Clipped
 		}
 	}

@@ -228,7 +228,8 @@ func (s *scanner) skipWord() {
 
 func (s *scanner) skipString() {
 	for i := s.pos + 1; ; {
-		switch i = stringStop(s.buf, i); {
+		i = stringStop(s.buf, i)
+		switch {
 		case i >= len(s.buf):
 			i -= len(s.buf) // 1 if the window ended on a backslash
 			if !s.fillValue() {
@@ -279,14 +280,16 @@ func (s *scanner) skipNested() {
 		case '"':
 			s.skipString()
 		case '{', '[':
-			if depth++; depth > maxJSONDepth {
+			depth++
+			if depth > maxJSONDepth {
 				s.fail("the JSON is nested more than %d deep", maxJSONDepth)
 				return
 			}
 			s.pos++
 		default:
 			s.pos++
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return
 			}
 		}

@@ -6,28 +6,19 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// A Cause is what explains most of a change in self time.
+// A Cause is what explains most of a change in self time: "more CPU", "more
+// waiting", "more calls" or "slower calls", or their opposites "less CPU", "less
+// waiting", "fewer calls" and "faster calls". Waiting is wall time less CPU time.
+// Calls are only slower or faster if CPU time is unknown.
 type Cause string
-
-// The causes. Waiting is wall time less CPU time. SlowerCalls and FasterCalls
-// are for a change in the time of each call when CPU time is unknown.
-const (
-	MoreCPU     Cause = "more CPU"
-	LessCPU     Cause = "less CPU"
-	MoreWaiting Cause = "more waiting"
-	LessWaiting Cause = "less waiting"
-	MoreCalls   Cause = "more calls"
-	FewerCalls  Cause = "fewer calls"
-	SlowerCalls Cause = "slower calls"
-	FasterCalls Cause = "faster calls"
-)
 
 // explain splits a change into three parts, and names the largest in the
 // direction of sign: that of the calls added, at the old time each, and those of
 // CPU time and waiting beyond what the added calls explain.
 func (c *Change) explain(sign float64, tested bool) {
 	name := func(more, less Cause) {
-		if c.Cause = more; sign < 0 {
+		c.Cause = more
+		if sign < 0 {
 			c.Cause = less
 		}
 	}
@@ -35,7 +26,7 @@ func (c *Change) explain(sign float64, tested bool) {
 	if before := c.median(0, calls); before > 0 {
 		growth = c.delta(calls) / before
 	} else if c.delta(calls) > 0 {
-		name(MoreCalls, FewerCalls)
+		name("more calls", "fewer calls")
 		return
 	}
 	beyondCalls := func(q quantity) float64 { return sign * (c.delta(q) - growth*c.median(0, q)) }
@@ -52,14 +43,14 @@ func (c *Change) explain(sign float64, tested bool) {
 	}
 	switch {
 	case math.IsNaN(cpu) && beyondCalls(self) > byCalls:
-		name(SlowerCalls, FasterCalls)
+		name("slower calls", "faster calls")
 	case math.IsNaN(cpu) || byCalls >= max(cpu, waiting):
-		name(MoreCalls, FewerCalls)
+		name("more calls", "fewer calls")
 	case cpu >= waiting:
-		name(MoreCPU, LessCPU)
+		name("more CPU", "less CPU")
 		c.detail(beyondCalls(c.selfCPU), beyondCalls, 1<<labels.GCAssist)
 	default:
-		name(MoreWaiting, LessWaiting)
+		name("more waiting", "less waiting")
 		c.detail(waiting, beyondCalls, 1<<labels.GCPause)
 		c.detail(waiting, beyondCalls, 1<<labels.Runnable|1<<labels.Syscall|labels.Reasons.Metrics())
 		c.detail(waiting, beyondCalls, 1<<labels.Blocked)
@@ -70,7 +61,7 @@ func (c *Change) explain(sign float64, tested bool) {
 // time, and waited erratically for the rest. That is a queue for a processor, and
 // it grows in step with CPU time; a sleep is steady.
 func (c *Change) looksPreempted() bool {
-	waits := c.values(0, c.selfWaiting)
+	waits := c.values(nil, 0, c.selfWaiting)
 	return c.Old.SelfCPU > c.Old.Self/10 && waits[len(waits)-1] > 1.2*waits[0]
 }
 

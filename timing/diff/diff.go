@@ -22,7 +22,8 @@ type Report struct {
 	Total *Change
 
 	// Changes has every path with spans on either side, the largest Delta in
-	// either direction first. Those that are Noise or Same come last.
+	// either direction first. Those that are a lower bound only on the new side
+	// come before them, and those that are Noise or Same last.
 	Changes []*Change
 }
 
@@ -39,6 +40,7 @@ const (
 	Faster   Status = "faster"
 	New      Status = "new"      // in no old run
 	Vanished Status = "vanished" // in no new run
+	Open     Status = "open"     // the side that seems faster is only a lower bound
 	Noise    Status = "noise"    // the runs differ as much among themselves
 	Same     Status = "same"     // to the nanosecond
 )
@@ -78,6 +80,8 @@ type Change struct {
 // run that lacks the path counts as zero. An unknown CPU time is NaN.
 type Figures struct {
 	Runs int // that have the path
+	// AtLeast says that the times are lower bounds: spans were open, or not timed.
+	AtLeast bool
 
 	Count        float64
 	Wall, Self   float64
@@ -119,15 +123,21 @@ func Compare(oldRuns, newRuns []*tree.Tree) *Report {
 		c.judge(r.TellsNoise())
 	}
 	slices.SortStableFunc(r.Changes, func(a, b *Change) int {
-		switch {
-		case a.Status.Changed() == b.Status.Changed():
-			return cmp.Compare(math.Abs(b.Delta), math.Abs(a.Delta))
-		case a.Status.Changed():
-			return -1
-		}
-		return 1
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(math.Abs(b.Delta), math.Abs(a.Delta)))
 	})
 	return r
+}
+
+// rank puts first the paths in which only the new side stopped, since their change
+// may be of any size, and last those that did not change.
+func (c *Change) rank() int {
+	switch {
+	case c.New.AtLeast && !c.Old.AtLeast:
+		return 0
+	case c.Status.Changed():
+		return 1
+	}
+	return 2
 }
 
 // align adds the paths below parent, matching each run's nodes by name.
@@ -186,6 +196,8 @@ func (c *Change) judge(tested bool) {
 		c.P = c.p[which]
 	}
 	switch {
+	case c.New.AtLeast && !c.Old.AtLeast && c.Delta <= 0, c.Old.AtLeast && !c.New.AtLeast && c.Delta >= 0:
+		c.Status = Open
 	case c.Delta == 0:
 		c.Status = Same
 	case !stands(which):

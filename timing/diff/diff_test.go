@@ -103,22 +103,22 @@ func TestCauses(t *testing.T) {
 		cause         Cause
 		detail        string
 	}{
-		{plain, phase{calls: 10, cpu: 150, wait: 110}, MoreCPU, ""},
-		{plain, phase{calls: 10, cpu: 110, wait: 150}, MoreWaiting, ""},
-		{plain, phase{calls: 20, cpu: 210, wait: 190}, MoreCalls, ""},
-		{plain, phase{calls: 11, cpu: 200, wait: 110}, MoreCPU, ""},
-		{plain, phase{calls: 5, cpu: 200, wait: 50}, MoreCPU, ""},
-		{plain, phase{calls: 5, cpu: 50, wait: 50}, FewerCalls, ""},
-		{plain, phase{calls: 10, cpu: 50, wait: 100}, LessCPU, ""},
-		{blind, phase{calls: 10, cpu: labels.Unknown, wait: 200}, SlowerCalls, ""},
-		{blind, phase{calls: 20, cpu: labels.Unknown, wait: 210}, MoreCalls, ""},
-		{plain, blind, FasterCalls, ""},
-		{calm, scheduled(100, 0, 0, labels.BlockedMutex, 90), MoreWaiting, "blocked_mutex"},
-		{calm, scheduled(100, 0, 0, labels.Runnable, 90), MoreWaiting, "runnable"},
-		{calm, scheduled(100, 0, 70, labels.Runnable, 90), MoreWaiting, "gc_pause"},
-		{calm, scheduled(200, 80, 0, labels.BlockedSleep, 10), MoreCPU, "gc_assist"},
-		{calm, scheduled(200, 20, 0, labels.BlockedSleep, 10), MoreCPU, ""},
-		{calm, scheduled(100, 0, 0, labels.BlockedSleep, 0), LessWaiting, "blocked_sleep"},
+		{plain, phase{calls: 10, cpu: 150, wait: 110}, Cause("more CPU"), ""},
+		{plain, phase{calls: 10, cpu: 110, wait: 150}, Cause("more waiting"), ""},
+		{plain, phase{calls: 20, cpu: 210, wait: 190}, Cause("more calls"), ""},
+		{plain, phase{calls: 11, cpu: 200, wait: 110}, Cause("more CPU"), ""},
+		{plain, phase{calls: 5, cpu: 200, wait: 50}, Cause("more CPU"), ""},
+		{plain, phase{calls: 5, cpu: 50, wait: 50}, Cause("fewer calls"), ""},
+		{plain, phase{calls: 10, cpu: 50, wait: 100}, Cause("less CPU"), ""},
+		{blind, phase{calls: 10, cpu: labels.Unknown, wait: 200}, Cause("slower calls"), ""},
+		{blind, phase{calls: 20, cpu: labels.Unknown, wait: 210}, Cause("more calls"), ""},
+		{plain, blind, Cause("faster calls"), ""},
+		{calm, scheduled(100, 0, 0, labels.BlockedMutex, 90), Cause("more waiting"), "blocked_mutex"},
+		{calm, scheduled(100, 0, 0, labels.Runnable, 90), Cause("more waiting"), "runnable"},
+		{calm, scheduled(100, 0, 70, labels.Runnable, 90), Cause("more waiting"), "gc_pause"},
+		{calm, scheduled(200, 80, 0, labels.BlockedSleep, 10), Cause("more CPU"), "gc_assist"},
+		{calm, scheduled(200, 20, 0, labels.BlockedSleep, 10), Cause("more CPU"), ""},
+		{calm, scheduled(100, 0, 0, labels.BlockedSleep, 0), Cause("less waiting"), "blocked_sleep"},
 	} {
 		c := once([]phase{test.before}, []phase{test.after}).Changes[0]
 		assert.Equal(t, test.cause, c.Cause, i)
@@ -130,7 +130,7 @@ func TestCauses(t *testing.T) {
 func TestLargerBatchesAreMoreCalls(t *testing.T) {
 	before, after := run(phase{calls: 1, cpu: 100}), run(phase{calls: 1, cpu: 200})
 	before.Roots[0].PerIteration.Iterations, after.Roots[0].PerIteration.Iterations = 10, 20
-	assert.Equal(t, MoreCalls, Compare([]*tree.Tree{before}, []*tree.Tree{after}).Changes[0].Cause)
+	assert.Equal(t, Cause("more calls"), Compare([]*tree.Tree{before}, []*tree.Tree{after}).Changes[0].Cause)
 }
 
 func TestMissingRunsAndNodes(t *testing.T) {
@@ -220,8 +220,8 @@ func TestWaitingForAProcessorFollowsCPU(t *testing.T) {
 		}
 		return Compare(sides[0], sides[1]).Changes[0].Cause
 	}
-	assert.Equal(t, MoreCPU, cause(100))
-	assert.Equal(t, MoreWaiting, cause(1))
+	assert.Equal(t, Cause("more CPU"), cause(100))
+	assert.Equal(t, Cause("more waiting"), cause(1))
 }
 
 func TestThreeRunsShowALargeChange(t *testing.T) {

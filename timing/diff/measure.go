@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -51,20 +52,22 @@ func (c *Change) selfWaiting(s *labels.Stats) float64 { return self(s) - c.selfC
 func hasSpans(n *tree.Node) bool { return n != nil && n.Count > 0 }
 
 // values returns a quantity in each run of one side, in rising order, NaN first.
-func (c *Change) values(side int, q quantity) []float64 {
-	values := make([]float64, len(c.nodes[side]))
-	for run, n := range c.nodes[side] {
+func (c *Change) values(into []float64, side int, q quantity) []float64 {
+	for _, n := range c.nodes[side] {
+		value := 0.0
 		if hasSpans(n) {
-			values[run] = q(&n.Stats)
+			value = q(&n.Stats)
 		}
+		into = append(into, value)
 	}
-	slices.Sort(values)
-	return values
+	slices.Sort(into)
+	return into
 }
 
 // median is NaN if any run does not know the quantity.
 func (c *Change) median(side int, q quantity) float64 {
-	values := c.values(side, q)
+	var room [16]float64
+	values := c.values(room[:0], side, q)
 	if math.IsNaN(values[0]) {
 		return values[0]
 	}
@@ -73,17 +76,21 @@ func (c *Change) median(side int, q quantity) float64 {
 
 func (c *Change) delta(q quantity) float64 { return c.median(1, q) - c.median(0, q) }
 
+// allHave reports whether every span on both sides has a self value of a metric.
+func (c *Change) allHave(m labels.Metric) bool {
+	lacks := func(n *tree.Node) bool { return hasSpans(n) && !report.Self(&n.Stats, m).Whole() }
+	return !slices.ContainsFunc(c.nodes[0], lacks) && !slices.ContainsFunc(c.nodes[1], lacks)
+}
+
 // measure sets Old, New and Running.
 func (c *Change) measure() {
 	// Both sides must use one clock.
-	if math.IsNaN(c.delta(c.selfCPU)) {
-		c.Running = true
-		c.Running = !math.IsNaN(c.delta(c.selfCPU))
-	}
+	c.Running = !c.allHave(labels.CPU) && c.allHave(labels.Running)
 	for side, f := range [2]*Figures{&c.Old, &c.New} {
 		for _, n := range c.nodes[side] {
 			if hasSpans(n) {
 				f.Runs++
+				f.AtLeast = f.AtLeast || report.Total(&n.Stats, labels.Wall).AtLeast() || n.Wall < 0
 			}
 		}
 		f.Count, f.Wall, f.Self = c.median(side, count), c.median(side, wall), c.median(side, self)
@@ -96,7 +103,7 @@ func (c *Change) measure() {
 func whole(t *tree.Tree) *tree.Node {
 	var all tree.Node
 	all.SetHistogram(nil)
-	outermost := t.Outermost()
+	outermost := report.Outermost(t.Roots)
 	for n := range t.All() {
 		all.Merge(&n.Stats)
 	}

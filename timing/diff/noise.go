@@ -61,8 +61,8 @@ func (c *Change) pooled(q quantity) (sum float64) {
 // of two tests, and pays for that with a factor of two: Mann-Whitney's is not
 // upset by a stray slow run, but only Welch's can be sure from a few runs.
 func (c *Change) pValue(q quantity, share float64) float64 {
-	before := benchmath.NewSample(c.values(0, q), &benchmath.DefaultThresholds)
-	after := benchmath.NewSample(c.values(1, q), &benchmath.DefaultThresholds)
+	before := benchmath.NewSample(c.values(nil, 0, q), &benchmath.DefaultThresholds)
+	after := benchmath.NewSample(c.values(nil, 1, q), &benchmath.DefaultThresholds)
 	if constant(before) && constant(after) {
 		if before.Values[0] == after.Values[0] {
 			return 1

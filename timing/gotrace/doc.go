@@ -7,6 +7,8 @@
 //   - Running, Runnable, Blocked and Syscall add up to wall time. Running is the
 //     scheduler's figure: it includes time in which the kernel had taken the
 //     thread off its CPU. An execution trace holds no CPU time.
+//   - Blocked is split by reason. A wait in the recorder's own code has the reason
+//     BlockedRecorder, whatever it waited on.
 //   - GCAssist is the time in mark assists, whether working or waiting.
 //   - GCPause is the time in which a stop-the-world pause held the goroutine
 //     back: it was runnable, or was itself stopping the world. A pause costs

@@ -105,7 +105,8 @@ func (g *guard) frame() error {
 		return damage{fmt.Sprintf("a generation has more than %d small batches", maxSmallBatches)}
 	}
 	g.left, g.unfinished = int64(size), g.header >= firstWithEnd
-	if _, err = g.r.Peek(size); errors.Is(err, io.EOF) {
+	_, err = g.r.Peek(size)
+	if errors.Is(err, io.EOF) {
 		return errCut
 	}
 	return err

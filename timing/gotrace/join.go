@@ -143,7 +143,8 @@ func (s *census) End(sp *labels.Span) {
 	if sp.Goroutine == 0 {
 		return
 	}
-	if s.moved[sp.Path]--; s.moved[sp.Path] <= 0 {
+	s.moved[sp.Path]--
+	if s.moved[sp.Path] <= 0 {
 		delete(s.moved, sp.Path)
 	}
 	if id := trace.GoID(sp.Goroutine); s.lives[id] == nil {

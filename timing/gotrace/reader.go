@@ -17,6 +17,7 @@ const maxTime = 1 << (62 - stateBits)
 type reader struct {
 	in     *guard
 	events *trace.Reader
+	waits  map[wait]state // of this generation, which its stacks keep in memory
 
 	start  time.Time // zero before Go 1.25, whose traces have no calendar time
 	origin trace.Time
@@ -32,9 +33,10 @@ func (d damage) Error() string { return d.cause }
 
 // newReader reads up to the first event, which tells when the trace began.
 func newReader(in io.Reader) (r *reader, err error) {
-	r = &reader{in: newGuard(in)}
+	r = &reader{in: newGuard(in), waits: map[wait]state{}}
 	defer r.explain(&err)
-	if r.events, err = trace.NewReader(r.in); err != nil {
+	r.events, err = trace.NewReader(r.in)
+	if err != nil {
 		return r, err
 	}
 	first, err := r.events.ReadEvent()
@@ -69,7 +71,7 @@ type event struct {
 	log        trace.Log
 	phase      trace.Range
 	transition trace.StateTransition
-	waitsIn    string // the function that blocked, if the reason is "sync"
+	blockedBy  state // if the transition blocks a goroutine
 }
 
 // each calls visit for every event.
@@ -94,7 +96,8 @@ func (r *reader) next(ev *event) (err error) {
 	if err != nil {
 		return err
 	}
-	switch ev.kind = raw.Kind(); ev.kind {
+	ev.kind = raw.Kind()
+	switch ev.kind {
 	case trace.EventRegionBegin, trace.EventRegionEnd:
 		ev.region = raw.Region()
 	case trace.EventTaskBegin, trace.EventTaskEnd:
@@ -104,10 +107,12 @@ func (r *reader) next(ev *event) (err error) {
 	case trace.EventRangeBegin, trace.EventRangeEnd:
 		ev.phase = raw.Range()
 	case trace.EventStateTransition:
-		if ev.transition = raw.StateTransition(); ev.transition.Reason == "sync" {
-			ev.waitsIn = innermost(ev.transition.Stack)
+		ev.transition, ev.blockedBy = raw.StateTransition(), blockedOther
+		if t := &ev.transition; t.Reason != "" {
+			ev.blockedBy = r.blockedBy(wait{t.Reason, t.Stack})
 		}
 	case trace.EventSync:
+		clear(r.waits)
 		// A cycle counter's rate is an estimate, so follow the monotonic clock.
 		if snap := raw.Sync().ClockSnapshot; snap != nil && !sameClock(snap) {
 			r.origin = snap.Trace - trace.Time(snap.Mono-r.mono)
@@ -118,11 +123,13 @@ func (r *reader) next(ev *event) (err error) {
 	return nil
 }
 
-func innermost(stack trace.Stack) string {
-	for frame := range stack.Frames() {
-		return frame.Func
+func (r *reader) blockedBy(w wait) state {
+	s, ok := r.waits[w]
+	if !ok {
+		s = w.state()
+		r.waits[w] = s
 	}
-	return ""
+	return s
 }
 
 // explain turns the parser's errors into one line, and its panics too: it

@@ -256,3 +256,42 @@ func TestKilled(t *testing.T) {
 	}
 	assert.Contains(t, eventtest.Bare(tr.Notes()), labels.Note{Text: uncoveredNote, Name: "nap", Count: lacking})
 }
+
+// A slowWriter takes its time over its first write.
+type slowWriter struct{ once sync.Once }
+
+func (w *slowWriter) Write(b []byte) (int, error) {
+	w.once.Do(func() { time.Sleep(stretch) })
+	return len(b), nil
+}
+
+func TestTheRecordersWaitsHaveTheirOwnReason(t *testing.T) {
+	tr := record(t, func(ctx context.Context, _ *timing.Recorder) {
+		within(ctx, "waits in Close", func() { require.NoError(t, timing.Stream(new(slowWriter)).Close()) })
+		within(ctx, "waits in a callback", func() {
+			_, err := timing.New().WriteTo(new(slowWriter))
+			require.NoError(t, err)
+		})
+	})
+	assert.Equal(t, labels.BlockedRecorder, dominant(t, tr, "waits in Close"))
+	assert.Equal(t, labels.BlockedSleep, dominant(t, tr, "waits in a callback"))
+}
+
+func TestArithmeticWaitsForNoMutex(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	tr := record(t, func(ctx context.Context, _ *timing.Recorder) {
+		var wg sync.WaitGroup
+		for range 32 {
+			wg.Go(func() {
+				ctx, outer := timing.Start(ctx, "outer")
+				defer outer.End()
+				for range 2000 {
+					within(ctx, "inner", func() {})
+				}
+			})
+		}
+		wg.Wait()
+	})
+	parts := totalOf(t, tr, "outer")
+	assert.Zero(t, parts[labels.BlockedMutex]+parts[labels.BlockedSleep], parts)
+}

@@ -54,7 +54,7 @@ func (s *scheduler) transition(ev *event) {
 	case trace.GoSyscall:
 		next |= inSyscall
 	case trace.GoWaiting:
-		next |= blockedBy(ev)
+		next |= ev.blockedBy
 	default:
 		delete(s.states, id)
 		s.observer.exit(id, now)
@@ -62,34 +62,6 @@ func (s *scheduler) transition(ev *event) {
 	}
 	s.states[id] = next
 	s.observer.change(id, now, next)
-}
-
-// blockedBy sorts the runtime's reasons for blocking into ours.
-func blockedBy(ev *event) state {
-	switch ev.transition.Reason {
-	case "chan receive", "chan send":
-		return blockedChannel
-	case "select":
-		return blockedSelect
-	case "network":
-		return blockedNetwork
-	case "sleep":
-		return blockedSleep
-	case "sync":
-		// The runtime's own semaphores are those that start and end a collection.
-		if strings.HasPrefix(ev.waitsIn, "runtime.") {
-			return blockedGC
-		}
-		if !strings.HasPrefix(ev.waitsIn, "sync.(*WaitGroup)") {
-			return blockedMutex
-		}
-	case "preempted": // suspended, nearly always to have its stack scanned
-		return blockedGC
-	}
-	if strings.Contains(ev.transition.Reason, "GC") {
-		return blockedGC
-	}
-	return blockedOther
 }
 
 func (s *scheduler) rangeEdge(r trace.Range, now int64, begin bool) {

@@ -56,7 +56,10 @@ func (s *splitter) End(sp *labels.Span) {
 	start := sp.Start + s.offset
 	if !sp.Track.Loose {
 		l = s.pop(sp, &total, &children)
-	} else if l = s.history.lives[trace.GoID(sp.Goroutine)]; l != nil {
+	} else {
+		l = s.history.lives[trace.GoID(sp.Goroutine)]
+	}
+	if sp.Track.Loose && l != nil {
 		total = s.history.between(l, start, start+sp.Wall)
 		children = s.duringChildren(l, sp)
 	}

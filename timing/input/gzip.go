@@ -58,7 +58,8 @@ func (u *unpacker) Read(p []byte) (int, error) {
 	}
 	n, err := u.gzip.Read(p)
 	for errors.Is(err, io.EOF) {
-		if err = u.nextMember(); err != nil || n > 0 {
+		err = u.nextMember()
+		if err != nil || n > 0 {
 			break
 		}
 		n, err = u.gzip.Read(p)

@@ -130,13 +130,16 @@ func (f *File) read(r io.Reader, seekable *os.File, size int64, o Options) error
 		return errUnknown
 	}
 
-	if f.store.File = seekable; seekable == nil {
-		if f.store.File, size, err = spool(in); err != nil {
+	f.store.File = seekable
+	if seekable == nil {
+		f.store.File, size, err = spool(in)
+		if err != nil {
 			return err
 		}
 	}
 	f.meter.restart(size)
-	if f.source, err = open(&f.store, size); err != nil || seekable == nil {
+	f.source, err = open(&f.store, size)
+	if err != nil || seekable == nil {
 		return err
 	}
 	return f.store.rest()

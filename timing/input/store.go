@@ -32,11 +32,13 @@ func (s *store) ReadAt(p []byte, offset int64) (int, error) {
 
 // rest closes a file that can be opened again by name, if enough are open.
 func (s *store) rest() (err error) {
-	if s.counted = held.Add(1) <= maxHeld; s.counted {
+	s.counted = held.Add(1) <= maxHeld
+	if s.counted {
 		return nil
 	}
 	held.Add(-1)
-	if s.resting, err = s.Stat(); err != nil {
+	s.resting, err = s.Stat()
+	if err != nil {
 		return err
 	}
 	return s.File.Close()

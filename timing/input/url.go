@@ -43,7 +43,8 @@ func (f *File) fetch(name string, o Options) error {
 			return err
 		}
 		first := err
-		if err = f.download(u, o); err != nil && errors.Is(first, errRefused) && first.Error() != err.Error() {
+		err = f.download(u, o)
+		if err != nil && errors.Is(first, errRefused) && first.Error() != err.Error() {
 			return fmt.Errorf("%w; for trace.bin under it, %w", err, first)
 		}
 		return err

@@ -28,5 +28,5 @@ func ExampleHandler() {
 	mux.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/debug/timing/open", nil))
 	fmt.Print(reply.Body)
 	// Output:
-	// gc 3.000ms/3.000ms [open]
+	// gc >=3.000ms/>=3.000ms [open]
 }

@@ -28,9 +28,9 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-const dump = `vm 5.000ms/12.000ms [open]
+const dump = `vm >=5.000ms/>=12.000ms [open]
     gc 4.000ms/4.000ms x2
-    <b>read 1000.000us/8.000ms [open]
+    <b>read >=1000.000us/>=8.000ms [open]
 `
 
 // program records on a fake clock, and leaves two spans open.
@@ -90,7 +90,7 @@ func TestReports(t *testing.T) {
 	assert.EqualValues(t, 4e6, rows[1].Wall)
 
 	open := get(h, "/p/open").Body.String()
-	assert.Contains(t, open, "<b>read 1000.000us/8.000ms [open]")
+	assert.Contains(t, open, "<b>read >=1000.000us/>=8.000ms [open]")
 	assert.NotContains(t, open, "gc")
 
 	for _, name := range []string{"trace.bin", "pprof", "pprof?seconds=0.001"} {

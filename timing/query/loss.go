@@ -35,7 +35,9 @@ func (f *family) lostAny() bool {
 }
 
 // overlaps reports whether the children of s took less wall time than their sum.
-func (f *family) overlaps(s *labels.Span) bool { return f.loose && f.all.Wall != s.Wall-s.Self }
+func (f *family) overlaps(s *labels.Span) bool {
+	return f.loose && (f.all.Wall != s.Wall-s.Self || f.anyCover.Open > 0)
+}
 
 // lost returns how much of a total of s went to what was dropped, or Unknown.
 func (f *family) lost(s *labels.Span, m labels.Metric, total, self int64) int64 {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"math"
 	"strings"
 
 	"github.com/timingview/timingview/internal/events"
@@ -33,7 +34,7 @@ func minShare(src labels.Source, share float64) *events.Derived {
 			if err != nil {
 				return err
 			}
-			tops = below(src.Info().Paths, sums, share)
+			tops = below(src.Info(), sums, share)
 		}
 		return (&pruner{tops: tops}).run(src, sink)
 	}}
@@ -46,7 +47,8 @@ func sumPaths(src labels.Source) (*tree.Fold, error) {
 
 // below maps each path to its shortest prefix in which nothing has the share. A
 // small path stays if it leads to a large one, as concurrent children can be.
-func below(paths *labels.Paths, sums *tree.Fold, share float64) *events.PathMap[labels.PathID] {
+func below(info labels.Info, sums *tree.Fold, share float64) *events.PathMap[labels.PathID] {
+	paths := info.Paths
 	// A path without spans is as long as its children together.
 	largest, children := make([]float64, paths.Len()), make([]float64, paths.Len())
 	for path := labels.PathID(len(largest) - 1); path != labels.Root; path-- {
@@ -55,6 +57,9 @@ func below(paths *labels.Paths, sums *tree.Fold, share float64) *events.PathMap[
 			wall = s.Measure(labels.Wall).Total.Float64()
 		}
 		children[parent] += wall
+		if info.State == labels.Died && sums.At(path).Flagged(labels.Open) > 0 {
+			wall = math.Inf(1) // the program may have hung there
+		}
 		largest[path] = max(largest[path], wall)
 		largest[parent] = max(largest[parent], largest[path])
 	}

@@ -26,23 +26,34 @@ func split(src labels.Source, keys map[string]string) *events.Derived {
 		return rule{name, key, parent.within || key != ""}
 	})
 	found := map[string]bool{}
+	var late *lateValues
 	lineage := &events.Lineage{
 		Source: src,
 		Within: func(path labels.PathID) bool { return rules.At(path).within },
 		Choose: func(s *labels.Span) *events.Anchor {
 			r := rules.At(s.Path)
-			if r.key == "" || len(s.Attrs) == 0 {
+			if r.key == "" {
 				return nil
 			}
-			attr, ok := s.Attrs.Get(r.key)
+			value, ok := late.valueOf(s, r.key)
 			if !ok {
 				return nil
 			}
 			found[r.key] = true
-			return &events.Anchor{Name: r.label + " [" + r.key + "=" + attr.Text() + "]"}
+			return &events.Anchor{Name: r.label + " [" + r.key + "=" + value + "]"}
 		},
 	}
 	return &events.Derived{From: src, Paths: paths.To, Play: func(sink labels.Sink) error {
+		if late == nil {
+			values := &lateValues{keyOf: func(path labels.PathID) string { return rules.At(path).key }, numbers: map[string]uint32{}}
+			if src.Info().LateAttrs {
+				if err := src.Replay(values); err != nil {
+					return err
+				}
+			}
+			late = values
+		}
+		late.taken = 0
 		walk, err := lineage.Walk()
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -21,8 +22,8 @@ func (m *Marks) Names() []string {
 	var names []string
 	seen := map[string]bool{}
 	for _, run := range m.runs {
-		for _, sums := range run.sums {
-			name := sums.name
+		for _, n := range run.names {
+			name := n.text
 			if !seen[name] {
 				seen[name] = true
 				names = append(names, name)
@@ -35,8 +36,8 @@ func (m *Marks) Names() []string {
 // Count returns how often a mark was made.
 func (m *Marks) Count(name string) (n int64) {
 	for _, run := range m.runs {
-		if label, ok := run.labels[name]; ok {
-			n += run.sums[label].count
+		if number, ok := run.numbers[name]; ok {
+			n += run.names[number].count
 		}
 	}
 	return n
@@ -46,8 +47,8 @@ func (m *Marks) Count(name string) (n int64) {
 // whether it was made at all.
 func (m *Marks) At(name string) (time.Duration, bool) {
 	for _, run := range slices.Backward(m.runs) {
-		if label, ok := run.labels[name]; ok {
-			return time.Duration(run.sums[label].last), true
+		if number, ok := run.numbers[name]; ok {
+			return time.Duration(run.names[number].last), true
 		}
 	}
 	return 0, false
@@ -57,53 +58,65 @@ func (m *Marks) At(name string) (time.Duration, bool) {
 // pairs. Each to pairs with the latest unpaired from. A track that has both
 // names pairs its own; the marks of other tracks pair with each other.
 //
-// It fails with [ErrNoPair] if there is no pair, and with another error if
-// marks of either name were past [MaxMarks].
+// It fails with [ErrNoPair] if there is no pair. Of a recording with over 4,194,304
+// marks a tree keeps only sums and the latest marks, and it gives another error if
+// those cannot tell.
 func (m *Marks) Between(from, to string) (sum time.Duration, pairs int64, err error) {
+	var all pairSum
 	for _, run := range m.runs {
-		a, hasFrom := run.labels[from]
-		b, hasTo := run.labels[to]
-		if !hasFrom || !hasTo {
-			continue
+		a, hasFrom := run.numbers[from]
+		b, hasTo := run.numbers[to]
+		if hasFrom && hasTo {
+			one := run.between(a, b)
+			all = pairSum{all.time.Add(one.time), all.pairs + one.pairs, all.unsure || one.unsure}
 		}
-		if run.sums[a].dropped+run.sums[b].dropped > 0 {
-			return 0, 0, fmt.Errorf("from %q to %q: over %d marks: reset a view more often, "+
-				"or record to a file and read that", from, to, MaxMarks)
-		}
-		for _, marks := range run.sequences(a, b) {
-			var unpaired []int64
-			for _, mk := range marks {
-				if last := len(unpaired) - 1; mk.label == b && last >= 0 {
-					sum += time.Duration(mk.time - unpaired[last])
-					unpaired = unpaired[:last]
-					pairs++
-				}
-				if mk.label == a {
-					unpaired = append(unpaired, mk.time)
-				}
+	}
+	sum = time.Duration(all.time.Int64())
+	switch {
+	case all.unsure:
+		err = fmt.Errorf("these cannot be paired among over %d marks: reset a view more often, "+
+			"or record to a file and read that", maxMarks)
+	case all.pairs == 0:
+		err = ErrNoPair
+	case sum == math.MaxInt64:
+		err = errors.New("the sum is over 292 years, and too long for a duration")
+	default:
+		return sum, all.pairs, nil
+	}
+	return 0, 0, fmt.Errorf("from %q to %q: %w", from, to, err)
+}
+
+func (l *markLog) between(a, b uint32) (sum pairSum) {
+	if l.names[a].dropped || l.names[b].dropped {
+		return l.pairing.between(a, b)
+	}
+	for _, marks := range l.sequences(a, b) {
+		var unpaired []int64
+		for _, m := range marks {
+			if last := len(unpaired) - 1; m.name == b && last >= 0 {
+				sum.add(m.time - unpaired[last])
+				unpaired = unpaired[:last]
+			}
+			if m.name == a {
+				unpaired = append(unpaired, m.time)
 			}
 		}
 	}
-	if pairs == 0 {
-		return 0, 0, fmt.Errorf("from %q to %q: %w", from, to, ErrNoPair)
-	}
-	return sum, pairs, nil
+	return sum
 }
 
 // sequences returns the lists of marks within which a and b pair.
-func (r *markLog) sequences(a, b uint32) [][]mark {
+func (l *markLog) sequences(a, b uint32) [][]mark {
 	byTrack := map[uint32][]mark{}
-	for _, block := range r.blocks {
-		for _, m := range block {
-			if m.label == a || m.label == b {
-				byTrack[m.track] = append(byTrack[m.track], m)
-			}
+	for m := range l.all {
+		if m.name == a || m.name == b {
+			byTrack[m.track] = append(byTrack[m.track], m)
 		}
 	}
 	var own [][]mark
 	var shared []mark
 	for _, marks := range byTrack {
-		other := func(m mark) bool { return m.label != marks[0].label }
+		other := func(m mark) bool { return m.name != marks[0].name }
 		if a == b || slices.ContainsFunc(marks, other) {
 			own = append(own, marks)
 		} else {
@@ -111,7 +124,7 @@ func (r *markLog) sequences(a, b uint32) [][]mark {
 		}
 	}
 	rank := func(m mark) int {
-		if m.label == a {
+		if m.name == a {
 			return 0
 		}
 		return 1

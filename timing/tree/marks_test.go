@@ -2,13 +2,10 @@ package tree_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/timingview/timingview/internal/eventtest"
-	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -85,38 +82,4 @@ func TestReport(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, append(laps[:2:2], rest...), got, total)
 	}
-}
-
-func TestMarksPastTheCap(t *testing.T) {
-	log := source("!start 5 !ready")
-	var f tree.Fold
-	require.NoError(t, log.Replay(&f))
-	mark := eventtest.Mark(&labels.Track{ID: 1}, 0, "tick", 0)
-	for mark.Time = 1; mark.Time <= tree.MaxMarks-2; mark.Time++ {
-		f.Event(mark)
-	}
-	all := f.Clone()
-	all.AllMarks = true
-	all.Event(mark)
-	f.Event(mark)
-
-	var replayed tree.Fold
-	f.Replay(&replayed)
-	copied := replayed.Finish(log.Info())
-	assert.Equal(t, []string{"start", "ready"}, copied.Marks.Names(), "a part of a name's marks would pair wrongly")
-	assert.Equal(t, mark.Time, copied.Notes()[0].Count)
-
-	marks := f.Finish(log.Info()).Marks
-	at, _ := marks.At("tick")
-	assert.Equal(t, time.Duration(mark.Time), at)
-	assert.Equal(t, mark.Time, marks.Count("tick"))
-	_, err := marks.Report([]tree.Interval{{From: "ready", To: "tick"}}, tree.Interval{})
-	assert.ErrorContains(t, err, "over 4194304 marks")
-	sum, _, err := marks.Between("start", "ready")
-	require.NoError(t, err)
-	assert.EqualValues(t, 5, sum)
-
-	_, pairs, err := all.Finish(log.Info()).Marks.Between("ready", "tick")
-	require.NoError(t, err)
-	assert.EqualValues(t, 1, pairs)
 }

@@ -8,7 +8,6 @@ package tree
 import (
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
@@ -107,24 +106,6 @@ func (n *Node) Path() []string {
 	return path
 }
 
-// Outermost sums the highest nodes that have spans. It has no quantiles.
-func (t *Tree) Outermost() labels.Stats {
-	var sums labels.Stats
-	sums.SetHistogram(nil)
-	var add func([]*Node)
-	add = func(nodes []*Node) {
-		for _, n := range nodes {
-			if n.Count > 0 {
-				sums.Merge(&n.Stats)
-			} else {
-				add(n.Children())
-			}
-		}
-	}
-	add(t.Roots)
-	return sums
-}
-
 // Metrics returns the metrics that any span has, but for the clocks.
 func (t *Tree) Metrics() labels.Metrics {
 	var set labels.Metrics
@@ -132,16 +113,6 @@ func (t *Tree) Metrics() labels.Metrics {
 		set |= n.Metrics()
 	}
 	return set
-}
-
-// Cost estimates what recording the spans in s cost, from the recorder's own
-// calibration. It is 0 for a trace from another tool. Nothing subtracts it.
-func (t *Tree) Cost(s *labels.Stats) time.Duration {
-	each := t.Info.SpanCost
-	if s.Wall > s.Count*int64(time.Microsecond) {
-		each = max(each, t.Info.LongSpanCost)
-	}
-	return each * time.Duration(s.Count-s.Flagged(labels.Joined))
 }
 
 // maxGauges bounds the search in mergeGauge. A recorder writes a handful.

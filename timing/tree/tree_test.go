@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,13 +83,6 @@ func TestDeepestTree(t *testing.T) {
 	assert.Len(t, leaf.Path(), depth)
 	assert.Equal(t, []string{"f x20000 40000 self 40000"}, rows(&merged))
 	assert.Empty(t, merged.Notes())
-}
-
-func TestCost(t *testing.T) {
-	tr := tree.Tree{Info: labels.Info{SpanCost: 30, LongSpanCost: 600}}
-	assert.Equal(t, 300*time.Nanosecond, tr.Cost(&labels.Stats{Count: 10, Wall: 10_000}))
-	assert.Equal(t, 6*time.Microsecond, tr.Cost(&labels.Stats{Count: 10, Wall: 10_001}))
-	assert.Zero(t, new(tree.Tree).Cost(&labels.Stats{Count: 10}))
 }
 
 func TestMergeEqualsOneFold(t *testing.T) {

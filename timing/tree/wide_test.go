@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -63,12 +62,4 @@ func TestFlatKeepsTheMetricsOfConcurrentRecursion(t *testing.T) {
 	end(paths.Child(outer, "sort"), labels.Concurrent, 50)
 	end(outer, 0, 100)
 	assert.EqualValues(t, 150, f.Finish(labels.Info{Paths: paths}).Flat()[0].Measure(labels.Cycles).Total.Int64())
-}
-
-func TestJoinedSpansCostNothing(t *testing.T) {
-	var s labels.Stats
-	s.Add(&labels.Span{})
-	s.Add(&labels.Span{Flags: labels.Joined})
-	tr := tree.Tree{Info: labels.Info{SpanCost: 30}}
-	assert.Equal(t, 30*time.Nanosecond, tr.Cost(&s))
 }

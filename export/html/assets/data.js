@@ -2,7 +2,7 @@
 // -1 is an unknown value.
 
 /**
- * @typedef {{name: string, time: boolean, total: number[], partial: ?number[]}} Metric
+ * @typedef {{name: string, unit: string, reason: boolean, total: number[], partial: ?number[]}} Metric
  * @typedef {{name: ?number[], parent: ?number[], flags: number[], count: number[], wall: number[],
  *   self: number[], cpu: number[], selfCpu: number[], avg: number[], max: number[],
  *   metrics: ?Metric[]}} Nodes
@@ -24,7 +24,9 @@
  * @property {PackedStrip[]} [strips] of a file: every row, for the whole time
  */
 
-const NodeFlag = {open: 1, forced: 2, concurrent: 4, scheduled: 8, overhead: 16};
+const NodeFlag = {open: 1, forced: 2, concurrent: 4, scheduled: 8, overhead: 16, atLeast: 32};
+/** The flags that mark a figure, and are no tag. */
+const figureFlags = NodeFlag.scheduled | NodeFlag.atLeast;
 const SpanFlag = {open: 1, forced: 2};
 
 /** @returns {Promise<Backend>} */
@@ -143,8 +145,17 @@ class Trace {
   remarks(node) {
     const flags = this.nodes.flags[node];
     return Object.entries(NodeFlag)
-      .filter(([, bit]) => flags & bit && bit !== NodeFlag.scheduled)
+      .filter(([, bit]) => flags & bit & ~figureFlags)
       .map(([word]) => word);
+  }
+
+  /**
+   * Formats a sum of a node's time, marked if it is a lower bound.
+   * @param {number} node
+   * @param {number} ns
+   */
+  timeText(node, ns, mark = '') {
+    return bound(this.nodes.flags[node] & NodeFlag.atLeast, ns) + mark + duration(ns);
   }
 
   /**
@@ -153,7 +164,7 @@ class Trace {
    * @param {number} ns
    */
   cpuText(node, ns) {
-    return (this.nodes.flags[node] & NodeFlag.scheduled ? '~' : '') + duration(ns);
+    return this.timeText(node, ns, this.nodes.flags[node] & NodeFlag.scheduled && ns >= 0 ? '~' : '');
   }
 
   /** @param {Metric} metric @param {number} node */
@@ -161,17 +172,17 @@ class Trace {
     const value = metric.total[node];
     const partial = metric.partial ?? [];
     const isPartial = partial[firstIndex(partial.length, (i) => partial[i] >= node)] === node;
-    return (isPartial ? '≥' : '') + (metric.time ? duration(value) : count(value));
+    return bound(isPartial, value) + amount(metric.unit, value);
   }
 
   /** @param {number} node @returns {Pairs} */
   summary(node) {
     const {wall, self, cpu, selfCpu} = this.nodes;
     return [
-      ['wall', duration(wall[node])],
+      ['wall', this.timeText(node, wall[node])],
       ['cpu', this.cpuText(node, cpu[node])],
       ['waiting', this.cpuText(node, this.waiting(node))],
-      ['self wall', duration(self[node])],
+      ['self wall', this.timeText(node, self[node])],
       ['self cpu', this.cpuText(node, selfCpu[node])],
       ['count', count(this.nodes.count[node])],
     ];

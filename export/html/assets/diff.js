@@ -1,8 +1,8 @@
 /**
  * Figures come in pairs, old and new.
  * @typedef {{name: string, under: string, node: number, status: string, cause: string, delta: number,
- *   running: boolean, count: number[], wall: number[], self: number[], cpu: number[],
- *   selfCpu: number[]}} Change
+ *   running: boolean, atLeast: boolean[], count: number[], wall: number[], self: number[],
+ *   cpu: number[], selfCpu: number[]}} Change
  * @typedef {{base: string, runs: number[], tellsNoise: boolean, total: Change, changes: Change[]}} Diff
  */
 
@@ -25,7 +25,8 @@ class DiffView {
       return this.grid.sorted([...changes.keys()].filter(matches), order);
     });
     const overall = (/** @type {string} */ title, /** @type {number[]} */ pair, mark = '') => el('span', 'overall',
-      el('b', '', title), `${mark}${duration(pair[0])} → ${mark}${duration(pair[1])}`, growth(pair));
+      el('b', '', title), pair.map((ns, side) => bound(total.atLeast[side], ns) + mark + duration(ns)).join(' → '),
+      growth(pair));
     const basis = diff.tellsNoise ?
       `Medians of ${runs[0]} and ${runs[1]} runs` : 'Too few runs to tell a change from noise';
     this.element = el('section', '', el('div', 'tools',
@@ -51,7 +52,7 @@ class DiffView {
   /** @param {Change} change */
   deltaCell(change) {
     const {delta} = change;
-    const tone = isChanged(change) ? toneOf(delta) : '';
+    const tone = isChanged(change) && change.status !== 'open' ? toneOf(delta) : '';
     const share = Math.abs(delta) / this.largest;
     const half = (/** @type {boolean} */ shown) => el('span', '', shown ? fill(tone, share) : '');
     return el('span', 'measured',
@@ -71,10 +72,12 @@ class DiffView {
       key, title, width, hint: 'Old and new; sorts by their difference',
       value: (i) => Math.min(...changes[i][key]) < 0 ? NaN : changes[i][key][1] - changes[i][key][0],
       cell: (i) => {
-        const {[key]: pair, status, running} = changes[i];
+        const {[key]: pair, status, running, atLeast} = changes[i];
         const mark = key === 'selfCpu' && running ? '~' : '';
-        const before = status === 'new' ? '' : mark + format(pair[0]);
-        const after = status === 'vanished' ? '' : mark + format(pair[1]);
+        const [old, recent] = pair.map((value, side) =>
+          bound(key !== 'count' && atLeast[side], value) + mark + format(value));
+        const before = status === 'new' ? '' : old;
+        const after = status === 'vanished' ? '' : recent;
         return el('span', 'pair',
           el('span', 'hint', before), el('span', 'hint', before && after && '→'),
           el('span', '', after), growth(pair));

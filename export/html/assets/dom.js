@@ -83,6 +83,24 @@ function duration(ns) {
   return (Math.floor(ns / (size / 1000)) / 1000).toFixed(3) + unit;
 }
 
+/** Formats a metric's value as the dump does. @param {string} unit @param {number} value */
+function amount(unit, value) {
+  if (unit === 'nanoseconds') {
+    return duration(value);
+  }
+  return unit === 'bytes' && value >= 1e6 ? `${(value / 1e6).toFixed(1)}MB` : count(value);
+}
+
+/** The mark of a known value that is only a lower bound. @param {unknown} atLeast @param {number} value */
+function bound(atLeast, value) {
+  return atLeast && value >= 0 ? '≥' : '';
+}
+
+/** Formats a time of one span. @param {number} flags @param {number} ns */
+function spanTime(flags, ns) {
+  return bound(flags & SpanFlag.open, ns) + duration(ns);
+}
+
 /** Formats an instant, with the digits that tell it from one a step away.
  * @param {number} ns @param {number} step @param {number} scale picks the unit */
 function instant(ns, step, scale = Math.abs(ns)) {

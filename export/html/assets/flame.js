@@ -198,6 +198,7 @@ class FlameView {
   caption(node, weight) {
     const {wall, cpu} = this.trace.nodes;
     const own = {wall: wall[node], cpu: cpu[node], waiting: this.trace.waiting(node)}[this.by] ?? -1;
-    return duration(weight) + (own >= 0 && weight > own * 1.01 ? ' with concurrent spans' : '');
+    return bound(this.trace.nodes.flags[node] & NodeFlag.atLeast, weight) + duration(weight) +
+      (own >= 0 && weight > own * 1.01 ? ' with concurrent spans' : '');
   }
 }

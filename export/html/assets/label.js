@@ -96,8 +96,8 @@ class LabelPanel {
     element.disabled = span.band < 0;
     const attrs = [...spanState(span.flags), ...span.attrs].map(([key, value]) => `${key}=${value}`);
     element.append(
-      el('b', '', duration(span.wall)),
-      el('span', '', duration(span.cpu)),
+      el('b', '', spanTime(span.flags, span.wall)),
+      el('span', '', spanTime(span.flags, span.cpu)),
       el('span', '', instant(span.start, Math.abs(span.start) / 1e4)),
       attrs.length > 0 ? el('code', '', attrs.join(' ')) : '');
     return element;

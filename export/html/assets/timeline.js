@@ -101,7 +101,10 @@ class TimelineView {
     if (bar.count > 1) {
       return [['longest of', plural(bar.count, 'span')], ['their wall', duration(bar.used)], ['within', length]];
     }
-    return [['wall', length], ['cpu', duration(bar.used)], ['start', at], ...spanState(bar.flags), ...bar.attrs];
+    return [
+      ['wall', spanTime(bar.flags, bar.end - bar.start)], ['cpu', spanTime(bar.flags, bar.used)], ['start', at],
+      ...spanState(bar.flags), ...bar.attrs,
+    ];
   }
 
   /** Keeps the scroll position and the address in step, whichever changed. */
@@ -183,7 +186,7 @@ class TimelineView {
       canvas.pen.globalAlpha = 1;
       if (width > 26) {
         const name = trace.name(bar.what);
-        const length = duration(bar.end - bar.start) + (bar.flags & SpanFlag.open ? ', still open' : '');
+        const length = spanTime(bar.flags, bar.end - bar.start) + (bar.flags & SpanFlag.open ? ', still open' : '');
         canvas.caption(bar.count > 1 ? `${plural(bar.count, 'span')}, merged` : name, length, x, y, width);
       }
       if (bar.what === selected) {

@@ -1,8 +1,8 @@
 const remarkHints = /** @type {Record<string, string>} */ ({
-  open: 'Some spans had not ended; they count what they had run so far',
+  open: 'Some spans had not ended; their times are lower bounds',
   forced: 'Some spans were ended by an outer End, a Close or a repair',
   concurrent: 'Runs beside its parent: its time is no part of the parent\'s',
-  overhead: 'Recording these spans cost over 10% of their time',
+  overhead: 'Recording these spans cost over 10% of their wall or CPU time',
 });
 
 const schedulerStates = ['running', 'runnable', 'blocked', 'syscall'];
@@ -191,21 +191,22 @@ class TreeView {
     const split = column('split', 'Scheduler', 'The Go scheduler\'s split of the wall time',
       (n) => this.split[0].total[n] < 0 ? -1 : 1 - this.split[0].total[n] / (wall[n] || 1),
       (n) => this.splitCell(n), 110);
-    const metrics = trace.metrics.filter(({name}) => !name.startsWith('blocked_')).map((metric) => {
+    const metrics = trace.metrics.filter(({reason}) => !reason).map((metric) => {
       const title = metricTitle(metric);
-      return column(metric.name, title, 'The sum over all spans; after a ≥, over only some',
+      return column(metric.name, title, 'The sum over all spans; after a ≥, a lower bound',
         (n) => metric.total[n], (n) => trace.metricText(metric, n),
-        Math.max(metric.time ? 88 : 124, title.length * 8));
+        Math.max(metric.unit === 'nanoseconds' ? 88 : 124, title.length * 8));
     });
     const figures = [
       column('wall', 'Wall', 'Elapsed time', (n) => wall[n],
-        (n) => this.barCell('wall', duration(wall[n]), wall[n], self[n]), 170),
+        (n) => this.barCell('wall', trace.timeText(n, wall[n]), wall[n], self[n]), 170),
       column('cpu', 'CPU', `Time on a processor. ${stated}`, (n) => cpu[n],
         (n) => this.barCell('cpu', trace.cpuText(n, cpu[n]), cpu[n], selfCpu[n]), 170),
       ...this.split.length > 0 ? [split] : [],
       column('waiting', 'Waiting', `Wall less CPU. ${stated}`, (n) => trace.waiting(n),
         (n) => trace.cpuText(n, trace.waiting(n))),
-      column('self', 'Self wall', 'Wall time outside its children', (n) => self[n]),
+      column('self', 'Self wall', 'Wall time outside its children', (n) => self[n],
+        (n) => trace.timeText(n, self[n])),
       column('selfcpu', 'Self CPU', 'CPU time outside its children', (n) => selfCpu[n],
         (n) => trace.cpuText(n, selfCpu[n])),
       column('count', 'Count', 'How many spans', (n) => spans[n], (n) => count(spans[n]), 84),
@@ -214,7 +215,7 @@ class TreeView {
       ...metrics,
     ];
     const room = (/** @type {number} */ n) =>
-      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + 70 * Math.sign(trace.nodes.flags[n] & ~NodeFlag.scheduled);
+      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + 70 * Math.sign(trace.nodes.flags[n] & ~figureFlags);
     const name = {
       key: 'name', title: 'Label', hint: 'A third click gives the order of recording',
       width: Math.min(wall.reduce((most, _, n) => Math.max(most, room(n)), 160), 480),

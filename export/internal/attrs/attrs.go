@@ -5,9 +5,11 @@ package attrs
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/timingview/timingview/export/internal/text"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -25,20 +27,14 @@ const (
 
 var metricKeys = func() (keys [labels.NumMetrics]struct{ total, self string }) {
 	for m := range labels.NumMetrics {
-		name := m.String()
-		if m.Unit() == labels.Nanoseconds {
-			name += "_ns"
-		}
+		name := m.Column()
 		keys[m].total, keys[m].self = Prefix+name, Prefix+"self_"+name
 	}
 	return keys
 }()
 
 // A List builds one span's attributes, in valid UTF-8. The zero value is empty.
-type List struct {
-	All   []labels.Attr
-	index map[string]int
-}
+type List struct{ All []labels.Attr }
 
 // Reset empties the list.
 func (l *List) Reset() { l.All = l.All[:0] }
@@ -62,25 +58,31 @@ func (l *List) User(attrs labels.Attrs) {
 	if len(attrs) == 0 {
 		return
 	}
-	// Clearing costs as much as the map has ever held.
-	if l.index == nil || len(l.index) > 8 {
-		l.index = map[string]int{}
-	}
-	clear(l.index)
+	first := len(l.All)
 	for a := range attrs.All() {
 		key := cmp.Or(text.Valid(a.Key), text.Unnamed)
 		if key == ThreadID || key == ThreadName || strings.HasPrefix(key, Prefix) {
 			key = "user." + key
 		}
-		if a.Key = key; a.Kind() == labels.KindString {
+		a.Key = key
+		if a.Kind() == labels.KindString {
 			a = labels.String(key, text.Valid(a.Text()))
 		}
-		if i, ok := l.index[key]; ok {
-			l.All[i] = a
+		// Two keys may have come to be spelled alike.
+		if i := slices.IndexFunc(l.All[first:], func(b labels.Attr) bool { return b.Key == key }); i >= 0 {
+			l.All[first+i] = a
 		} else {
-			l.index[key] = len(l.All)
 			l.Add(a)
 		}
+	}
+}
+
+// Sum adds an integer or, if it is too large for one, a float.
+func (l *List) Sum(key string, value labels.Sum) {
+	if n := value.Int64(); labels.SumOf(n) == value {
+		l.Int(key, n)
+	} else {
+		l.Add(labels.Float(key, value.Float64()))
 	}
 }
 
@@ -97,6 +99,7 @@ func (l *List) Unusual(s *labels.Span) {
 	flag(labels.Open, Prefix+"open")
 	flag(labels.Forced, Prefix+"forced")
 	flag(labels.Clipped, Prefix+"clipped")
+	flag(labels.Summed, Prefix+"summed")
 	if v := s.Values; v != nil {
 		for m := range v.Known.All() {
 			l.Int(metricKeys[m].total, v.Total[m])
@@ -108,33 +111,37 @@ func (l *List) Unusual(s *labels.Span) {
 // Sums adds the sums of several spans, less those that some of them lack.
 func (l *List) Sums(s *labels.Stats) {
 	l.Int(Prefix+"count", s.Count)
-	l.Time(Wall, s.Wall)
-	l.Time(Self, s.Self)
-	if s.HasCPU() {
-		l.Int(CPU, s.CPU)
+	both := func(m labels.Metric, totalKey, selfKey string) {
+		total, self := report.Both(s, m)
+		if total.Whole() {
+			l.Sum(totalKey, total.Sum)
+		}
+		if self.Whole() {
+			l.Sum(selfKey, self.Sum)
+		}
 	}
-	if s.HasSelfCPU() {
-		l.Int(SelfCPU, s.SelfCPU)
+	if s.Count == 0 {
+		l.Int(Wall, 0)
+		l.Int(Self, 0)
 	}
+	both(labels.Wall, Wall, Self)
+	both(labels.CPU, CPU, SelfCPU)
 	if each := s.PerIteration; each.Iterations > 0 {
 		l.Int(Iterations, each.Iterations)
 		l.Int(Prefix+"min_ns", int64(math.Round(each.Min)))
 		l.Int(Prefix+"max_ns", int64(math.Round(each.Max)))
 	}
-	count := func(key string, n int64) {
-		if n > 0 {
-			l.Int(key, n)
+	unlessZero := func(key string, n labels.Sum) {
+		if n != (labels.Sum{}) {
+			l.Sum(Prefix+key, n)
 		}
 	}
-	count(Prefix+"open_count", s.Flagged(labels.Open))
-	count(Prefix+"forced_count", s.Flagged(labels.Forced))
-	count(Prefix+"concurrent_count", s.Flagged(labels.Concurrent))
-	count(Prefix+"concurrent_wall_ns", s.Measure(labels.Wall).Concurrent.Int64())
-	count(Prefix+"concurrent_cpu_ns", s.Measure(labels.CPU).Concurrent.Int64())
+	unlessZero("open_count", labels.SumOf(s.Flagged(labels.Open)))
+	unlessZero("forced_count", labels.SumOf(s.Flagged(labels.Forced)))
+	unlessZero("concurrent_count", labels.SumOf(s.Flagged(labels.Concurrent)))
+	unlessZero("concurrent_wall_ns", s.Measure(labels.Wall).Concurrent)
+	unlessZero("concurrent_cpu_ns", s.Measure(labels.CPU).Concurrent)
 	for m := range s.Metrics().All() {
-		if ms := s.Measure(m); ms.Count == s.Count {
-			l.Int(metricKeys[m].total, ms.Total.Int64())
-			l.Int(metricKeys[m].self, ms.Self.Int64())
-		}
+		both(m, metricKeys[m].total, metricKeys[m].self)
 	}
 }

@@ -41,7 +41,8 @@ func appendFloat(b []byte, f float64) []byte {
 		return append(b, `"-Infinity"`...)
 	}
 	start := len(b)
-	if b = strconv.AppendFloat(b, f, 'g', -1, 64); !bytes.ContainsAny(b[start:], ".e") {
+	b = strconv.AppendFloat(b, f, 'g', -1, 64)
+	if !bytes.ContainsAny(b[start:], ".e") {
 		b = append(b, ".0"...) // so that it reads back as a float
 	}
 	return b

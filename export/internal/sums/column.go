@@ -1,54 +1,82 @@
 package sums
 
-import "github.com/timingview/timingview/labels"
+import (
+	"slices"
 
-// A Column is a value that adds up along a stack: a count, or a self time.
+	"github.com/timingview/timingview/labels"
+)
+
+// A Column is a value that adds up along a stack: a count, or a self value.
 type Column struct {
-	Name   string
-	IsTime bool
-	// Unknown counts the spans that lack the value, and add nothing to it.
+	Name string
+	Unit labels.Unit
+	// Total is its sum over all rows. Unknown counts the spans that lack the value,
+	// and add nothing to it.
+	Total   labels.Sum
 	Unknown int64
 
-	value func(*Row) int64
+	value func(*labels.Stats) (_ labels.Sum, spans int64)
+}
+
+func (c *Column) read(r *Row) (value labels.Sum, unknown int64) {
+	value, spans := c.value(&r.Stats)
+	unknown = r.Count - spans
+	if r.earlier != nil {
+		before, spans := c.value(r.earlier)
+		value, unknown = value.Sub(before), unknown-(r.earlier.Count-spans)
+	}
+	if value.High < 0 {
+		value = labels.Sum{}
+	}
+	return value, unknown
 }
 
 // Of returns the column's value in a row. It is never negative.
-func (c *Column) Of(r *Row) int64 { return max(c.value(r), 0) }
+func (c *Column) Of(r *Row) labels.Sum {
+	value, _ := c.read(r)
+	return value
+}
+
+func selfOf(m labels.Metric) Column {
+	return Column{Name: m.String(), Unit: m.Unit(), value: func(s *labels.Stats) (labels.Sum, int64) {
+		sums := s.Measure(m)
+		return sums.Self, sums.SelfCount
+	}}
+}
+
+func calls(s *labels.Stats) (labels.Sum, int64) { return labels.SumOf(s.Count), s.Count }
+
+func offCPU(s *labels.Stats) (labels.Sum, int64) {
+	cpu := s.Measure(labels.CPU)
+	if cpu.SelfCount < s.Count {
+		return labels.Sum{}, 0
+	}
+	return s.Measure(labels.Wall).Self.Sub(cpu.Self), s.Count
+}
 
 // Columns returns calls, cpu, wall, off_cpu and the metrics, in that order, less
 // those that were measured for no span.
 func (t *Table) Columns() []Column {
-	var spans, noCPU int64
-	var hasCPU bool
 	var metrics labels.Metrics
-	var measured [labels.NumMetrics]int64
+	cpu := len(t.Rows) == 0
 	for _, r := range t.Rows {
-		spans += r.Count
-		noCPU += r.NoSelfCPU
-		// In a difference of two trees, a span may add time and no count.
-		hasCPU = hasCPU || r.NoSelfCPU < r.Count || r.SelfCPU > 0
-		for m := labels.Metric(0); r.Metrics != nil && m < labels.NumMetrics; m++ {
-			if r.Metrics[m] != (Metric{}) {
-				metrics |= 1 << m
-				measured[m] += r.Metrics[m].Count
-			}
-		}
+		metrics, cpu = metrics|r.Metrics(), cpu || r.SelfCPU != labels.Unknown && r.Count > 0
 	}
-	calls := Column{"calls", false, 0, func(r *Row) int64 { return r.Count }}
-	cpu := Column{"cpu", true, noCPU, func(r *Row) int64 { return r.SelfCPU }}
-	wall := Column{"wall", true, 0, func(r *Row) int64 { return r.Self }}
-	off := Column{"off_cpu", true, noCPU, func(r *Row) int64 { return r.OffCPU }}
-	columns := []Column{calls, cpu, wall, off}
-	if !hasCPU && noCPU > 0 {
-		columns = []Column{calls, wall}
+	columns := []Column{{Name: "calls", Unit: labels.Count, value: calls}, selfOf(labels.Wall)}
+	if cpu {
+		columns = slices.Insert(columns, 1, selfOf(labels.CPU))
+		columns = append(columns, Column{Name: "off_cpu", Unit: labels.Nanoseconds, value: offCPU})
 	}
 	for m := range metrics.All() {
-		columns = append(columns, Column{m.String(), m.Unit() == labels.Nanoseconds, spans - measured[m], func(r *Row) int64 {
-			if r.Metrics == nil {
-				return 0
-			}
-			return r.Metrics[m].Self
-		}})
+		columns = append(columns, selfOf(m))
 	}
 	return columns
+}
+
+// Sum sets Total and Unknown.
+func (c *Column) Sum(rows []*Row) {
+	for _, r := range rows {
+		value, unknown := c.read(r)
+		c.Total, c.Unknown = c.Total.Add(value), c.Unknown+unknown
+	}
 }

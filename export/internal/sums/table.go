@@ -1,12 +1,12 @@
 // Package sums is the input of the exports that hold only sums by path. A row may
-// be of one track, or the difference of two trees. It takes under half the memory
-// of a tree's node, which keeps an export of [labels.MaxPaths] paths small.
+// be of one track, or the difference of two trees.
 package sums
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -18,26 +18,19 @@ const (
 	otherTracks = "(other tracks)"
 )
 
-// A Row sums the spans of one path, on the tracks of one name.
+// A Row sums some spans of one path. It has no histogram.
 type Row struct {
-	Path  labels.PathID
-	Track string // empty if unknown, or if the table is not split by track
-
-	Count, Wall, Self int64
-
-	// CPU and SelfCPU sum the spans that have them, and NoCPU and NoSelfCPU
-	// count the others. OffCPU is Self less SelfCPU where both are known.
-	CPU, SelfCPU, OffCPU int64
-	NoCPU, NoSelfCPU     int64
-
-	// Iterations counts those of finished spans, and IterationWall is their time.
-	Iterations, IterationWall int64
-
-	Metrics *[labels.NumMetrics]Metric // nil until a span has one
+	Key
+	labels.Stats
+	earlier *labels.Stats // what to take off; may be nil
 }
 
-// A Metric sums one metric over the Count spans that have it.
-type Metric struct{ Count, Total, Self int64 }
+// A Key tells rows apart.
+type Key struct {
+	Path  labels.PathID
+	noCPU bool   // apart, so that the other spans' time off the processor is known
+	Track string // empty if unknown, or if the table is not split by track
+}
 
 // A Table holds rows in order of first appearance.
 type Table struct {
@@ -45,21 +38,19 @@ type Table struct {
 	Rows []*Row
 	End  int64 // when the last span ended; 0 if unknown
 
-	// Rest has no nodes: it holds the notes and gauges.
+	// Rest holds the notes and gauges.
 	Rest *tree.Tree
 
-	recent []*Row // by path: the row last used
-	splits map[split]*Row
+	recent events.ByPath[*Row] // the row last used
+	splits map[Key]*Row
 }
 
-type split struct {
-	path  labels.PathID
-	track string
-}
+// A Split says which spans of a path get rows of their own.
+type Split struct{ ByTrack, ByCPU bool }
 
-// Read sums a source, with a row for each path, or for each path and track name.
-func Read(src labels.Source, byTrack bool) (*Table, error) {
-	r := &reader{byTrack: byTrack}
+// Read sums a source.
+func Read(src labels.Source, split Split) (*Table, error) {
+	r := &reader{split: split, rest: tree.Fold{NoMarks: true}}
 	if err := src.Replay(r); err != nil {
 		return nil, err
 	}
@@ -72,20 +63,20 @@ func Read(src labels.Source, byTrack bool) (*Table, error) {
 func Between(earlier, later *tree.Tree) *Table {
 	t := &Table{Info: later.Info, Rest: later}
 	t.Info.Paths = labels.NewPaths()
-	t.addNodes(labels.Root, later.Roots, 1)
+	t.visit(labels.Root, later.Roots, func(r *Row, n *tree.Node) { r.Stats = n.Stats })
 	if earlier != nil {
-		t.addNodes(labels.Root, earlier.Roots, -1)
+		t.visit(labels.Root, earlier.Roots, func(r *Row, n *tree.Node) { r.earlier = &n.Stats })
 	}
 	return t
 }
 
-func (t *Table) addNodes(parent labels.PathID, nodes []*tree.Node, sign int64) {
+func (t *Table) visit(parent labels.PathID, nodes []*tree.Node, set func(*Row, *tree.Node)) {
 	for _, n := range nodes {
 		path := t.Info.Paths.Child(parent, n.Name)
 		if n.Count > 0 {
-			t.row(path, "").addStats(&n.Stats, sign)
+			set(t.row(Key{Path: path}), n)
 		}
-		t.addNodes(path, n.Children(), sign)
+		t.visit(path, n.Children(), set)
 	}
 }
 
@@ -112,115 +103,51 @@ func (t *Table) AppendPath(buf []byte, path labels.PathID, names []string, sep b
 	return append(buf, names[path]...)
 }
 
-func (t *Table) row(path labels.PathID, track string) *Row {
-	if missing := int(path) + 1 - len(t.recent); missing > 0 {
-		t.recent = append(t.recent, make([]*Row, missing)...)
-	}
-	r := t.recent[path]
-	if r != nil && r.Track == track {
+func (t *Table) row(key Key) *Row {
+	recent := t.recent.At(key.Path)
+	r := *recent
+	if r != nil && r.Key == key {
 		return r
 	}
 	if r != nil {
 		if t.splits == nil {
-			t.splits = map[split]*Row{}
+			t.splits = map[Key]*Row{}
 		}
-		t.splits[split{path, r.Track}] = r
-		if r = t.splits[split{path, track}]; r == nil && len(t.splits) >= maxSplits {
-			track = otherTracks
-			r = t.splits[split{path, track}]
+		t.splits[r.Key] = r
+		if t.splits[key] == nil && len(t.splits) >= maxSplits && key.Track != "" {
+			key.Track = otherTracks
 		}
+		r = t.splits[key]
 	}
 	if r == nil {
-		r = &Row{Path: path, Track: track}
+		r = &Row{Key: key}
+		r.SetHistogram(nil)
 		t.Rows = append(t.Rows, r)
 	}
-	t.recent[path] = r
+	*recent = r
 	return r
-}
-
-func (r *Row) addSpan(s *labels.Span) {
-	r.Count++
-	total := int64(1)
-	if s.Flags&labels.Within != 0 {
-		total = 0
-	}
-	r.Wall += total * s.Wall
-	r.Self += s.Self
-	if s.CPU >= 0 {
-		r.CPU += total * s.CPU
-	} else {
-		r.NoCPU++
-	}
-	if s.SelfCPU >= 0 {
-		r.SelfCPU += s.SelfCPU
-		r.OffCPU += s.Self - s.SelfCPU
-	} else {
-		r.NoSelfCPU++
-	}
-	if s.Flags&labels.Open == 0 && s.Iterations > 0 {
-		r.Iterations += s.Iterations
-		r.IterationWall += s.Wall
-	}
-	if v := s.Values; v != nil {
-		for m := range v.Known.All() {
-			r.addMetric(m, 1, total*v.Total[m], v.Self[m])
-		}
-	}
-}
-
-func (r *Row) addStats(s *labels.Stats, sign int64) {
-	r.Count += sign * s.Count
-	r.Wall += sign * max(s.Wall, 0)
-	r.Self += sign * max(s.Self, 0)
-	r.CPU += sign * max(s.CPU, 0)
-	r.SelfCPU += sign * max(s.SelfCPU, 0)
-	r.NoCPU += sign * (s.Count - s.Measure(labels.CPU).Count)
-	r.NoSelfCPU += sign * (s.Count - s.Measure(labels.CPU).SelfCount)
-	if s.Measure(labels.CPU).SelfCount == s.Count {
-		r.OffCPU += sign * (s.Self - s.SelfCPU)
-	}
-	r.Iterations += sign * s.PerIteration.Iterations
-	r.IterationWall += sign * int64(s.PerIteration.Sum)
-	for m := range s.Metrics().All() {
-		if ms := s.Measure(m); true {
-			r.addMetric(m, sign*ms.Count, sign*ms.Total.Int64(), sign*ms.Self.Int64())
-		}
-	}
-}
-
-func (r *Row) addMetric(m labels.Metric, count, total, self int64) {
-	if r.Metrics == nil {
-		r.Metrics = new([labels.NumMetrics]Metric)
-	}
-	r.Metrics[m].Count += count
-	r.Metrics[m].Total += total
-	r.Metrics[m].Self += self
 }
 
 type reader struct {
 	labels.Discard
-	table   Table
-	rest    tree.Fold
-	byTrack bool
+	table Table
+	rest  tree.Fold
+	split Split
 }
 
 func (r *reader) End(s *labels.Span) {
-	if s.Flags&labels.Summed != 0 {
-		return
+	key := Key{Path: s.Path, noCPU: r.split.ByCPU && s.SelfCPU < 0}
+	if r.split.ByTrack {
+		key.Track = s.Track.Name
 	}
-	track := ""
-	if r.byTrack {
-		track = s.Track.Name
-	}
-	r.table.row(s.Path, track).addSpan(s)
+	r.table.row(key).Add(s)
 	r.table.End = max(r.table.End, s.Start+s.Wall)
 }
 
 func (r *reader) Event(e labels.Event) {
-	switch d := e.Detail.(type) {
-	case *labels.Stats:
-		r.table.row(e.Path, "").addStats(d, 1)
-	case *labels.Gauge, *labels.Note:
+	if s, ok := e.Detail.(*labels.Stats); ok {
+		r.table.row(Key{Path: e.Path, noCPU: r.split.ByCPU && s.Count > 0 && !s.HasSelfCPU()}).Merge(s)
+	} else {
 		r.rest.Event(e)
 	}
 }

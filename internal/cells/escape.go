@@ -1,17 +1,20 @@
-package table
+package cells
 
 import (
 	"fmt"
 	"strings"
 	"unicode"
 
-	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/internal/report"
 )
 
 var pathEscaper = strings.NewReplacer(`\`, `\\`, `/`, `\/`)
 
 // Path joins names with "/". A "/" or "\" in a name gets a "\" in front.
-func Path(names []string) string {
+func Path(names ...string) string {
+	if len(names) == 1 {
+		return pathEscaper.Replace(names[0])
+	}
 	var b strings.Builder
 	for i, name := range names {
 		if i > 0 {
@@ -33,14 +36,14 @@ func appendCSV(b []byte, s string) []byte {
 		b = append(b, '\'')
 	}
 	if !quoted {
-		return append(b, pretty.Text(s)...)
+		return append(b, report.Text(s)...)
 	}
 	for {
 		i := strings.IndexAny(s, "\"\t\n")
 		if i < 0 {
-			return append(append(b, pretty.Text(s)...), '"')
+			return append(append(b, report.Text(s)...), '"')
 		}
-		b = append(append(b, pretty.Text(s[:i])...), s[i])
+		b = append(append(b, report.Text(s[:i])...), s[i])
 		if s[i] == '"' {
 			b = append(b, '"')
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -28,12 +30,15 @@ func AppendCounters(path, unit string, t *tree.Tree, total string, opts ...prett
 	return errors.Join(err, f.Close())
 }
 
-// WriteCounters replaces a file with a "name:value" line for each label of t.
+// WriteCounters replaces a file with a "name:value" line for each label of t
+// that was timed.
 // The value, after the last colon, is the label's wall time in nanoseconds.
 func WriteCounters(path string, t *tree.Tree) error {
 	var b []byte
-	for _, c := range pretty.CountersOf(t, "") {
-		b = fmt.Appendf(b, "%s:%d\n", pretty.Text(c.Name), c.Wall.Nanoseconds())
+	for _, row := range t.Flat() {
+		if wall := report.Total(&row.Stats, labels.Wall); wall.Known {
+			b = fmt.Appendf(b, "%s:%v\n", pretty.Text(row.Name), wall.Sum)
+		}
 	}
 	return os.WriteFile(path, b, 0o666)
 }

@@ -1,9 +1,5 @@
-// Package table writes trees and reports as CSV and JSON, for spreadsheets and
-// scripts.
-//
-// Both formats have the same columns. JSON is an array with an object for each
-// row. An unknown value is empty in CSV and null in JSON, never 0.
-package table
+// Package cells writes CSV and JSON, one cell at a time.
+package cells
 
 import (
 	"bufio"
@@ -11,15 +7,8 @@ import (
 	"io"
 	"math"
 	"strconv"
-)
 
-// A Format is a way to write a table.
-type Format string
-
-// The formats.
-const (
-	CSV  Format = "csv"
-	JSON Format = "json"
+	"github.com/timingview/timingview/internal/report"
 )
 
 // A Writer writes a table cell by cell. A row ends with its last column.
@@ -33,12 +22,12 @@ type Writer struct {
 	line     []byte
 }
 
-// NewWriter starts a table with the given columns. Call Close to finish it.
-func NewWriter(w io.Writer, f Format, columns ...string) *Writer {
-	t := &Writer{out: bufio.NewWriterSize(w, 32<<10), json: f == JSON}
+// NewWriter starts a table with the given columns, as "csv" or "json". Call Close to finish it.
+func NewWriter(w io.Writer, format string, columns ...string) *Writer {
+	t := &Writer{out: bufio.NewWriterSize(w, 32<<10), json: format == "json"}
 	t.prefixes = make([][]byte, len(columns))
-	if f != CSV && f != JSON {
-		t.err = fmt.Errorf("unknown table format %q", f)
+	if format != "csv" && format != "json" {
+		t.err = fmt.Errorf("unknown table format %q", format)
 	}
 	for i, name := range columns {
 		if i > 0 {
@@ -69,6 +58,15 @@ func (t *Writer) Text(s string) {
 
 // Int writes an integer.
 func (t *Writer) Int(n int64) { t.end(strconv.AppendInt(t.begin(), n, 10)) }
+
+// Figure writes a sum, if it is known.
+func (t *Writer) Figure(f report.Figure) {
+	if f.Known {
+		t.end(f.Append(t.begin()))
+	} else {
+		t.Unknown()
+	}
+}
 
 // Float writes a number with at most three decimals, and none from 1000 up. NaN
 // and the infinities are unknown.
@@ -108,7 +106,8 @@ func (t *Writer) begin() []byte {
 
 func (t *Writer) end(b []byte) {
 	t.line = b
-	if t.cells++; t.cells%len(t.prefixes) != 0 {
+	t.cells++
+	if t.cells%len(t.prefixes) != 0 {
 		return
 	}
 	if t.json {

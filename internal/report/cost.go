@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// Cost estimates what recording some spans cost, in nanoseconds, from the
+// recorder's own calibration. It is 0 for a trace from another tool.
+func Cost(info *labels.Info, s *labels.Stats) float64 {
+	each := info.SpanCost
+	if s.Wall > 1000*s.Count {
+		each = max(each, info.LongSpanCost)
+	}
+	return float64(each) * float64(s.Count-s.Flagged(labels.Joined))
+}
+
+// A load is what recording some spans cost, beside the time that they took.
+type load struct {
+	name      string
+	cost      float64
+	wall, cpu float64 // cpu is infinite if it is unknown
+}
+
+// loadOf leaves out the cost of spans that are open or were not timed, since their
+// time may have been any.
+func loadOf(info *labels.Info, s *labels.Stats) load {
+	wall := s.Measure(labels.Wall)
+	l := load{wall: wall.Total.Float64(), cpu: math.Inf(1)}
+	if timed := wall.Count - s.Flagged(labels.Open); timed > 0 {
+		l.cost = Cost(info, s) * float64(timed) / float64(s.Count)
+	}
+	// A clock that read no time at all did not see the recording either.
+	if cpu, _ := CPU(s); cpu.Float64() > 0 {
+		l.cpu = cpu.Float64()
+	} else if s.Count == 0 {
+		l.cpu = 0
+	}
+	return l
+}
+
+func (l load) heavy() bool { return 10*l.cost > min(l.wall, l.cpu) }
+
+// Heavy reports whether recording some spans cost over 10% of their wall time or
+// of their CPU time.
+func Heavy(info *labels.Info, s *labels.Stats) bool {
+	return info.SpanCost > 0 && loadOf(info, s).heavy()
+}
+
+// heavyLoads returns the labels that are heavy, costliest first.
+func heavyLoads(t *tree.Tree) []load {
+	// A label can be heavy only if one of its nodes is.
+	var loads []load
+	index := map[string]int{}
+	for n := range t.All() {
+		if !Heavy(&t.Info, &n.Stats) {
+			continue
+		}
+		if _, ok := index[n.Name]; !ok {
+			index[n.Name] = len(loads)
+			loads = append(loads, load{name: n.Name})
+		}
+	}
+	for n := range t.All() {
+		if i, ok := index[n.Name]; ok {
+			sum, l := &loads[i], loadOf(&t.Info, &n.Stats)
+			sum.cost, sum.wall, sum.cpu = sum.cost+l.cost, sum.wall+l.wall, sum.cpu+l.cpu
+		}
+	}
+	loads = slices.DeleteFunc(loads, func(l load) bool { return !l.heavy() })
+	slices.SortStableFunc(loads, func(a, b load) int { return cmp.Compare(b.cost, a.cost) })
+	return loads
+}
+
+func costNotes(t *tree.Tree) []string {
+	var all float64
+	for n := range t.All() {
+		all += Cost(&t.Info, &n.Stats)
+	}
+	cost := fmt.Sprintf("recording cost about %dns a span", t.Info.SpanCost.Nanoseconds())
+	if t.Info.LongSpanCost > t.Info.SpanCost {
+		cost += fmt.Sprintf(" (%dns over 1us)", t.Info.LongSpanCost.Nanoseconds())
+	}
+	cost += ", " + Amount(labels.Nanoseconds, Rounded(all)) + " for those shown; nothing is subtracted"
+
+	loads := heavyLoads(t)
+	if len(loads) == 0 {
+		return []string{cost}
+	}
+	var list []string
+	for _, l := range loads[:min(len(loads), maxNamed)] {
+		share := Percent(l.cost, max(l.wall, l.cost))
+		if 10*l.cost <= l.wall || 2*l.cpu < l.wall {
+			share = Percent(l.cost, max(l.cpu, l.cost)) + " of CPU"
+		}
+		list = append(list, Label(l.name)+" ("+share+")")
+	}
+	if rest := len(loads) - len(list); rest > 0 {
+		list = append(list, fmt.Sprintf("and %d more", rest))
+	}
+	return []string{cost, "recording is over 10% of the time of: " + strings.Join(list, ", ")}
+}
