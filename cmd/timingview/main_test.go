@@ -20,9 +20,10 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, ar
 	"status":   statusCommand,
 }
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"timingview": main})
-}
+// programs are what the test's binary can stand in for, on PATH.
+var programs = map[string]func(){"timingview": main}
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
