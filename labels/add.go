@@ -6,27 +6,30 @@ import "math/bits"
 func (s *Stats) Add(sp *Span) {
 	// A time that is unknown is negative, and so is a sum that has wrapped.
 	wall, self, cpu, selfCPU := s.Wall+sp.Wall, s.Self+sp.Self, s.CPU+sp.CPU, s.SelfCPU+sp.SelfCPU
-	signs := (s.Wall - 1) | sp.Wall | wall | self
-	if s.CPU&s.SelfCPU&sp.CPU&sp.SelfCPU < 0 {
-		cpu, selfCPU = Unknown, Unknown
-	} else {
-		signs |= s.CPU | s.SelfCPU | sp.CPU | sp.SelfCPU | cpu | selfCPU
-	}
-	if signs < 0 || sp.Flags&(Within|Summed) != 0 {
+	switch {
+	case (s.Wall-1)|wall|self < 0 || sp.Flags&(Within|Summed) != 0:
+		s.addPart(sp, sp)
+		return
+	case s.CPU|s.SelfCPU|sp.CPU|sp.SelfCPU|cpu|selfCPU >= 0:
+		s.CPU, s.SelfCPU = cpu, selfCPU
+	case s.CPU&s.SelfCPU&sp.CPU&sp.SelfCPU >= 0: // some are known, and some are not
 		s.addPart(sp, sp)
 		return
 	}
 	s.Count++
-	s.Wall, s.Self, s.CPU, s.SelfCPU = wall, self, cpu, selfCPU
+	s.Wall, s.Self = wall, self
 	if sp.Flags != 0 || sp.Values != nil || sp.Iterations != 1 {
 		s.addDetails(sp, sp)
 		return
 	}
 	each := float64(sp.Wall)
-	if count := s.bucket(each); count != nil {
+	if s.extra != onlyForgotten {
+		count := s.bucket(each)
+		if count == nil {
+			s.addValue(1, each, each)
+			return
+		}
 		*count++
-	} else if s.extra != onlyForgotten {
-		s.keep(each, 1)
 	}
 	s.PerIteration.add(1, each, each)
 }
@@ -58,6 +61,11 @@ func (s *Stats) addPart(part, whole *Span) {
 	if part.Flags&Summed != 0 {
 		return
 	}
+	if s.isEmpty() && part.Flags&Within == 0 {
+		s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU = 1, part.Wall, part.Self, part.CPU, part.SelfCPU
+		s.addDetails(part, whole)
+		return
+	}
 	var times [4]tally
 	for i, v := range [...]int64{part.Wall, part.Self, part.CPU, part.SelfCPU} {
 		switch isTotal := i%2 == 0; {
@@ -85,7 +93,7 @@ func (s *Stats) addTimes(count int64, times *[4]tally) {
 // addDetails adds all but the count and the four fields of times.
 func (s *Stats) addDetails(part, whole *Span) {
 	n := max(whole.Iterations, 0)
-	if whole.Flags&Open != 0 || whole.Wall < 0 {
+	if whole.Flags&Open != 0 {
 		n = 0
 	}
 	for rest := uint8(part.Flags) % (1 << flagsCounted); rest != 0; rest &= rest - 1 {
@@ -99,16 +107,13 @@ func (s *Stats) addDetails(part, whole *Span) {
 	if part.Values != nil && part.Values.Known != 0 {
 		s.ownRare().addValues(part.Values, whole.Values, part.Flags, n)
 	}
-	if n == 0 {
-		return
+	if n > 0 {
+		s.addValue(n, float64(whole.Wall), perIteration(whole.Wall, n))
 	}
-	each := perIteration(whole.Wall, n)
-	if count := s.bucket(each); count != nil {
-		*count++
-	} else {
-		s.keep(each, n)
-	}
-	s.PerIteration.add(n, float64(whole.Wall), each)
+}
+
+func (s *Stats) isEmpty() bool {
+	return s.Count|s.Wall|s.Self|s.CPU|s.SelfCPU == 0 && s.readRare() == &noRare
 }
 
 // perIteration spares a plain span the division.
@@ -150,7 +155,7 @@ func (s *Stats) Merge(o *Stats) {
 	s.mergeHistogram(o)
 	s.PerIteration.merge(o.PerIteration)
 	from := o.readRare()
-	if from == &noRare && s.readRare() == &noRare && s.Count|s.Wall|s.Self|s.CPU|s.SelfCPU == 0 {
+	if from == &noRare && s.isEmpty() {
 		s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU = o.Count, o.Wall, o.Self, o.CPU, o.SelfCPU
 		return
 	}

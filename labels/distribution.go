@@ -106,6 +106,16 @@ func (s *Stats) bucket(v float64) *int64 {
 	return s.extra.values.pages.counter(v)
 }
 
+// addValue counts the wall time of a finished span.
+func (s *Stats) addValue(iterations int64, sum, each float64) {
+	if count := s.bucket(each); count != nil {
+		*count++
+	} else {
+		s.keep(each, iterations)
+	}
+	s.PerIteration.add(iterations, sum, each)
+}
+
 // keep adds the value of a span that PerIteration is about to count.
 func (s *Stats) keep(v float64, iterations int64) {
 	switch s.keeping() {

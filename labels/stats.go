@@ -109,20 +109,23 @@ func (s *Stats) Metrics() Metrics { return s.readRare().metrics }
 
 // Measure returns the sums of any metric. They cover every span only if their
 // counts equal s.Count.
-func (s *Stats) Measure(m Metric) Measure {
+func (s *Stats) Measure(m Metric) (sums Measure) {
 	r := s.readRare()
-	switch {
-	case m <= CPU:
-		total, self := s.time(2*int(m)), s.time(2*int(m)+1)
-		sums := Measure{total.count, self.count, total.sum, self.sum, r.concurrent[m], Spread{}}
-		if m == Wall {
-			sums.PerIteration = s.PerIteration
+	var total, self tally
+	switch m {
+	case Wall:
+		total, self, sums.PerIteration = s.exact(s.Wall, r, 0), s.exact(s.Self, r, 1), s.PerIteration
+	case CPU:
+		total, self = s.exact(s.CPU, r, 2), s.exact(s.SelfCPU, r, 3)
+	default:
+		if r.metrics.Has(m) {
+			sums = r.measures[r.metrics.below(m)]
 		}
 		return sums
-	case r.metrics.Has(m):
-		return r.measures[r.metrics.below(m)]
 	}
-	return Measure{}
+	sums.Count, sums.Total, sums.SelfCount, sums.Self = total.count, total.sum, self.count, self.sum
+	sums.Concurrent = r.concurrent[m]
+	return sums
 }
 
 // SetMeasure changes what Measure returns. Set Count first.
@@ -166,10 +169,21 @@ type tally struct {
 
 func (t tally) add(o tally) tally { return tally{t.count + o.count, t.sum.Add(o.sum)} }
 
-func (s *Stats) field(i int) *int64 { return [...]*int64{&s.Wall, &s.Self, &s.CPU, &s.SelfCPU}[i] }
+func (s *Stats) field(i int) *int64 {
+	switch i {
+	case 0:
+		return &s.Wall
+	case 1:
+		return &s.Self
+	case 2:
+		return &s.CPU
+	}
+	return &s.SelfCPU
+}
 
-func (s *Stats) time(i int) tally {
-	field, r := *s.field(i), s.readRare()
+func (s *Stats) time(i int) tally { return s.exact(*s.field(i), s.readRare(), i) }
+
+func (s *Stats) exact(field int64, r *rare, i int) tally {
 	if field < 0 {
 		return tally{}
 	}

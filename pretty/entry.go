@@ -47,8 +47,8 @@ func (e *entry) setSpan(s *labels.Span, self bool) {
 		wall, cpu = s.Self, s.SelfCPU
 	}
 	open := s.Flags&labels.Open != 0
-	e.wall = report.Figure{Sum: labels.SumOf(wall), Known: true, Open: open}
-	e.cpu = report.Figure{Sum: labels.SumOf(cpu), Known: cpu >= 0, Open: open}
+	e.wall = report.Figure{Sum: labels.SumOf(wall), Known: true, Bound: report.Bound{Open: open}}
+	e.cpu = report.Figure{Sum: labels.SumOf(cpu), Known: cpu >= 0, Bound: report.Bound{Open: open}}
 	if s.Values != nil {
 		e.metrics, e.values = s.Values.Known, &s.Values.Total
 		if self {
@@ -80,7 +80,7 @@ func (e *entry) figure(m labels.Metric) report.Figure {
 	case m > labels.CPU && !e.metrics.Has(m):
 		return report.Figure{}
 	case e.stats == nil:
-		return report.Figure{Sum: labels.SumOf(e.values[m]), Known: true, Open: e.wall.Open}
+		return report.Figure{Sum: labels.SumOf(e.values[m]), Known: true, Bound: e.wall.Bound}
 	case e.self:
 		return report.Self(e.stats, m)
 	}
@@ -89,9 +89,12 @@ func (e *entry) figure(m labels.Metric) report.Figure {
 
 // appendEntry appends " cpu/wall [remarks] xCOUNT".
 func (s style) appendEntry(b []byte, e *entry) []byte {
-	b = s.appendFigure(s.paint(append(b, ' '), green), labels.Nanoseconds, &e.cpu)
+	b = s.appendFigure(s.paint(append(b, ' '), green), labels.Nanoseconds, e.cpu)
 	b = append(s.paint(b, plain), '/')
-	b = s.paint(s.appendFigure(s.paint(b, cyan), labels.Nanoseconds, &e.wall), plain)
+	b = s.paint(s.appendFigure(s.paint(b, cyan), labels.Nanoseconds, e.wall), plain)
+	if e.open|e.forced|e.concurrent|e.iterations == 0 && e.metrics == 0 && e.count <= 1 {
+		return b
+	}
 	var room [8]string
 	if remarks := s.remarks(room[:0], e); len(remarks) > 0 {
 		b = append(s.paint(append(b, ' '), yellow), '[')

@@ -32,10 +32,10 @@ func (s style) appendDuration(b []byte, ns labels.Sum) []byte {
 
 func (s style) figure(unit labels.Unit, f report.Figure) string {
 	var room [32]byte
-	return string(s.appendFigure(room[:0], unit, &f))
+	return string(s.appendFigure(room[:0], unit, f))
 }
 
-func (s style) appendFigure(b []byte, unit labels.Unit, f *report.Figure) []byte {
+func (s style) appendFigure(b []byte, unit labels.Unit, f report.Figure) []byte {
 	if !f.Known {
 		return append(b, unknown...)
 	}

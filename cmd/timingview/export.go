@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -102,7 +103,7 @@ and exits with 2 unless every span is accepted.`,
 		if err := errors.Join(f.checkFlags(cmd), checkNames(args)); err != nil {
 			return usageError(cmd, err)
 		}
-		e.files, e.census.OnlyUnusual = args, true
+		e.files, e.summed, e.census.OnlyUnusual = args, "wall", true
 		defer e.printNotes()
 		if f.name == "otlp" && !flags.Changed("output") {
 			return e.otlpSend()
@@ -143,6 +144,9 @@ func (e *exporter) inputs() []string {
 // readSums reads for a format that holds sums by path, and no single events.
 func (e *exporter) readSums(files []string, use func(labels.Source) error) error {
 	e.filter.Deduct, e.sumsOnly = true, true
+	if m, ok := labels.MetricNamed(strings.TrimPrefix(e.summed, "off_")); ok {
+		e.census.Metric = m
+	}
 	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.census.Tap(src)) })
 }
 

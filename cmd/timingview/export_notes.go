@@ -1,11 +1,6 @@
 package main
 
-import (
-	"strings"
-
-	"github.com/timingview/timingview/internal/notes"
-	"github.com/timingview/timingview/labels"
-)
+import "github.com/timingview/timingview/internal/notes"
 
 var (
 	noteNoMarks  = notes.Define("no-place-for-marks", "mark has no place in this format", "marks have no place in this format")
@@ -21,7 +16,7 @@ func (e *exporter) printNotes() {
 	if c.Tree == nil {
 		return
 	}
-	if c.All.Count == 0 {
+	if c.Spans == 0 {
 		e.notef("no spans")
 	}
 	e.lead(c.Tree)
@@ -33,13 +28,11 @@ func (e *exporter) printNotes() {
 	} else {
 		list.Count(noteOnlySums, "", c.OnlySummed)
 	}
-	if m, ok := labels.MetricNamed(strings.TrimPrefix(e.summed, "off_")); ok {
-		if have := c.All.Measure(m).SelfCount; have > 0 {
-			list.Count(notes.Kind{
-				Singular: "span has no " + e.summed + " value, and adds nothing to it",
-				Text:     "spans have no " + e.summed + " value, and add nothing to it",
-			}, "", c.All.Count-have)
-		}
+	if c.Measured > 0 {
+		list.Count(notes.Kind{
+			Singular: "span has no " + e.summed + " value, and adds nothing to it",
+			Text:     "spans have no " + e.summed + " value, and add nothing to it",
+		}, "", c.Spans-c.Measured)
 	}
 	e.app.printNotes("", list.All)
 }

@@ -57,8 +57,9 @@ type reader struct {
 }
 
 func (r *reader) End(s *labels.Span) {
-	r.At(s.Path).Add(s) // even a Summed span needs a node, for its bar
+	r.Fold.End(s)
 	if s.Flags&labels.Summed != 0 {
+		r.At(s.Path) // its bar needs a node
 		r.summed--
 	}
 	r.page.details.End(s)

@@ -67,5 +67,5 @@ func (p *page) listFacts(t *tree.Tree) {
 	fact("wall clock", info.WallClock, info.WallClock != "")
 	fact("cpu clock", info.CPUClock, info.CPUClock != "")
 	fact("cost of a span", info.SpanCost.String(), info.SpanCost != 0)
-	p.overview.Notes = report.Notes(t)
+	p.overview.Notes = report.Basics(t) // heavy paths have a tag instead
 }

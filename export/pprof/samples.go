@@ -108,9 +108,10 @@ func (s *encoder) location(path labels.PathID) uint64 {
 			s.names[name] = id
 		}
 		// With a system name, pprof would demangle "load <a>" and "load <b>" into one.
-		s.field(profileFunction, appendInt(appendInt(nil, functionID, id), functionName, s.addString(name)))
-		location := appendInt(appendInt(nil, locationID, id), locationMapping, mappingID)
-		s.field(profileLocation, appendBytes(location, locationLine, appendInt(nil, lineFunction, id)))
+		var outer, inner [32]byte
+		s.field(profileFunction, appendInt(appendInt(outer[:0], functionID, id), functionName, s.addString(name)))
+		location := appendInt(appendInt(outer[:0], locationID, id), locationMapping, mappingID)
+		s.field(profileLocation, appendBytes(location, locationLine, appendInt(inner[:0], lineFunction, id)))
 	}
 	s.byPath[path] = id
 	return id

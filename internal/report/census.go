@@ -9,9 +9,11 @@ import (
 // A Census is a fold that also counts what a tree does not keep.
 type Census struct {
 	// OnlyUnusual keeps in the tree only the paths that draw a note, so that an
-	// export need not hold more than it would by itself. All then sums every span.
+	// export need not hold more than it would by itself.
 	OnlyUnusual bool
-	All         labels.Stats
+	// With it, Spans counts all, and Measured those that have a self value of Metric.
+	Metric          labels.Metric
+	Spans, Measured int64
 
 	// OnlySummed counts the spans that did not come one by one: of Label, if it is set.
 	Label         *string
@@ -50,6 +52,7 @@ func (c *Census) Tap(src labels.Source) labels.Source {
 
 type counter struct {
 	events.Forwarder
+	passes bool // To looks at spans
 	census *Census
 	paths  *labels.Paths
 	fold   tree.Fold
@@ -58,9 +61,10 @@ type counter struct {
 }
 
 func (c *Census) newCounter(paths *labels.Paths, next labels.Sink) *counter {
-	c.All.SetHistogram(nil)
+	_, discards := next.(labels.Discard)
 	return &counter{
 		Forwarder: events.Forward(next, events.SamePath, nil),
+		passes:    !discards,
 		census:    c,
 		paths:     paths,
 		fold:      tree.Fold{NoMarks: true, NoHistograms: true},
@@ -70,20 +74,36 @@ func (c *Census) newCounter(paths *labels.Paths, next labels.Sink) *counter {
 	}
 }
 
+func (k *counter) Begin(s *labels.Span) {
+	if k.passes {
+		k.To.Begin(s)
+	}
+}
+
 func (k *counter) End(s *labels.Span) {
 	c := k.census
 	if s.Flags&labels.Summed != 0 {
 		k.summed(s.Path, -1)
+	} else if c.OnlyUnusual {
+		c.count(s)
 	}
-	if c.OnlyUnusual {
-		c.All.Add(s)
-	} else {
+	if !c.OnlyUnusual {
 		k.see(s.Track, s.Start, s.Start+s.Wall)
-	}
-	if !c.OnlyUnusual || s.Flags&(labels.Open|labels.Forced|labels.Clipped) != 0 || k.capped.At(s.Path) {
+		k.fold.End(s)
+	} else if s.Flags&(labels.Open|labels.Forced|labels.Clipped) != 0 || k.capped.At(s.Path) {
 		k.fold.End(s)
 	}
-	k.To.End(s)
+	if k.passes {
+		k.To.End(s)
+	}
+}
+
+func (c *Census) count(s *labels.Span) {
+	c.Spans++
+	switch m := c.Metric; {
+	case m == labels.Wall, m == labels.CPU && s.SelfCPU >= 0, s.Values != nil && s.Values.Known.Has(m):
+		c.Measured++
+	}
 }
 
 func (k *counter) Event(e labels.Event) {
@@ -96,7 +116,7 @@ func (k *counter) Event(e labels.Event) {
 		c.Gauges++
 	case *labels.Stats:
 		k.summed(e.Path, d.Count)
-		c.All.Merge(d)
+		c.Spans, c.Measured = c.Spans+d.Count, c.Measured+d.Measure(c.Metric).SelfCount
 	}
 	k.fold.Event(e)
 	k.Forwarder.Event(e)
@@ -104,13 +124,13 @@ func (k *counter) Event(e labels.Event) {
 
 func (k *counter) see(track *labels.Track, start, end int64) {
 	c := k.census
-	if c.Tracks == nil {
-		c.Tracks, c.Start, c.End = map[uint64]struct{}{}, start, end
-	}
-	c.Start, c.End = min(c.Start, start), max(c.End, end)
 	if track != k.track {
+		if c.Tracks == nil {
+			c.Tracks, c.Start, c.End = map[uint64]struct{}{}, start, end
+		}
 		k.track, c.Tracks[track.ID] = track, struct{}{}
 	}
+	c.Start, c.End = min(c.Start, start), max(c.End, end)
 }
 
 func (k *counter) summed(path labels.PathID, n int64) {

@@ -1,12 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -53,32 +52,45 @@ func Heavy(info *labels.Info, s *labels.Stats) bool {
 	return info.SpanCost > 0 && loadOf(info, s).heavy()
 }
 
-// heavyLoads returns the labels that are heavy, costliest first.
-func heavyLoads(t *tree.Tree) []load {
+// heavyLoads returns the costliest labels that are heavy, and how many there are.
+func heavyLoads(t *tree.Tree) (costliest []load, count int) {
 	// A label can be heavy only if one of its nodes is.
 	var loads []load
+	var light []*tree.Node
 	index := map[string]int{}
 	for n := range t.All() {
-		if !Heavy(&t.Info, &n.Stats) {
-			continue
-		}
-		if _, ok := index[n.Name]; !ok {
-			index[n.Name] = len(loads)
-			loads = append(loads, load{name: n.Name})
+		l := loadOf(&t.Info, &n.Stats)
+		if !l.heavy() {
+			light = append(light, n)
+		} else if i, ok := index[n.Name]; ok {
+			loads[i].add(l)
+		} else {
+			l.name, index[n.Name] = n.Name, len(loads)
+			loads = append(loads, l)
 		}
 	}
-	for n := range t.All() {
+	for _, n := range light {
 		if i, ok := index[n.Name]; ok {
-			sum, l := &loads[i], loadOf(&t.Info, &n.Stats)
-			sum.cost, sum.wall, sum.cpu = sum.cost+l.cost, sum.wall+l.wall, sum.cpu+l.cpu
+			loads[i].add(loadOf(&t.Info, &n.Stats))
 		}
 	}
-	loads = slices.DeleteFunc(loads, func(l load) bool { return !l.heavy() })
-	slices.SortStableFunc(loads, func(a, b load) int { return cmp.Compare(b.cost, a.cost) })
-	return loads
+	best := events.Slowest[load]{Limit: maxNamed}
+	for i := range loads {
+		if loads[i].heavy() {
+			best.Offer(Rounded(loads[i].cost).Int64(), &loads[i])
+			count++
+		}
+	}
+	return best.Sorted(), count
 }
 
-func costNotes(t *tree.Tree) []string {
+func (l *load) add(o load) { l.cost, l.wall, l.cpu = l.cost+o.cost, l.wall+o.wall, l.cpu+o.cpu }
+
+// costNote says what recording cost, if that is known.
+func costNote(t *tree.Tree) []string {
+	if t.Info.SpanCost == 0 || len(t.Roots) == 0 {
+		return nil
+	}
 	var all float64
 	for n := range t.All() {
 		all += Cost(&t.Info, &n.Stats)
@@ -87,22 +99,27 @@ func costNotes(t *tree.Tree) []string {
 	if t.Info.LongSpanCost > t.Info.SpanCost {
 		cost += fmt.Sprintf(" (%dns over 1us)", t.Info.LongSpanCost.Nanoseconds())
 	}
-	cost += ", " + Amount(labels.Nanoseconds, Rounded(all)) + " for those shown; nothing is subtracted"
+	return []string{cost + ", " + Amount(labels.Nanoseconds, Rounded(all)) + " for those shown; nothing is subtracted"}
+}
 
-	loads := heavyLoads(t)
-	if len(loads) == 0 {
-		return []string{cost}
+func heavyNote(t *tree.Tree) []string {
+	if t.Info.SpanCost == 0 {
+		return nil
+	}
+	loads, count := heavyLoads(t)
+	if count == 0 {
+		return nil
 	}
 	var list []string
-	for _, l := range loads[:min(len(loads), maxNamed)] {
+	for _, l := range loads {
 		share := Percent(l.cost, max(l.wall, l.cost))
 		if 10*l.cost <= l.wall || 2*l.cpu < l.wall {
 			share = Percent(l.cost, max(l.cpu, l.cost)) + " of CPU"
 		}
 		list = append(list, Label(l.name)+" ("+share+")")
 	}
-	if rest := len(loads) - len(list); rest > 0 {
+	if rest := count - len(list); rest > 0 {
 		list = append(list, fmt.Sprintf("and %d more", rest))
 	}
-	return []string{cost, "recording is over 10% of the time of: " + strings.Join(list, ", ")}
+	return []string{"recording is over 10% of the time of: " + strings.Join(list, ", ")}
 }

@@ -14,9 +14,14 @@ import (
 type Figure struct {
 	labels.Sum
 	Known   bool
+	Running bool // it is the Go scheduler's running time, in the place of CPU time
+	Bound
+}
+
+// A Bound says why a figure is only a lower bound, if it is.
+type Bound struct {
 	Partial bool // some of the spans lack it
 	Open    bool // some of the spans had not ended
-	Running bool // it is the Go scheduler's running time, in the place of CPU time
 }
 
 // AtLeast reports whether f is only a lower bound.
@@ -40,8 +45,8 @@ func Self(s *labels.Stats, m labels.Metric) Figure {
 // Both returns the total and the self value of a metric.
 func Both(s *labels.Stats, m labels.Metric) (total, self Figure) {
 	sums, open := s.Measure(m), s.Flagged(labels.Open) > 0
-	return Figure{Sum: sums.Total, Known: sums.Count > 0, Partial: sums.Count < s.Count, Open: open},
-		Figure{Sum: sums.Self, Known: sums.SelfCount > 0, Partial: sums.SelfCount < s.Count, Open: open}
+	return Figure{Sum: sums.Total, Known: sums.Count > 0, Bound: Bound{sums.Count < s.Count, open}},
+		Figure{Sum: sums.Self, Known: sums.SelfCount > 0, Bound: Bound{sums.SelfCount < s.Count, open}}
 }
 
 // CPU returns the total and the self CPU time, each by the rule of [OrRunning].

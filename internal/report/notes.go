@@ -14,9 +14,12 @@ import (
 const maxNamed = 10
 
 // Notes returns what a reader of any report on t should know, a line each: the
-// [Lead]; what was repaired, dropped or capped; the process-wide gauges; what
-// recording cost; and the labels where that cost is over 10% of the time.
-func Notes(t *tree.Tree) []string {
+// [Basics], and the labels where recording cost over 10% of the time.
+func Notes(t *tree.Tree) []string { return append(Basics(t), heavyNote(t)...) }
+
+// Basics returns the [Lead]; what was repaired, dropped or capped; the process-wide
+// gauges; and what recording cost.
+func Basics(t *tree.Tree) []string {
 	lines := Lead(t)
 	for _, n := range t.Notes() {
 		lines = append(lines, Text(Note(n)))
@@ -24,10 +27,7 @@ func Notes(t *tree.Tree) []string {
 	for _, g := range t.Gauges {
 		lines = append(lines, "process-wide "+Text(g.Name)+": "+Gauge(g))
 	}
-	if t.Info.SpanCost > 0 && len(t.Roots) > 0 {
-		lines = append(lines, costNotes(t)...)
-	}
-	return lines
+	return append(lines, costNote(t)...)
 }
 
 // Lead returns what comes before any report on a program that died: the innermost

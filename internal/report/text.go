@@ -20,9 +20,11 @@ func AppendDuration(b []byte, sum labels.Sum) []byte {
 	}
 	n, unit := sum.Low, "us"
 	switch {
-	case sum.High > 0 || n > 1e9:
+	case sum.High > 0:
 		n, _ = bits.Div64(uint64(sum.High)%1e6, n, 1e6) // good for 500 million years
 		unit = "s"
+	case n > 1e9:
+		n, unit = n/1e6, "s"
 	case n > 1e6:
 		n, unit = n/1e3, "ms"
 	}

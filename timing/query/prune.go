@@ -1,7 +1,6 @@
 package query
 
 import (
-	"math"
 	"strings"
 
 	"github.com/timingview/timingview/internal/events"
@@ -24,52 +23,6 @@ func ignore(src labels.Source, patterns []string, deduct bool) *events.Derived {
 		}
 		return err
 	}}
-}
-
-func minShare(src labels.Source, share float64) *events.Derived {
-	var tops *events.PathMap[labels.PathID]
-	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
-		if tops == nil {
-			sums, err := sumPaths(src)
-			if err != nil {
-				return err
-			}
-			tops = below(src.Info(), sums, share)
-		}
-		return (&pruner{tops: tops}).run(src, sink)
-	}}
-}
-
-func sumPaths(src labels.Source) (*tree.Fold, error) {
-	sums := &tree.Fold{NoMarks: true, NoHistograms: true}
-	return sums, src.Replay(sums)
-}
-
-// below maps each path to its shortest prefix in which nothing has the share. A
-// small path stays if it leads to a large one, as concurrent children can be.
-func below(info labels.Info, sums *tree.Fold, share float64) *events.PathMap[labels.PathID] {
-	paths := info.Paths
-	// A path without spans is as long as its children together.
-	largest, children := make([]float64, paths.Len()), make([]float64, paths.Len())
-	for path := labels.PathID(len(largest) - 1); path != labels.Root; path-- {
-		parent, wall := paths.Parent(path), children[path]
-		if s := sums.At(path); s.Count > 0 {
-			wall = s.Measure(labels.Wall).Total.Float64()
-		}
-		children[parent] += wall
-		if info.State == labels.Died && sums.At(path).Flagged(labels.Open) > 0 {
-			wall = math.Inf(1) // the program may have hung there
-		}
-		largest[path] = max(largest[path], wall)
-		largest[parent] = max(largest[parent], largest[path])
-	}
-	total := children[labels.Root]
-	return events.NewPathMap(paths, labels.Root, func(top, path labels.PathID, _ string) labels.PathID {
-		if top == labels.Root && int(path) < len(largest) && largest[path]/total < share {
-			return path
-		}
-		return top
-	})
 }
 
 // A pruner drops subtrees. Their time is deducted from the spans around them,
@@ -102,8 +55,8 @@ func (p *pruner) run(src labels.Source, sink labels.Sink) error {
 		return err
 	}
 	if len(p.owed) > 0 {
-		whole, err := sumPaths(src)
-		if err != nil {
+		whole := &tree.Fold{NoMarks: true, NoHistograms: true}
+		if err := src.Replay(whole); err != nil {
 			return err
 		}
 		p.settle(whole)

@@ -47,11 +47,10 @@ func selfOf(m labels.Metric) Column {
 func calls(s *labels.Stats) (labels.Sum, int64) { return labels.SumOf(s.Count), s.Count }
 
 func offCPU(s *labels.Stats) (labels.Sum, int64) {
-	cpu := s.Measure(labels.CPU)
-	if cpu.SelfCount < s.Count {
+	if !s.HasSelfCPU() {
 		return labels.Sum{}, 0
 	}
-	return s.Measure(labels.Wall).Self.Sub(cpu.Self), s.Count
+	return s.Measure(labels.Wall).Self.Sub(s.Measure(labels.CPU).Self), s.Count
 }
 
 // Columns returns calls, cpu, wall, off_cpu and the metrics, in that order, less

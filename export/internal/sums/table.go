@@ -140,7 +140,11 @@ func (r *reader) End(s *labels.Span) {
 	if r.split.ByTrack {
 		key.Track = s.Track.Name
 	}
-	r.table.row(key).Add(s)
+	row := r.table.recent.Get(s.Path)
+	if row == nil || row.noCPU != key.noCPU || r.split.ByTrack && row.Track != key.Track {
+		row = r.table.row(key)
+	}
+	row.Add(s)
 	r.table.End = max(r.table.End, s.Start+s.Wall)
 }
 
