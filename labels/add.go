@@ -105,7 +105,7 @@ func (s *Stats) addDetails(part, whole *Span) {
 		sums[CPU] = sums[CPU].Add(SumOf(max(part.CPU, 0)))
 	}
 	if part.Values != nil && part.Values.Known != 0 {
-		s.ownRare().addValues(part.Values, whole.Values, part.Flags, n)
+		s.ownMetrics().add(part.Values, whole.Values, part.Flags, n)
 	}
 	if n > 0 {
 		s.addValue(n, float64(whole.Wall), perIteration(whole.Wall, n))
@@ -122,32 +122,6 @@ func perIteration(sum, iterations int64) float64 {
 		return float64(sum)
 	}
 	return float64(sum) / float64(iterations)
-}
-
-func (r *rare) addValues(part, whole *Values, flags Flags, iterations int64) {
-	if part.Known&^r.metrics != 0 {
-		r.makeRoom(part.Known)
-	}
-	i := 0
-	for m := range r.metrics.All() {
-		sums, total := &r.measures[i], SumOf(part.Total[m])
-		i++
-		if !part.Known.Has(m) {
-			continue
-		}
-		sums.Count++
-		sums.SelfCount++
-		sums.Self = sums.Self.Add(SumOf(part.Self[m]))
-		if flags&Within == 0 {
-			sums.Total = sums.Total.Add(total)
-		}
-		if flags&Concurrent != 0 {
-			sums.Concurrent = sums.Concurrent.Add(total)
-		}
-		if iterations > 0 {
-			sums.PerIteration.add(iterations, float64(whole.Total[m]), perIteration(whole.Total[m], iterations))
-		}
-	}
 }
 
 // Merge adds the spans that o sums up.
@@ -170,16 +144,7 @@ func (s *Stats) Merge(o *Stats) {
 	for i, sum := range from.concurrent {
 		r.concurrent[i] = r.concurrent[i].Add(sum)
 	}
-	r.makeRoom(from.metrics)
-	for m := range from.metrics.All() {
-		r.measure(m).Merge(*from.measure(m))
+	if from.metrics != nil {
+		s.ownMetrics().merge(from.metrics)
 	}
-}
-
-// Merge adds the spans that o sums up.
-func (m *Measure) Merge(o Measure) {
-	m.Count += o.Count
-	m.SelfCount += o.SelfCount
-	m.Total, m.Self, m.Concurrent = m.Total.Add(o.Total), m.Self.Add(o.Self), m.Concurrent.Add(o.Concurrent)
-	m.PerIteration.merge(o.PerIteration)
 }

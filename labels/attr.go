@@ -132,21 +132,18 @@ func PackedSize(attrs ...Attr) (size int) {
 func (l Attrs) All() iter.Seq[Attr] {
 	return func(yield func(Attr) bool) {
 		var room [8]Attr
-		unique := room[:0]
-		for a := range l.written {
-			if i := slices.IndexFunc(unique, func(b Attr) bool { return b.Key == a.Key }); i >= 0 {
-				unique[i] = a
-			} else {
-				unique = append(unique, a)
+		for _, a := range l.decode(room[:0]) {
+			if !yield(a) {
+				return
 			}
 		}
-		slices.Values(unique)(yield)
 	}
 }
 
 // Get returns the last value of a key.
 func (l Attrs) Get(key string) (found Attr, ok bool) {
-	for a := range l.written {
+	var room [8]Attr
+	for _, a := range l.decode(room[:0]) {
 		if a.Key == key {
 			found, ok = a, true
 		}
@@ -154,29 +151,32 @@ func (l Attrs) Get(key string) (found Attr, ok bool) {
 	return found, ok
 }
 
-// written yields every attribute, also those that a later one replaces.
-func (l Attrs) written(yield func(Attr) bool) {
+// decode appends the attributes to an empty list, each key once.
+func (l Attrs) decode(list []Attr) []Attr {
 	for rest := string(l); len(rest) >= 2; {
 		value := 2 + int(rest[1])
 		if len(rest) < value || Kind(rest[0]) > KindDuration {
-			return
+			return list
 		}
 		a := Attr{Key: rest[2:value], kind: Kind(rest[0])}
 		num, n := binary.Varint(l[len(l)-len(rest)+value:])
 		if n <= 0 {
-			return
+			return list
 		}
 		rest = rest[value+n:]
 		switch {
 		case a.kind != KindString:
 			a.num = num
 		case num < 0 || num > int64(len(rest)):
-			return
+			return list
 		default:
 			a.text, rest = rest[:num], rest[num:]
 		}
-		if !yield(a) {
-			return
+		if i := slices.IndexFunc(list, func(b Attr) bool { return b.Key == a.Key }); i >= 0 {
+			list[i] = a
+		} else {
+			list = append(list, a)
 		}
 	}
+	return list
 }

@@ -1,9 +1,6 @@
 package labels
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // Stats sums up spans. The zero value is empty. Assignment makes a copy that is
 // only for reading: one that may change is made with Merge.
@@ -46,9 +43,8 @@ type rare struct {
 	lacking [4]int64 // spans that do not have it, unless the field is Unknown
 	excess  [4]Sum
 
-	concurrent [2]Sum // by clock
-	metrics    Metrics
-	measures   []Measure // one for each of metrics
+	concurrent [2]Sum    // by clock
+	metrics    *measures // nil until a span has one
 }
 
 // flagsCounted covers the flags below Summed.
@@ -105,7 +101,12 @@ func (s *Stats) SetFlagged(f Flags, n int64) {
 }
 
 // Metrics returns the metrics that s has, but for the [Clocks].
-func (s *Stats) Metrics() Metrics { return s.readRare().metrics }
+func (s *Stats) Metrics() Metrics {
+	if ms := s.readRare().metrics; ms != nil {
+		return ms.all()
+	}
+	return 0
+}
 
 // Measure returns the sums of any metric. They cover every span only if their
 // counts equal s.Count.
@@ -118,8 +119,8 @@ func (s *Stats) Measure(m Metric) (sums Measure) {
 	case CPU:
 		total, self = s.exact(s.CPU, r, 2), s.exact(s.SelfCPU, r, 3)
 	default:
-		if r.metrics.Has(m) {
-			sums = r.measures[r.metrics.below(m)]
+		if r.metrics != nil {
+			sums = r.metrics.get(m)
 		}
 		return sums
 	}
@@ -131,7 +132,7 @@ func (s *Stats) Measure(m Metric) (sums Measure) {
 // SetMeasure changes what Measure returns. Set Count first.
 func (s *Stats) SetMeasure(m Metric, sums Measure) {
 	if m > CPU {
-		*s.ownRare().measure(m) = sums
+		*s.ownMetrics().at(m) = sums
 		return
 	}
 	s.setTime(2*int(m), tally{sums.Count, sums.Total})
@@ -144,21 +145,12 @@ func (s *Stats) SetMeasure(m Metric, sums Measure) {
 	}
 }
 
-func (r *rare) measure(m Metric) *Measure {
-	if !r.metrics.Has(m) {
-		r.makeRoom(1 << m)
+func (s *Stats) ownMetrics() *measures {
+	r := s.ownRare()
+	if r.metrics == nil {
+		r.metrics = new(measures)
 	}
-	return &r.measures[r.metrics.below(m)]
-}
-
-// makeRoom gives each of a set of metrics its measure.
-func (r *rare) makeRoom(set Metrics) {
-	set &= allMetrics &^ r.metrics
-	r.measures = slices.Grow(r.measures, set.below(NumMetrics))
-	for m := range set.All() {
-		r.measures = slices.Insert(r.measures, r.metrics.below(m), Measure{})
-		r.metrics |= 1 << m
-	}
+	return r.metrics
 }
 
 // A tally is the exact value of one of the four fields of times.

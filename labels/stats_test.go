@@ -240,3 +240,30 @@ func TestTheRestOfASpanKeepsItsWholeLength(t *testing.T) {
 	cycles := s.Measure(labels.Cycles)
 	assert.Equal(t, [3]float64{5, 1, 50}, [3]float64{cycles.Total.Float64(), cycles.Self.Float64(), cycles.PerIteration.Max})
 }
+
+// Metrics that stay at zero share their memory, which must not show.
+func TestMetricsAreSummedApart(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	for range 500 {
+		var parts [3]labels.Stats
+		var want [labels.NumMetrics]labels.Measure
+		for range rng.IntN(12) {
+			sp := batch(1, 1)
+			sp.Values = new(labels.Values)
+			for m := labels.Cycles; m < labels.Running; m++ {
+				if v := rng.Int64N(8) / 7 * 5; rng.IntN(10) > 0 {
+					sp.Values.Set(m, v, v)
+					each := labels.Spread{Iterations: 1, Sum: float64(v), Min: float64(v), Max: float64(v)}
+					want[m].Merge(labels.Measure{Count: 1, SelfCount: 1, Total: labels.SumOf(v), Self: labels.SumOf(v), PerIteration: each})
+				}
+			}
+			parts[rng.IntN(3)].Add(sp)
+		}
+		parts[0].Merge(&parts[1])
+		parts[0].Merge(&parts[2])
+		for m := labels.Cycles; m < labels.NumMetrics; m++ {
+			require.Equal(t, want[m], parts[0].Measure(m))
+			require.Equal(t, want[m].Count > 0, parts[0].Metrics().Has(m))
+		}
+	}
+}
