@@ -133,6 +133,12 @@ func (s *Stats) Merge(o *Stats) {
 		s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU = o.Count, o.Wall, o.Self, o.CPU, o.SelfCPU
 		return
 	}
+	wall, self, cpu, selfCPU := s.Wall+o.Wall, s.Self+o.Self, s.CPU+o.CPU, s.SelfCPU+o.SelfCPU
+	signs := s.Wall | s.CPU | s.SelfCPU | o.Wall | o.CPU | o.SelfCPU | wall | self | cpu | selfCPU
+	if from == &noRare && s.Wall > 0 && signs >= 0 {
+		s.Count, s.Wall, s.Self, s.CPU, s.SelfCPU = s.Count+o.Count, wall, self, cpu, selfCPU
+		return
+	}
 	s.addTimes(o.Count, &[4]tally{o.time(0), o.time(1), o.time(2), o.time(3)})
 	if from == &noRare {
 		return

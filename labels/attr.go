@@ -132,7 +132,7 @@ func PackedSize(attrs ...Attr) (size int) {
 func (l Attrs) All() iter.Seq[Attr] {
 	return func(yield func(Attr) bool) {
 		var room [8]Attr
-		for _, a := range l.decode(room[:0]) {
+		for _, a := range l.unique(room[:0]) {
 			if !yield(a) {
 				return
 			}
@@ -142,8 +142,8 @@ func (l Attrs) All() iter.Seq[Attr] {
 
 // Get returns the last value of a key.
 func (l Attrs) Get(key string) (found Attr, ok bool) {
-	var room [8]Attr
-	for _, a := range l.decode(room[:0]) {
+	text := string(l)
+	for a, next := l.read(text, 0); next > 0; a, next = l.read(text, next) {
 		if a.Key == key {
 			found, ok = a, true
 		}
@@ -151,27 +151,10 @@ func (l Attrs) Get(key string) (found Attr, ok bool) {
 	return found, ok
 }
 
-// decode appends the attributes to an empty list, each key once.
-func (l Attrs) decode(list []Attr) []Attr {
-	for rest := string(l); len(rest) >= 2; {
-		value := 2 + int(rest[1])
-		if len(rest) < value || Kind(rest[0]) > KindDuration {
-			return list
-		}
-		a := Attr{Key: rest[2:value], kind: Kind(rest[0])}
-		num, n := binary.Varint(l[len(l)-len(rest)+value:])
-		if n <= 0 {
-			return list
-		}
-		rest = rest[value+n:]
-		switch {
-		case a.kind != KindString:
-			a.num = num
-		case num < 0 || num > int64(len(rest)):
-			return list
-		default:
-			a.text, rest = rest[:num], rest[num:]
-		}
+// unique appends the attributes to an empty list, each key once.
+func (l Attrs) unique(list []Attr) []Attr {
+	text := string(l)
+	for a, next := l.read(text, 0); next > 0; a, next = l.read(text, next) {
 		if i := slices.IndexFunc(list, func(b Attr) bool { return b.Key == a.Key }); i >= 0 {
 			list[i] = a
 		} else {
@@ -179,4 +162,24 @@ func (l Attrs) decode(list []Attr) []Attr {
 		}
 	}
 	return list
+}
+
+// read returns the attribute at an offset and where the next one starts, or 0 if
+// there is none here. text is a copy of l, for the attribute to share.
+func (l Attrs) read(text string, at int) (a Attr, next int) {
+	if at+2 > len(l) || at+2+int(l[at+1]) > len(l) || Kind(l[at]) > KindDuration {
+		return a, 0
+	}
+	value := at + 2 + int(l[at+1])
+	num, size := binary.Varint(l[value:])
+	a.Key, a.kind, next = text[at+2:value], Kind(l[at]), value+size
+	switch {
+	case size <= 0 || a.kind == KindString && (num < 0 || num > int64(len(l)-next)):
+		return a, 0
+	case a.kind == KindString:
+		a.text, next = text[next:next+int(num)], next+int(num)
+	default:
+		a.num = num
+	}
+	return a, next
 }

@@ -14,8 +14,16 @@ import (
 type quantity func(*labels.Stats) float64
 
 func count(s *labels.Stats) float64 { return float64(s.Count) }
-func wall(s *labels.Stats) float64  { return s.Measure(labels.Wall).Total.Float64() }
-func self(s *labels.Stats) float64  { return s.Measure(labels.Wall).Self.Float64() }
+func wall(s *labels.Stats) float64  { return exact(s.Wall, s, labels.Wall, report.Total) }
+func self(s *labels.Stats) float64  { return exact(s.Self, s, labels.Wall, report.Self) }
+
+// exact returns a field of s, or the sum that is too large for it.
+func exact(field int64, s *labels.Stats, m labels.Metric, of func(*labels.Stats, labels.Metric) report.Figure) float64 {
+	if field < math.MaxInt64 {
+		return float64(max(field, 0))
+	}
+	return of(s, m).Float64()
+}
 
 func concurrent(s *labels.Stats) float64 { return float64(s.Flagged(labels.Concurrent)) }
 
@@ -29,22 +37,20 @@ func known(value labels.Sum, ok bool) float64 {
 	return value.Float64()
 }
 
-// clock returns the metric that stands for CPU time.
-func (c *Change) clock() labels.Metric {
-	if c.Running {
-		return labels.Running
-	}
-	return labels.CPU
-}
-
 func (c *Change) cpu(s *labels.Stats) float64 {
-	sums := s.Measure(c.clock())
-	return known(sums.Total, sums.Count == s.Count)
+	if c.Running || !s.HasCPU() {
+		running := report.Total(s, labels.Running)
+		return known(running.Sum, c.Running && running.Whole())
+	}
+	return exact(s.CPU, s, labels.CPU, report.Total)
 }
 
 func (c *Change) selfCPU(s *labels.Stats) float64 {
-	sums := s.Measure(c.clock())
-	return known(sums.Self, sums.SelfCount == s.Count)
+	if c.Running || !s.HasSelfCPU() {
+		running := report.Self(s, labels.Running)
+		return known(running.Sum, c.Running && running.Whole())
+	}
+	return exact(s.SelfCPU, s, labels.CPU, report.Self)
 }
 
 func (c *Change) selfWaiting(s *labels.Stats) float64 { return self(s) - c.selfCPU(s) }
@@ -76,21 +82,22 @@ func (c *Change) median(side int, q quantity) float64 {
 
 func (c *Change) delta(q quantity) float64 { return c.median(1, q) - c.median(0, q) }
 
-// allHave reports whether every span on both sides has a self value of a metric.
-func (c *Change) allHave(m labels.Metric) bool {
-	lacks := func(n *tree.Node) bool { return hasSpans(n) && !report.Self(&n.Stats, m).Whole() }
-	return !slices.ContainsFunc(c.nodes[0], lacks) && !slices.ContainsFunc(c.nodes[1], lacks)
+// all reports whether something holds of the spans in every run on both sides.
+func (c *Change) all(holds func(*labels.Stats) bool) bool {
+	fails := func(n *tree.Node) bool { return hasSpans(n) && !holds(&n.Stats) }
+	return !slices.ContainsFunc(c.nodes[0], fails) && !slices.ContainsFunc(c.nodes[1], fails)
 }
 
 // measure sets Old, New and Running.
 func (c *Change) measure() {
 	// Both sides must use one clock.
-	c.Running = !c.allHave(labels.CPU) && c.allHave(labels.Running)
+	c.Running = !c.all((*labels.Stats).HasSelfCPU) &&
+		c.all(func(s *labels.Stats) bool { return report.Self(s, labels.Running).Whole() })
 	for side, f := range [2]*Figures{&c.Old, &c.New} {
 		for _, n := range c.nodes[side] {
 			if hasSpans(n) {
 				f.Runs++
-				f.AtLeast = f.AtLeast || report.Total(&n.Stats, labels.Wall).AtLeast() || n.Wall < 0
+				f.AtLeast = f.AtLeast || n.Flagged(labels.Open) > 0 || !n.HasCPU() && report.Total(&n.Stats, labels.Wall).Partial
 			}
 		}
 		f.Count, f.Wall, f.Self = c.median(side, count), c.median(side, wall), c.median(side, self)

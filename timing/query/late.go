@@ -59,6 +59,9 @@ func (l *lateValues) valueOf(s *labels.Span, key string) (string, bool) {
 			return l.values[number-1], true
 		}
 	}
+	if len(s.Attrs) == 0 {
+		return "", false
+	}
 	a, ok := s.Attrs.Get(key)
 	return a.Text(), ok
 }

@@ -5,58 +5,84 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
+// parts adds up some parts of one span: its children, or what they lost.
+type parts struct {
+	count, wall, cpu int64                     // cpu is Unknown if any part's is
+	metrics          *[labels.NumMetrics]int64 // nil until a part has one
+}
+
+func (p *parts) add(s *labels.Span) {
+	p.count++
+	p.wall += s.Wall
+	if p.cpu < 0 || s.CPU < 0 {
+		p.cpu = labels.Unknown
+	} else {
+		p.cpu += s.CPU
+	}
+	if s.Values == nil {
+		return
+	}
+	if p.metrics == nil {
+		p.metrics = new([labels.NumMetrics]int64)
+	}
+	for m := range s.Values.Known.All() {
+		p.metrics[m] += s.Values.Total[m]
+	}
+}
+
+func (p *parts) total(m labels.Metric) int64 {
+	switch {
+	case m == labels.Wall:
+		return p.wall
+	case m == labels.CPU:
+		return p.cpu
+	case p.metrics == nil:
+		return 0
+	}
+	return p.metrics[m]
+}
+
 // A family is what an open span has heard from its children, for a pruner.
 type family struct {
-	dropped labels.Stats // whole children
-	nested  labels.Stats // what was deducted from the children that are kept
+	lost    parts        // children that were dropped, and what was deducted from the others
+	loose   *looseFamily // nil unless the span is on a loose track and has children
+	summed  bool
+	onLoose bool
+}
 
-	// The children of a span on a loose track may overlap, or run elsewhere, so they
-	// need not add up to what they took from it.
-	all                 labels.Stats
+// The children of a span on a loose track may overlap, or run elsewhere, so they
+// need not add up to what they took from it.
+type looseFamily struct {
+	all                 parts
 	anyCover, keptCover events.Cover
-	loose, hasKeptChild bool
-}
-
-func newFamily(loose bool) *family {
-	f := &family{loose: loose}
-	f.dropped.SetHistogram(nil)
-	f.nested, f.all = f.dropped, f.dropped
-	return f
-}
-
-// addTotals adds a span's totals, whatever its flags say.
-func addTotals(to *labels.Stats, s *labels.Span) {
-	to.Add(&labels.Span{Wall: s.Wall, Self: s.Wall, CPU: s.CPU, SelfCPU: s.CPU, Values: s.Values, Iterations: 1})
+	hasKeptChild        bool
+	deducted            int64 // how many of the children that are kept lost something
 }
 
 // lostAny also counts the children that were dropped and outlive their parent.
 func (f *family) lostAny() bool {
-	return f.dropped.Count+f.nested.Count > 0 || f.anyCover.Open > f.keptCover.Open
+	return f.lost.count > 0 || f.loose != nil && f.loose.anyCover.Open > f.loose.keptCover.Open
 }
 
-// overlaps reports whether the children of s took less wall time than their sum.
-func (f *family) overlaps(s *labels.Span) bool {
-	return f.loose && (f.all.Wall != s.Wall-s.Self || f.anyCover.Open > 0)
+// overlap reports whether the children of s took less wall time than their sum.
+func (l *looseFamily) overlap(s *labels.Span) bool {
+	return l.all.wall != s.Wall-s.Self || l.anyCover.Open > 0
 }
 
-// lost returns how much of a total of s went to what was dropped, or Unknown.
-func (f *family) lost(s *labels.Span, m labels.Metric, total, self int64) int64 {
-	sums := f.dropped.Measure(m)
-	sums.Merge(f.nested.Measure(m))
-	end := s.Start + s.Wall
+// loss returns how much of a total of s went to what was dropped, or Unknown.
+func (f *family) loss(s *labels.Span, m labels.Metric, total, self int64) int64 {
+	l, end := f.loose, s.Start+s.Wall
 	switch taken := total - self; {
-	case total < 0 || m == labels.CPU && !f.loose && sums.Count < f.dropped.Count+f.nested.Count:
-		return labels.Unknown
-	case !f.loose:
-		return sums.Total.Int64()
+	case l == nil:
+		return f.lost.total(m)
 	case self < 0:
 		return labels.Unknown
-	case taken == 0 || !f.hasKeptChild && f.anyCover.Until(end) == s.Wall-s.Self:
+	case taken == 0 || !l.hasKeptChild && l.anyCover.Until(end) == s.Wall-s.Self:
 		return taken
-	case f.all.Measure(m).Total == labels.SumOf(taken) && !f.overlaps(s):
-		return sums.Total.Int64()
-	case m == labels.Wall && f.anyCover.Until(end) == taken:
-		return taken - f.keptCover.Until(end)
+	case l.all.total(m) == taken && !l.overlap(s):
+		return f.lost.total(m)
+	case m == labels.Wall && l.anyCover.Until(end) == taken:
+		return taken - l.keptCover.Until(end)
 	}
 	return labels.Unknown
 }
@@ -70,10 +96,11 @@ type reduced struct {
 // reduce fills r, and reports whether the loss of wall time is known. The loss is
 // deducted from the totals of s, or else added to their self parts.
 func (r *reduced) reduce(s *labels.Span, f *family, deduct bool) bool {
-	r.span, r.loss = *s, labels.Span{}
+	r.span, r.loss.Values = *s, nil
 	shift := func(m labels.Metric, total, self *int64) (lost int64) {
-		lost = f.lost(s, m, *total, *self)
+		lost = f.loss(s, m, *total, *self)
 		switch {
+		case *total < 0:
 		case lost < 0 && deduct:
 			*total = labels.Unknown
 		case lost < 0:

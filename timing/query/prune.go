@@ -33,7 +33,7 @@ type pruner struct {
 	deduct bool
 
 	paths   *labels.Paths
-	open    events.OpenSpans[keptSpan]
+	open    events.OpenSpans[family]
 	reduced reduced
 	// Totals may arrive in any order, so they wait for the end, with the losses of
 	// the parents that are among them or were not at hand.
@@ -42,11 +42,6 @@ type pruner struct {
 
 	found   bool
 	overlap int64
-}
-
-type keptSpan struct {
-	family        *family // nil until a child has something to tell
-	loose, summed bool
 }
 
 func (p *pruner) run(src labels.Source, sink labels.Sink) error {
@@ -80,7 +75,7 @@ func (p *pruner) eventPath(e labels.Event) labels.PathID {
 
 // parent returns the open span that s is part of, or nil. A span that is among the
 // totals answers to them, and not to a parent that counts by itself.
-func (p *pruner) parent(s *labels.Span) *keptSpan {
+func (p *pruner) parent(s *labels.Span) *family {
 	if s.Parent == 0 || s.Flags&labels.Concurrent != 0 {
 		return nil
 	}
@@ -88,8 +83,8 @@ func (p *pruner) parent(s *labels.Span) *keptSpan {
 	if parent == nil || s.Flags&labels.Summed != 0 && !parent.summed {
 		return nil
 	}
-	if parent.family == nil {
-		parent.family = newFamily(parent.loose)
+	if parent.onLoose && parent.loose == nil {
+		parent.loose = new(looseFamily)
 	}
 	return parent
 }
@@ -101,18 +96,19 @@ func (p *pruner) Begin(s *labels.Span) {
 	top := p.tops.At(s.Path)
 	kept := top == labels.Root
 	if mayOverlap(s) && (kept || top == s.Path) {
-		if parent := p.parent(s); parent != nil {
-			parent.family.anyCover.Begin(s.Start)
+		switch parent := p.parent(s); {
+		case parent != nil && parent.onLoose:
+			parent.loose.anyCover.Begin(s.Start)
 			if kept {
-				parent.family.keptCover.Begin(s.Start)
-				parent.family.hasKeptChild = true
+				parent.loose.keptCover.Begin(s.Start)
+				parent.loose.hasKeptChild = true
 			}
-		} else if !kept && s.Parent != 0 && s.Flags&(labels.Concurrent|labels.Summed) == 0 {
+		case parent == nil && !kept && s.Parent != 0 && s.Flags&(labels.Concurrent|labels.Summed) == 0:
 			p.overlap++
 		}
 	}
 	if kept {
-		p.open.Push(s, keptSpan{loose: s.Track.Loose, summed: s.Flags&labels.Summed != 0})
+		p.open.Push(s, family{onLoose: s.Track.Loose, summed: s.Flags&labels.Summed != 0})
 		p.To.Begin(s)
 	}
 }
@@ -120,11 +116,7 @@ func (p *pruner) Begin(s *labels.Span) {
 func (p *pruner) End(s *labels.Span) {
 	switch p.tops.At(s.Path) {
 	case labels.Root:
-		var f *family
-		open := p.open.Pop(s)
-		if open != nil {
-			f = open.family
-		}
+		f := p.open.Pop(s)
 		p.tellEnd(s, true)
 		p.To.End(p.reduce(s, f))
 	case s.Path:
@@ -138,11 +130,11 @@ func (p *pruner) tellEnd(s *labels.Span, kept bool) {
 	if !mayOverlap(s) {
 		return
 	}
-	if parent := p.parent(s); parent != nil {
-		addTotals(&parent.family.all, s)
-		parent.family.anyCover.End(s.Start + s.Wall)
+	if parent := p.parent(s); parent != nil && parent.onLoose {
+		parent.loose.all.add(s)
+		parent.loose.anyCover.End(s.Start + s.Wall)
 		if kept {
-			parent.family.keptCover.End(s.Start + s.Wall)
+			parent.loose.keptCover.End(s.Start + s.Wall)
 		}
 	}
 }
@@ -154,12 +146,12 @@ func (p *pruner) reduce(s *labels.Span, f *family) *labels.Span {
 	}
 	known := p.reduced.reduce(s, f, p.deduct)
 	if !known {
-		p.overlap += max(f.dropped.Count+f.nested.Count, 1)
+		p.overlap += max(f.lost.count, 1)
 		return s
 	}
 	// It is not known whether a sibling ran during what a child lost.
-	if f.overlaps(s) {
-		p.overlap += f.nested.Count
+	if f.loose != nil && f.loose.overlap(s) {
+		p.overlap += f.loose.deducted
 	}
 	if p.deduct {
 		p.charge(s, &p.reduced.loss, true)
@@ -170,16 +162,16 @@ func (p *pruner) reduce(s *labels.Span, f *family) *labels.Span {
 // charge passes a loss from s to its parent: all of s, or what is nested in it.
 func (p *pruner) charge(s, loss *labels.Span, nested bool) {
 	parent := p.parent(s)
-	switch {
-	case parent != nil && nested:
-		addTotals(&parent.family.nested, loss)
-	case parent != nil:
-		addTotals(&parent.family.dropped, loss)
+	if parent != nil {
+		parent.lost.add(loss)
+		if nested && parent.onLoose {
+			parent.loose.deducted++
+		}
 	}
 	switch {
 	case s.Parent == 0 || s.Flags&(labels.Concurrent|labels.Summed|labels.Within) != 0:
 	case parent != nil && parent.summed, parent == nil && !mayOverlap(s):
-		addTotals(p.owedBy(p.paths.Parent(s.Path)), loss)
+		p.owedBy(p.paths.Parent(s.Path)).Add(&labels.Span{Wall: loss.Wall, CPU: loss.CPU, Values: loss.Values})
 	}
 }
 
