@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -24,6 +25,7 @@ func testPage(t *testing.T, publish publisher) {
 	for name, test := range map[string]func(*testing.T, opener){
 		"table": testTable, "search": testSearch, "flame": testFlame, "timeline": testTimeline,
 		"diff": testDiff, "hostile": testHostile, "empty": testEmpty, "deep": testDeep, "tracks": testTracks,
+		"open": testOpen,
 	} {
 		t.Run(name, func(t *testing.T) {
 			test(t, func(src labels.Source, o Options, view string) tab {
@@ -178,4 +180,19 @@ func testDeep(t *testing.T, open opener) {
 func testTracks(t *testing.T, open opener) {
 	b := open(manyTracks(20_000), Options{}, "#view=timeline&y=1e9")
 	assert.True(t, strings.HasPrefix(b.hover(50, 300)[0], "task1999"))
+}
+
+func testOpen(t *testing.T, open opener) {
+	log := events.NewLog(labels.Info{State: labels.Died, SpanCost: 30})
+	stack := events.Stack{Track: &labels.Track{ID: 1}}
+	log.Begin(stack.Push(1, log.Info().Paths.Child(labels.Root, "hung"), 0))
+	hung := stack.Pop(0, labels.Unknown)
+	hung.Flags = labels.Open
+	log.End(hung)
+
+	b := open(log, Options{}, "#sel=0")
+	assert.Equal(t, []string{"≥0.000us"}, b.column(2))
+	assert.Equal(t, []string{"open"}, b.texts(".rows .tag"))
+	assert.Equal(t, []string{"≥0.000us"}, b.texts(".slowest b"))
+	assert.Contains(t, b.texts("#notes")[0], "the program stopped in hung")
 }
