@@ -62,10 +62,20 @@ func (p *page) listNodes(t *tree.Tree) {
 		c.Metrics = append(c.Metrics, metric{Name: m.String(), Unit: m.Unit(), Reason: m.Group() == labels.Reasons})
 	}
 	p.nodeOf = make([]int32, p.paths.Len())
+	// A node's children are in the order of their paths, so no name need be looked up.
+	child, sibling := make([]labels.PathID, len(p.nodeOf)), make([]labels.PathID, len(p.nodeOf))
+	for path := labels.PathID(len(child) - 1); path != labels.Root; path-- {
+		parent := p.paths.Parent(path)
+		sibling[path], child[parent] = child[parent], path
+	}
 	var add func(nodes []*tree.Node, parent int32, under labels.PathID)
 	add = func(nodes []*tree.Node, parent int32, under labels.PathID) {
+		path := child[under]
 		for _, n := range nodes {
-			node, path := int32(len(c.Parent)), p.paths.Child(under, n.Name)
+			for p.paths.Name(path) != n.Name {
+				path = sibling[path]
+			}
+			node := int32(len(c.Parent))
 			p.nodeOf[path], c.Parent = node, append(c.Parent, parent)
 			c.add(&t.Info, &n.Stats, metrics)
 			add(n.Children(), node, path)
