@@ -110,7 +110,7 @@ func TestHugeTextsLoseNoSpan(t *testing.T) {
 	track := rec.WallTrack(huge)
 	track.Switch(track.Coroutine(huge))
 	s := track.Begin("span", labels.String(huge, huge))
-	track.Note(labels.Note{Text: huge, Name: huge, Count: 1})
+	note(track, labels.Note{Text: huge, Name: huge, Count: 1})
 	track.Mark(huge)
 	s.End()
 	require.NoError(t, rec.Close())

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/timingview/timingview/timing"
-	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -47,41 +46,18 @@ func nap(d time.Duration) { _ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))
 // inEachTier runs a test with each way to read CPU time. It gives the test a
 // recorder, and the words for that way in the recorder's Info.
 func inEachTier(t *testing.T, test func(t *testing.T, rec *timing.Recorder, cpuClock string)) {
-	run := func(name, cpuClock string, refusePerf bool, opts ...timing.Option) {
+	if clock.Coarse() {
+		t.Skip("this system's thread clock is too coarse")
+	}
+	run := func(name, cpuClock string, opts ...timing.Option) {
 		t.Run(name, func(t *testing.T) {
-			defer clock.RefusePerf.Store(clock.RefusePerf.Swap(refusePerf))
-			if !clock.Carries {
-				cpuClock = "by a system call at every event"
-			}
 			rec := timing.New(opts...)
 			defer rec.Close()
 			test(t, rec, cpuClock)
 		})
 	}
-	if perfAllowed() {
-		run("perf events", "perf events", false)
-	}
-	run("perf refused", "gaps under 1us", true)
-	run("kernel clocks", "by a system call at every event", false, timing.WithKernelClocks())
-}
-
-func perfAllowed() bool {
-	if arch.Filtered() {
-		return false
-	}
-	fd, err := unix.PerfEventOpen(&unix.PerfEventAttr{
-		Size: unix.PERF_ATTR_SIZE_VER0, Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_DUMMY,
-		Bits: unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
-	}, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	return err == nil && unix.Close(fd) == nil
-}
-
-// warmUp records until a track has had time to reach its tier.
-func warmUp(track *timing.Track) {
-	for range 60 {
-		track.Mark("warming up")
-		nap(300 * time.Microsecond)
-	}
+	run("audited", "audited")
+	run("kernel clocks", "by a system call at every event", timing.WithKernelClocks())
 }
 
 // A bracket sums the kernel's CPU clock just inside some spans and just outside
@@ -134,7 +110,6 @@ func crowd(t *testing.T) {
 func TestCPUTimeAgreesWithTheKernel(t *testing.T) {
 	inEachTier(t, func(t *testing.T, rec *timing.Recorder, _ string) {
 		track := rec.Track("main")
-		warmUp(track)
 		crowd(t)
 		ping, pong := make(chan time.Duration), make(chan struct{})
 		defer close(ping)
@@ -182,7 +157,6 @@ func TestCPUTimeAgreesWithTheKernel(t *testing.T) {
 func TestCPUTimeOfBackToBackSpans(t *testing.T) {
 	inEachTier(t, func(t *testing.T, rec *timing.Recorder, _ string) {
 		track := rec.Track("main")
-		warmUp(track)
 		crowd(t)
 		var b bracket
 		b.time(track, "all", func() {
@@ -204,7 +178,6 @@ func TestCPUTimeOfBackToBackSpans(t *testing.T) {
 func TestAnotherGoroutineReadsTheOwnersCPUTime(t *testing.T) {
 	inEachTier(t, func(t *testing.T, rec *timing.Recorder, _ string) {
 		track := rec.Track("main")
-		warmUp(track)
 		var open, ended bracket
 		before := threadCPU()
 		s := track.Begin("span")
@@ -297,17 +270,13 @@ func TestInfoSaysWhichClocksWereUsed(t *testing.T) {
 		rec.WallTrack("io").Begin("span").End()
 		require.Empty(t, rec.Snapshot().Info.CPUClock, "none was read yet")
 		track := rec.Track("main")
-		for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); {
-			if warmUp(track); strings.Contains(rec.Snapshot().Info.CPUClock, cpuClock) {
-				break
-			}
-		}
+		defer track.Close()
 		info := written(t, rec).Info()
 		require.Contains(t, info.CPUClock, cpuClock)
 		require.Contains(t, info.WallClock, "monotonic")
 		kernel := strings.HasSuffix(t.Name(), "kernel_clocks")
-		require.Equal(t, kernel, strings.Contains(info.WallClock, "system call"))
-		require.Equal(t, clock.NewSource(kernel).UsesTSC(), strings.Contains(info.WallClock, "TSC"))
+		require.Equal(t, kernel, strings.Contains(info.WallClock, "every event"))
+		require.Equal(t, clock.Real(kernel).UsesTSC(), strings.Contains(info.WallClock, "TSC"))
 		require.Positive(t, info.SpanCost)
 		require.GreaterOrEqual(t, info.LongSpanCost, info.SpanCost)
 	})

@@ -31,7 +31,7 @@ func NewContext(ctx context.Context, r *Recorder) context.Context {
 // Context returns a context in which [Start] begins children of s. Children of
 // a span on a track are marked as concurrent, and not subtracted from it.
 func (s Span) Context(ctx context.Context) context.Context {
-	if s.stream == nil {
+	if s.inner.Handle == nil {
 		return ctx
 	}
 	return &spanContext{ctx, s.recorder(), s}
@@ -53,11 +53,8 @@ func Start(ctx context.Context, name string, attrs ...labels.Attr) (context.Cont
 	}
 	// The allocation comes first, so that it falls outside the span.
 	child := &spanContext{Context: ctx, rec: parent.rec}
-	lane, slot := parent.span.stream, parent.span.index()
-	if lane == nil || !lane.header.Loose {
-		lane, slot = parent.rec.contextLanes.pick(parent.rec), -1
-	}
-	if child.span, _ = lane.start(&link{parent.span.place(), slot}, name, attrs); child.span.stream == nil {
+	child.span.inner = parent.rec.inner().Start(parent.span.inner, name, attrs)
+	if child.span.inner.Handle == nil {
 		return ctx, Span{}
 	}
 	return child, child.span

@@ -1,27 +1,23 @@
-// Package timing records nested spans with wall time and per-thread CPU time.
+// Package timing records nested spans with wall time and CPU time.
 //
-//	rec := timing.New()
-//	t := rec.Track("vm")
-//	defer t.Close()
+//	func commit() {
+//		defer timing.Begin("commit").End()
+//		...
+//	}
 //
-//	s := t.Begin("gc")
-//	collect()
-//	s.End()
+// With TIMING_TRACE=trace.bin in its environment, such a program records to that
+// file. Without it, Begin is an inlined check. A span costs little more than two
+// reads of the processor's counter, and allocates nothing.
 //
-//	pretty.Dump(os.Stdout, rec.Snapshot())
+// All the ways to record feed one tree:
 //
-// A span costs little more than two reads of the processor's counter, and
-// allocates nothing. A nil [*Recorder], a nil [*Track] and a zero [Span] are
-// "off": every method works on them, and costs an inlined check.
-//
-// There are four ways to record, and all feed one tree:
-//
-//   - [Recorder.Track]: one goroutine, pinned to its thread; CPU and wall time.
-//   - [Recorder.WallTrack]: one goroutine at a time, not pinned; wall time.
-//   - [Start]: any goroutine, nested by context; wall time.
-//   - [Time]: any goroutine, flat, with no set-up; wall time.
+//   - [Begin]: any goroutine, nested under whatever it has open.
+//   - [Recorder.Track]: one goroutine, pinned to its thread, which adds CPU time.
+//   - [Start]: nested by context, across goroutines.
+//   - [Time]: flat.
 //
 // Every method may be called from any goroutine, and misuse never panics: a
-// second End does nothing, ending an outer span ends the inner ones, and what
-// is recorded after Close is ignored.
+// second End does nothing, ending an outer span ends the inner ones, and what is
+// recorded after Close is ignored. A nil [*Recorder], a nil [*Track] and a zero
+// [Span] record nothing.
 package timing

@@ -3,81 +3,49 @@ package timing
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 
-	"github.com/timingview/timingview/timing/internal/store"
+	"github.com/timingview/timingview/timing/internal/environment"
+	"github.com/timingview/timingview/timing/internal/record"
 )
 
-const (
-	traceVariable = "TIMING_TRACE"
-	// ownerVariable holds "PID PATH" once a process has taken a path, so that the
-	// processes it starts leave that file alone even after it is closed.
-	ownerVariable = "TIMING_TRACE_OWNER"
-)
-
-var process struct {
+var fromEnv struct {
 	sync.Mutex
-	fromEnv  *Recorder
-	fallback atomic.Pointer[Recorder] // Default's
+	rec *record.Recorder
 }
 
-// FromEnv returns a recorder that writes to the file named by TIMING_TRACE, in
-// which %p stands for the process id. It makes the file's folder if need be. If
-// the variable is not set it returns nil, which records nothing, so an
-// instrumented program can ship.
+// FromEnv returns the recorder that writes to the file named by TIMING_TRACE. If
+// that is not set it returns nil, which records nothing, so an instrumented program
+// can ship. %p in the name stands for the process id, a name that ends in a slash
+// is a folder for a file of each process, and missing folders are made.
 //
-// Every call returns the same recorder, with the options of the first. A child
-// process that inherits the variable writes to NAME.PID.bin. If the file cannot
-// be made, FromEnv says so on standard error and records in memory, and Close
-// returns the error.
+// TIMING_OPTIONS overrides opts, with words such as "ring=64MiB,slowest=gc:5".
+//
+// Every call returns the same recorder. The first [Begin] or [Time] makes it too,
+// and some options cannot be added after that. FromEnv says on standard error what
+// it cannot honour, and Close returns it. If the file cannot be made, it records in
+// memory.
 func FromEnv(opts ...Option) *Recorder {
-	process.Lock()
-	defer process.Unlock()
-	path := os.Getenv(traceVariable)
-	if process.fromEnv != nil || path == "" {
-		return process.fromEnv
+	r := openFromEnv(opts)
+	if r != nil {
+		defaults.update(func() {})
 	}
-	path = ownPath(path)
-	_ = os.MkdirAll(filepath.Dir(path), 0o777) // if this fails, Create says why
-	r, err := Create(path, opts...)
-	if err != nil {
-		err = fmt.Errorf("%s: %w", traceVariable, err)
-		fmt.Fprintf(os.Stderr, "timing: %v; recording in memory\n", err)
-		r = newRecorder(opts)
-		r.cfg.scheduler = false
-		r.start(store.New(r.info.Paths))
-		r.store.Fail(err)
-	}
-	process.fromEnv = r
-	return r
+	return (*Recorder)(r)
 }
 
-func ownPath(path string) string {
-	pid := strconv.Itoa(os.Getpid())
-	if strings.Contains(path, "%p") {
-		return strings.ReplaceAll(path, "%p", pid)
+func openFromEnv(opts []Option) *record.Recorder {
+	fromEnv.Lock()
+	defer fromEnv.Unlock()
+	var problems []error
+	switch {
+	case fromEnv.rec == nil:
+		fromEnv.rec, problems = environment.Open(configure(opts))
+	case len(opts) > 0:
+		problems = environment.Adopt(fromEnv.rec, configure(opts))
 	}
-	if _, owned, _ := strings.Cut(os.Getenv(ownerVariable), " "); owned == path {
-		return store.Beside(path, pid)
+	for _, err := range problems {
+		fmt.Fprintf(os.Stderr, "timing: %v\n", err)
+		fromEnv.rec.Report(err)
 	}
-	_ = os.Setenv(ownerVariable, pid+" "+path) // fails only for a path that Create refuses
-	return path
-}
-
-// Default returns the process-wide recorder, on which [Time] records: that of
-// [FromEnv] if TIMING_TRACE is set, and one in memory otherwise.
-func Default() *Recorder {
-	if r := process.fallback.Load(); r != nil {
-		return r
-	}
-	r := FromEnv()
-	if r == nil {
-		r = New()
-	}
-	process.fallback.CompareAndSwap(nil, r)
-	return process.fallback.Load()
+	return fromEnv.rec
 }

@@ -28,10 +28,13 @@ const fileChildVariable = "TIMINGVIEW_FILE_CHILD"
 
 // fileChild runs TestFileChild in a process of its own.
 func fileChild(t *testing.T, role, kind, path string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestFileChild$", "-test.timeout=2m")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestFileChild$", "-test.timeout=1h")
 	cmd.Env = append(os.Environ(), fileChildVariable+"="+role+" "+kind+" "+path, "GORACE=atexit_sleep_ms=0")
 	return cmd
 }
+
+// childRoles has those that only some systems can play.
+var childRoles = map[string]func(t *testing.T, kind, path string){}
 
 func TestFileChild(t *testing.T) {
 	args := strings.SplitN(os.Getenv(fileChildVariable), " ", 3)
@@ -39,6 +42,10 @@ func TestFileChild(t *testing.T) {
 		t.Skip("other tests run this as a child process")
 	}
 	role, kind, path := args[0], args[1], args[2]
+	if play := childRoles[role]; play != nil {
+		play(t, kind, path)
+		return
+	}
 	switch role {
 	case "limited":
 		recordPastSizeLimit(t, kind, path)

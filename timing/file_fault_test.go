@@ -164,6 +164,16 @@ func recordOnFullDisk(t *testing.T, kind, path string) {
 	rec, err := timing.Create(path, fileOptions(kind)...)
 	require.NoError(t, err)
 	if kind != "ring" {
+		// A growing file leaves the program half of the disk.
+		mixedSpans(rec, rec.WallTrack("vm"), 10*faultRounds)
+		require.NoError(t, os.WriteFile(path+".own", make([]byte, 500<<10), 0o600))
+		require.NoError(t, rec.Close())
+		require.EqualValues(t, 30*faultRounds, countAll(fileTree(t, path)))
+		require.Contains(t, notes(fileTree(t, path)), "leaves free on its disk")
+
+		rec, err = timing.Create(path)
+		require.NoError(t, err)
+		require.ErrorIs(t, os.WriteFile(path+".filler", make([]byte, 1<<20), 0o600), unix.ENOSPC)
 		requireNothingLost(t, rec, unix.ENOSPC)
 		return
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-const smallestRing = 1 << 20
+const smallestRing, smallestCap = 1 << 20, 2 << 20
 
 // fileScale picks the full size of a test under CI, and a quick one otherwise.
 func fileScale(quick, full int) int {
@@ -36,6 +36,9 @@ func fileRaces() bool {
 func fileOptions(kind string) []timing.Option {
 	if kind == "ring" {
 		return []timing.Option{timing.WithRing(smallestRing)}
+	}
+	if kind == "capped" {
+		return []timing.Option{timing.WithCap(smallestCap)}
 	}
 	return nil
 }

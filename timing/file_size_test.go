@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/timing"
-	"github.com/timingview/timingview/timing/internal/clock"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/timingtest"
 )
 
@@ -105,7 +105,7 @@ func recordUnderOneRoot(t *testing.T, kind, path string) {
 		require.NoError(t, err)
 	}
 	open := rec.Track
-	if !clock.Carries {
+	if !arch.CheapIDs() {
 		open = rec.WallTrack // a system call for each event would take minutes
 	}
 	track := open("main")

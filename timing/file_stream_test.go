@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/internal/store"
 )
@@ -112,4 +113,20 @@ func TestStreamSendsEventsBeforeClose(t *testing.T) {
 	}
 	track.Close()
 	require.NoError(t, rec.Close())
+}
+
+func TestStreamGivesUpOnAWriterThatTrickles(t *testing.T) {
+	limitStreams(t, 64<<20, 100*time.Millisecond)
+	var written atomic.Int64
+	rec := timing.Stream(streamWriter(func(b []byte) (int, error) {
+		time.Sleep(50 * time.Millisecond)
+		written.Add(1)
+		return len(b), nil
+	}))
+	track, padding := rec.WallTrack("main"), labels.String("padding", string(make([]byte, 4000)))
+	for range 5000 { // 15 s of writing
+		track.Begin("work", padding).End()
+	}
+	require.ErrorContains(t, rec.Close(), "too slow")
+	require.Less(t, written.Load(), int64(200))
 }

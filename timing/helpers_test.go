@@ -12,6 +12,7 @@ import (
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/record"
 	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"
@@ -115,4 +116,28 @@ func fake(opts ...timing.Option) (*timing.Recorder, *timing.Track, *timingtest.C
 	clock := timingtest.NewClock()
 	rec := timing.New(append(opts, timing.WithClock(clock))...)
 	return rec, rec.Track("main"), clock
+}
+
+func note(track *timing.Track, n labels.Note) { (*record.Handle)(track).Note(n) }
+
+func deviceTrack(rec *timing.Recorder, name string, d record.Device) *timing.Track {
+	return (*timing.Track)((*record.Recorder)(rec).DeviceTrack(name, d))
+}
+
+// parts returns how many tracks and lanes rec holds on to.
+func parts(rec *timing.Recorder) int { return (*record.Recorder)(rec).Parts() }
+
+// asDefault makes rec the default recorder until the test ends.
+func asDefault(t testing.TB, rec *timing.Recorder) *timing.Recorder {
+	timing.SetDefault(rec)
+	t.Cleanup(func() { timing.SetDefault(nil) })
+	return rec
+}
+
+// rewritten returns a source as records in a file.
+func rewritten(t testing.TB, src labels.Source) *tracefile.File {
+	t.Helper()
+	var buf bytes.Buffer
+	require.NoError(t, tracefile.Write(&buf, src))
+	return parse(t, buf.Bytes())
 }

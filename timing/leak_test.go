@@ -3,6 +3,7 @@ package timing_test
 import (
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/arch"
 )
 
 func collectUntil(t *testing.T, done func() bool) {
@@ -35,7 +37,7 @@ func TestDroppedTracksAreClosed(t *testing.T) {
 		"idle": func(track *timing.Track) { track.Begin("span").End() },
 		"while its span is open": func(track *timing.Track) {
 			s := track.Begin("span")
-			collect()
+			runtime.GC()
 			s.End()
 		},
 		"with a suspended coroutine": func(track *timing.Track) {
@@ -46,17 +48,18 @@ func TestDroppedTracksAreClosed(t *testing.T) {
 		"with a running coroutine": func(track *timing.Track) {
 			track.Switch(track.Coroutine("co"))
 			s := track.Begin("span")
-			collect()
+			runtime.GC()
 			s.End()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rec := timing.New()
-			for range 4 {
+			const tracks = 300 // a few are left alone
+			for range tracks {
 				use(rec.WallTrack("dropped"))
 			}
-			collectUntil(t, func() bool { return timing.LiveTracks(rec) == 0 })
-			require.Equal(t, map[string]int64{"/span": 4}, finishedCounts(rec.Snapshot()))
+			collectUntil(t, func() bool { return parts(rec) <= 256 })
+			require.Equal(t, map[string]int64{"/span": tracks}, finishedCounts(rec.Snapshot()))
 			require.Empty(t, rec.Snapshot().Notes(), "no span is ended by force")
 		})
 	}
@@ -107,7 +110,7 @@ func TestMemoryIsFlatAsTracksComeAndGo(t *testing.T) {
 				track.Close()
 			}
 		}
-		collectUntil(t, func() bool { return timing.LiveTracks(rec) == 1 })
+		collectUntil(t, func() bool { return parts(rec) <= 256 })
 		rec.View().Take()
 		rec.Snapshot()
 		return heapInUse()
@@ -119,4 +122,68 @@ func TestMemoryIsFlatAsTracksComeAndGo(t *testing.T) {
 	// records of the goroutines that cleaned up. Leaked tracks would take 1 KiB each.
 	require.Less(t, round()-first, int64(20<<20))
 	require.EqualValues(t, 4*tracks, rec.Snapshot().Find("root", "span").Count)
+}
+
+func TestTracksOfGoroutinesThatExitedInASpanAreFreed(t *testing.T) {
+	if !arch.CheapIDs() {
+		t.Skip("the portable twin cannot tell that a goroutine has exited")
+	}
+	const goroutines = 3000
+	rec := asDefault(t, timing.New())
+	defer rec.Close()
+	held := make(chan timing.Span, 1)
+	elsewhere(func() { held <- timing.Begin("handed over") })
+	for i := range goroutines {
+		elsewhere(func() {
+			if i%2 == 0 {
+				rec.Track("worker").Begin("job")
+			} else {
+				timing.Begin("job")
+			}
+		})
+	}
+	collectUntil(t, func() bool { return parts(rec) <= 256 })
+	(<-held).End()
+	got := rec.Snapshot()
+	require.EqualValues(t, goroutines, got.Find("job").Flagged(labels.Open))
+	require.GreaterOrEqual(t, noteSum(got, "dropped by the program"), int64(goroutines-256))
+	require.Zero(t, got.Find("handed over").Flagged(labels.Open), "a span that is still held can be ended")
+}
+
+func TestForgottenContextSpansAreGivenUp(t *testing.T) {
+	const leaked = 20_000
+	rec, _, clock := fake()
+	_, healthy := timing.Start(background(rec), "healthy")
+	for range leaked {
+		timing.Start(background(rec), "leaked")
+	}
+	clock.Wait(10)
+	collectUntil(t, func() bool { return len(spansOf(t, rec.OpenSpans())) == 1 })
+	clock.Wait(5)
+	healthy.End()
+	got := rec.Snapshot()
+	requireOutline(t, got, "healthy -/15 x1", "leaked -/200000 x20000")
+	require.EqualValues(t, leaked, got.Find("leaked").Flagged(labels.Open))
+	require.Zero(t, got.Find("leaked").PerIteration.Iterations)
+}
+
+func TestSpansPastTheCapOnOpenOnesCostOthersNothing(t *testing.T) {
+	if fileScale(0, 1) == 0 {
+		t.Skip("this takes a gigabyte")
+	}
+	rec, _, clock := fake()
+	_, old := timing.Start(background(rec), "old")
+	held := make([]timing.Span, 1<<20+1000)
+	for i := range held {
+		_, held[i] = timing.Start(background(rec), "leaked")
+	}
+	_, healthy := timing.Start(background(rec), "healthy")
+	clock.Wait(50)
+	healthy.End()
+	old.End()
+	got := rec.Snapshot()
+	require.Equal(t, []string{"old -/50 x1", "healthy -/50 x1"}, slices.Delete(outline(got), 1, 2))
+	require.EqualValues(t, len(held), got.Find("leaked").Flagged(labels.Open))
+	require.Nil(t, got.Find(labels.Overflow))
+	runtime.KeepAlive(held)
 }

@@ -4,9 +4,13 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"runtime/trace"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -14,6 +18,7 @@ import (
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -137,6 +142,7 @@ func useSpan(s timing.Span) {
 	s.WallTrack("child").Close()
 	_, child := timing.Start(s.Context(context.Background()), "child")
 	child.End()
+	s.Set(labels.Int("n", 2))
 	s.Next("next").End()
 	s.NextN(2, "next").End()
 	s.EndN(2)
@@ -148,7 +154,6 @@ func useTrack(track *timing.Track) {
 	useSpan(track.Begin("span", labels.Int("n", 1)))
 	track.Mark("mark")
 	track.Add("added", time.Second)
-	track.Note(labels.Note{Text: "note"})
 	_ = track.Count(labels.PageFaults)
 	co := track.Coroutine("coroutine")
 	track.Switch(co)
@@ -163,7 +168,7 @@ func useTrack(track *timing.Track) {
 func useRecorder(t *testing.T, rec *timing.Recorder) {
 	useTrack(rec.Track("track"))
 	useTrack(rec.WallTrack("track"))
-	useTrack(rec.DeviceTrack("track", nil))
+	useTrack(deviceTrack(rec, "track", nil))
 	_, s := timing.Start(background(rec), "context")
 	useSpan(s)
 	watch := rec.Stopwatch("stopwatch")
@@ -301,6 +306,7 @@ func TestClockThatRunsBackwardsGivesNoNegativeTime(t *testing.T) {
 func TestOptionsThatNeedAFileAreRefused(t *testing.T) {
 	for name, option := range map[string]timing.Option{
 		"WithScheduler": timing.WithScheduler(),
+		"WithCap":       timing.WithCap(2 << 20),
 		"WithRing":      timing.WithRing(1 << 20),
 	} {
 		for _, rec := range []*timing.Recorder{timing.New(option), timing.Stream(io.Discard, option)} {
@@ -334,4 +340,100 @@ func TestCreateRefusesTheScheduler(t *testing.T) {
 	defer trace.Stop()
 	refused("tracer is in use", path)
 	require.True(t, trace.IsEnabled(), "and leaves another's trace running")
+}
+
+// brokenClock calls fail at every third reading.
+type brokenClock struct {
+	calls atomic.Int64
+	fail  func()
+}
+
+func (c *brokenClock) Now() (wall, cpu time.Duration) {
+	n := c.calls.Add(1)
+	if n%3 == 0 && c.fail != nil {
+		c.fail()
+	}
+	return time.Duration(n), time.Duration(n)
+}
+
+func TestAClockThatPanicsIsAnError(t *testing.T) {
+	rec := timing.New(timing.WithClock(&brokenClock{fail: func() { panic("on purpose") }}))
+	for range 3 {
+		useTrack(rec.Track("main"))
+		_, s := timing.Start(background(rec), "context")
+		useSpan(s)
+	}
+	require.Contains(t, notes(rec.Snapshot()), "a custom clock panicked")
+	require.ErrorContains(t, rec.Close(), "on purpose")
+}
+
+// A clock may call t.Fatal.
+func TestAClockThatExitsLeavesNoLockHeld(t *testing.T) {
+	clock := &brokenClock{fail: runtime.Goexit}
+	rec := asDefault(t, timing.New(timing.WithClock(clock)))
+	track := rec.Track("main")
+	for range 3 {
+		for _, call := range []func(){
+			func() { track.Begin("a").Next("b").End() },
+			func() { track.Switch(track.Coroutine("co")) },
+			func() { track.Mark("mark") },
+			func() { timing.Begin("c").End() },
+			func() { timing.Time("d").Next("e").End() },
+			func() { rec.Snapshot() },
+		} {
+			var wg sync.WaitGroup
+			wg.Go(call)
+			wg.Wait()
+		}
+	}
+	clock.fail = nil
+	require.NoError(t, rec.Close())
+	require.NotEmpty(t, fold(t, rec.Events()).Roots)
+}
+
+func TestATrackThatAnotherGoroutineUsesHasNoCPUTime(t *testing.T) {
+	needThreadClocks(t)
+	rec := timing.New()
+	track := rec.Track("vm")
+	defer track.Close()
+	spin(track, "own", 10_000)
+	elsewhere(func() { spin(track, "borrowed", 10_000) })
+	got := rec.Snapshot()
+	require.Equal(t, !clock.Coarse(), got.Find("own").HasCPU())
+	require.Zero(t, got.Find("borrowed").Measure(labels.CPU).Count)
+	require.EqualValues(t, 1, noteSum(got, "other goroutines than their openers"))
+}
+
+func TestSpansInABubbleHaveItsTime(t *testing.T) {
+	outside := asDefault(t, timing.New())
+	ctx, server := timing.Start(background(outside), "server")
+	defer server.End()
+	for range 2 {
+		synctest.Test(t, func(t *testing.T) {
+			inside := create(t)
+			for _, rec := range []*timing.Recorder{outside, inside} {
+				track := rec.Track("main")
+				_, started := timing.Start(background(rec), "start")
+				onTrack := track.Begin("track")
+				time.Sleep(50 * time.Millisecond)
+				started.End()
+				onTrack.End()
+				track.Close()
+			}
+			begun := timing.Begin("begin")
+			_, child := timing.Start(ctx, "child")
+			flat := timing.Time("time")
+			time.Sleep(50 * time.Millisecond)
+			flat.End()
+			child.End()
+			begun.End()
+			require.NoError(t, inside.Close())
+			requireOutline(t, fold(t, read(t, inside.Path())), "start -/50000000 x1", "track -/50000000 x1")
+		})
+	}
+	got := outside.Snapshot()
+	for _, name := range []string{"start", "track", "begin", "time", "child"} {
+		require.Equal(t, 100*time.Millisecond, got.Total(name), name)
+	}
+	require.Contains(t, notes(got), "testing/synctest")
 }

@@ -25,6 +25,7 @@ type modelSpan struct {
 	ctx      context.Context
 	stack    *modelStack // nil for a context span
 	children []*modelSpan
+	inner    *modelSpan // the last that timing.Begin put under a span without a stack
 	open     bool
 	sums
 }
@@ -204,6 +205,9 @@ func (m *model) start(parent *modelSpan) {
 func (m *model) end(sp *modelSpan) {
 	if sp.open && sp.stack != nil {
 		sp.stack.unwind(sp)
+	}
+	for inner := sp.inner; sp.open && inner != nil && inner.open; inner = inner.inner {
+		inner.open, inner.Forced = false, 1
 	}
 	sp.open = false
 }

@@ -5,13 +5,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/input"
 	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/clock"
 )
 
 // A program is testdata/program. The test binary will not do, since it links
@@ -43,10 +50,16 @@ func (p program) reports(t *testing.T, tracePath string, args ...string) (report
 	return reports, stderr
 }
 
-func TestInAProcessOfItsOwn(t *testing.T) {
-	p := program(filepath.Join(t.TempDir(), "program.exe"))
-	out, err := exec.Command("go", "build", "-o", string(p), "./testdata/program").CombinedOutput()
+func build(t *testing.T, name string, flags ...string) program {
+	p := program(filepath.Join(t.TempDir(), name+".exe"))
+	out, err := exec.Command("go", slices.Concat([]string{"build", "-o", string(p)}, flags, []string{"./testdata/" + name})...).
+		CombinedOutput()
 	require.NoError(t, err, string(out))
+	return p
+}
+
+func TestInAProcessOfItsOwn(t *testing.T) {
+	p := build(t, "program")
 
 	t.Run("FromEnv is off when unset", func(t *testing.T) {
 		reports, stderr := p.reports(t, "", "record", "span")
@@ -56,11 +69,12 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 
 	for pattern, want := range map[string][3]string{
 		"trace.bin":    {"trace.PID.bin", "trace.bin", "trace.PID.bin"},
+		"runs/":        {"runs/program.exe.PID.bin", "runs/program.exe.PID.bin", "runs/program.exe.PID.bin"},
 		"new/%p-t.bin": {"new/PID-t.bin", "new/PID-t.bin", "new/PID-t.bin"},
 	} {
 		t.Run("FromEnv gives children their own files with "+filepath.Base(pattern), func(t *testing.T) {
 			dir := t.TempDir()
-			reports, stderr := p.reports(t, filepath.Join(dir, pattern), "spawn")
+			reports, stderr := p.reports(t, dir+"/"+pattern, "spawn")
 			require.Empty(t, stderr)
 			require.Len(t, reports, 3)
 			for i, name := range []string{"during", "parent", "after"} {
@@ -76,12 +90,64 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 		reports, stderr := p.reports(t, path, "record", "span")
 		require.Empty(t, reports[0].path)
 		require.Contains(t, reports[0].closeErr, path)
-		require.Equal(t, "timing: "+reports[0].closeErr+"; recording in memory\n", stderr)
+		require.Equal(t, "timing: "+reports[0].closeErr+"\n", stderr)
+	})
+
+	t.Run("TIMING_OPTIONS steers, and what it cannot is reported", func(t *testing.T) {
+		needMappedFiles(t)
+		t.Setenv("TIMING_OPTIONS", " Ring = 1.5MiB, gcstats,,cap=lots,sheduler,pinning=no")
+		reports, stderr := p.reports(t, tracePath(t), "record", "span")
+		require.EqualValues(t, 3<<19, size(t, reports[0].path))
+		got := fileTree(t, reports[0].path)
+		require.NotEmpty(t, got.Gauges)
+		for _, refusal := range []string{`"cap=lots" is left out: want a size`, `"sheduler" is left out: the words are`, "takes no value"} {
+			require.Contains(t, stderr, refusal)
+			require.Contains(t, notes(got), refusal)
+		}
+		require.Contains(t, reports[0].closeErr, "cap=lots")
+	})
+
+	t.Run("options after the first span are honoured or reported", func(t *testing.T) {
+		needMappedFiles(t)
+		reports, stderr := p.reports(t, tracePath(t), "late")
+		require.LessOrEqual(t, size(t, reports[0].path), int64(smallestRing))
+		got := fileTree(t, reports[0].path)
+		require.Equal(t, map[string]int64{"/init": 1, "/work": 1_000_000}, finishedCounts(got))
+		for _, said := range []string{stderr, reports[0].closeErr, notes(got)} {
+			require.Contains(t, said, "timing.WithSlowest came after recording had begun")
+		}
+
+		t.Setenv("TIMING_OPTIONS", "slowest=work:1,ring=2MiB")
+		reports, stderr = p.reports(t, tracePath(t), "late")
+		require.Empty(t, stderr)
+		require.EqualValues(t, 2<<20, size(t, reports[0].path))
+	})
+
+	t.Run("a sandbox may come at any time", func(t *testing.T) {
+		if runtime.GOOS != "linux" {
+			t.Skip("only Linux has seccomp")
+		}
+		reports, stderr := p.reports(t, tracePath(t), "sandbox")
+		require.Contains(t, stderr, "cannot count cycles: perf events are not tried under a seccomp filter")
+		require.Equal(t, "<nil>", reports[0].closeErr)
+		work := fileTree(t, reports[0].path).Find("work")
+		require.EqualValues(t, 300_000, work.Count)
+		require.Equal(t, !clock.Coarse(), work.HasCPU())
+	})
+
+	t.Run("the scheduler lives beside a flight recorder", func(t *testing.T) {
+		needMappedFiles(t)
+		reports, stderr := p.reports(t, tracePath(t), "flight")
+		require.Empty(t, stderr)
+		f, err := input.Open(reports[0].path, input.Options{})
+		require.NoError(t, err)
+		defer f.Close()
+		require.Positive(t, fold(t, f).Find("sleep").Measure(labels.BlockedSleep).Total.Int64())
 	})
 
 	for _, kind := range []string{"memory", "stream", "file", "ring"} {
 		t.Run("a deadlock is reported with "+kind, func(t *testing.T) {
-			if !arch.HasG {
+			if !arch.CheapIDs() {
 				t.Skip("with the tag purego, hash/maphash reads crypto/rand, whose timer delays the report by a minute")
 			}
 			_, stderr, err := p.run(t, filepath.Join(t.TempDir(), "trace.bin"), "deadlock", kind)
@@ -89,4 +155,79 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 			require.Contains(t, stderr, "all goroutines are asleep - deadlock!")
 		})
 	}
+}
+
+func needMappedFiles(t *testing.T) {
+	if !slices.Contains([]string{"linux", "darwin", "freebsd"}, runtime.GOOS) {
+		t.Skip("this system streams to its files")
+	}
+}
+
+func TestTracksPinOnlyWhereThatIsSafe(t *testing.T) {
+	needThreadClocks(t)
+	for _, flags := range [][]string{nil, {"-ldflags=-s -w"}} {
+		p := build(t, "iterpull", flags...)
+		for _, mode := range []string{"argument", "inside", "handed over", "apart"} {
+			reports, _ := p.reports(t, tracePath(t), mode)
+			got := fileTree(t, reports[0].path)
+			require.False(t, got.Find("span").HasCPU(), mode)
+			require.Contains(t, notes(got), "timing.WithPinning", mode)
+		}
+		t.Setenv("TIMING_OPTIONS", "pinning")
+		reports, _ := p.reports(t, tracePath(t), "apart")
+		require.Equal(t, !clock.Coarse(), fileTree(t, reports[0].path).Find("span").HasCPU())
+		t.Setenv("TIMING_OPTIONS", "")
+	}
+}
+
+func TestNothingIsRecordedThatNothingCanRead(t *testing.T) {
+	p := build(t, "shipped")
+	stdout, stderr, err := p.run(t, "")
+	require.NoError(t, err, stderr)
+	require.Equal(t, "Begin off, Time off\n", stdout)
+
+	path := tracePath(t)
+	stdout, stderr, err = p.run(t, path)
+	require.NoError(t, err, stderr)
+	require.Equal(t, "Begin on, Time on\n", stdout)
+	require.Equal(t, map[string]int64{"/begin": 2, "/time": 2}, finishedCounts(fileTree(t, path)))
+}
+
+// The recipe of the guide: two packages of one name, and a run that could be cached.
+func TestEachPackagesTestsGetAFile(t *testing.T) {
+	root, err := filepath.Abs("..")
+	require.NoError(t, err)
+	sums, err := os.ReadFile("../go.sum")
+	require.NoError(t, err)
+	const test = `package util
+import ("testing"; "github.com/timingview/timingview/timing")
+func TestMain(m *testing.M) { m.Run(); timing.FromEnv().Close() }
+func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }`
+	module := t.TempDir()
+	require.NoError(t, os.CopyFS(module, fstest.MapFS{
+		"go.mod": {Data: []byte("module example.com/m\ngo 1.26.0\nrequire github.com/timingview/timingview v0.0.0\n" +
+			"replace github.com/timingview/timingview => " + strconv.Quote(root) + "\n")},
+		"go.sum":              {Data: sums},
+		"a/util/util_test.go": {Data: []byte(test)},
+		"b/util/util_test.go": {Data: []byte(test)},
+	}))
+	run := func(trace string) (programs []string) {
+		cmd := exec.Command("go", "test", "-mod=mod", "-count=1", "./...")
+		cmd.Dir, cmd.Env = module, append(os.Environ(), "TIMING_TRACE="+trace, "TIMING_TRACE_OWNER=")
+		out, err := cmd.CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		files, err := filepath.Glob(filepath.Join(module, filepath.Dir(trace), "*.bin"))
+		require.NoError(t, err)
+		for _, file := range files {
+			got := fileTree(t, file)
+			require.Equal(t, map[string]int64{"/work": 1}, finishedCounts(got))
+			require.Empty(t, got.Notes())
+			programs = append(programs, got.Info.Program)
+		}
+		return programs
+	}
+	const a, b = "example.com/m/a/util.test", "example.com/m/b/util.test"
+	require.Equal(t, []string{a, b}, run("traces/"))
+	require.Equal(t, []string{a, a, b, b}, run("traces/"))
+	require.Equal(t, []string{a, b}, run("trace.bin"))
 }

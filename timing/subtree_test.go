@@ -1,6 +1,7 @@
 package timing_test
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -247,4 +250,131 @@ func TestBudgetCallbackMayUseTheRecorder(t *testing.T) {
 	work(track, clock, "pause", 2)
 	work(track, clock, "after Close", 2)
 	requireOutline(t, rec.Snapshot(), "pause 2/2 x1", "report 3/3 x1")
+}
+
+// allocated returns the bytes that f allocates.
+func allocated(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestASubtreeCostsWhatItHolds(t *testing.T) {
+	var subtrees []labels.Source
+	rec := create(t, timing.WithBudget("request", 0, func(s labels.Source) { subtrees = append(subtrees, s) }))
+	other := rec.WallTrack("other")
+	for _, under := range []func() context.Context{
+		func() context.Context { return background(rec) },
+		func() context.Context { ctx, _ := timing.Start(background(rec), "server"); return ctx },
+		func() context.Context { return rec.WallTrack("main").Begin("server").Context(t.Context()) },
+	} {
+		server := under()
+		ctx, request := timing.Start(server, "request")
+		for range 3 {
+			_, query := timing.Start(ctx, "query")
+			for range 100_000 / raceScale {
+				_, s := timing.Start(server, "noise")
+				s.End()
+				spin(other, "noise", 3)
+			}
+			query.End()
+		}
+		subtrees = nil
+		require.Less(t, allocated(request.End), uint64(100<<10))
+		require.Less(t, allocated(func() { subtrees = append(subtrees, request.Subtree()) }), uint64(100<<10))
+		for _, subtree := range subtrees {
+			got := fold(t, subtree)
+			require.EqualValues(t, 4, countAll(got))
+			require.Empty(t, got.Notes())
+		}
+	}
+}
+
+// slowRequests records three requests, of which the second is the slowest, with so
+// much else in and after each that no ring or history holds one whole.
+func slowRequests(rec *timing.Recorder, clock *timingtest.Clock, onTrack bool) {
+	track, other := rec.WallTrack("main"), rec.WallTrack("other")
+	noise := func() {
+		padding := labels.String("padding", strings.Repeat("x", 4000))
+		for range 2500 {
+			other.Begin("noise", padding).End()
+		}
+	}
+	for _, length := range []time.Duration{20, 30, 10} {
+		begin := func(ctx context.Context, name string) (context.Context, timing.Span) {
+			if onTrack {
+				return ctx, track.Begin(name, labels.Duration("length", length))
+			}
+			return timing.Start(ctx, name, labels.Duration("length", length))
+		}
+		ctx, request := begin(background(rec), "request")
+		for range 2 {
+			_, query := begin(ctx, "query")
+			clock.Wait(length / 2)
+			query.End()
+			noise()
+		}
+		request.Set(labels.Int("status", 200))
+		request.End()
+	}
+}
+
+func TestTheSlowestOutliveTheRingAndTheHistory(t *testing.T) {
+	requireSlowest := func(t *testing.T, src labels.Source) {
+		t.Helper()
+		all := fold(t, src)
+		require.Equal(t, [...]int64{3, 6}, [...]int64{countAt(all, "request"), countAt(all, "request", "query")})
+		found, err := query.Slowest(src, "request", 1)
+		require.NoError(t, err)
+		require.Equal(t, map[string]string{"length": "30ns", "status": "200"}, attrsOf(found[0].Span))
+		var spans []string
+		for _, s := range eventtest.Keep(t, found[0].Source).Spans {
+			spans = append(spans, fmt.Sprint(found[0].Info().Paths.Names(s.Path), s.Wall))
+		}
+		require.ElementsMatch(t, []string{"[request] 30", "[request query] 15", "[request query] 15"}, spans)
+	}
+	for _, kind := range []string{"memory", "ring", "capped"} {
+		for _, onTrack := range []bool{false, true} {
+			t.Run(fmt.Sprint(kind, onTrack), func(t *testing.T) {
+				clock := timingtest.NewClock()
+				opts := append(fileOptions(kind), timing.WithClock(clock), timing.WithSlowest("request", 2))
+				rec := timing.New(opts...)
+				if kind != "memory" {
+					needMappedFiles(t)
+					rec = create(t, opts...)
+				}
+				slowRequests(rec, clock, onTrack)
+				for i, want := range []string{"request -/30 x1", "request -/20 x1"} {
+					got := fold(t, rec.Slowest("request")[i])
+					require.Equal(t, want, outline(got)[0])
+					require.EqualValues(t, 2, countAt(got, "request", "query"))
+					require.Empty(t, got.Notes())
+				}
+				requireSlowest(t, rec.Events())
+				requireSlowest(t, written(t, rec))
+				if kind != "memory" {
+					requireSlowest(t, read(t, rec.Path()))
+					require.NoError(t, rec.Close())
+					requireSlowest(t, read(t, rec.Path()))
+				}
+			})
+		}
+	}
+}
+
+func TestWhatIsKeptIsOnlyTheSubtree(t *testing.T) {
+	rec := create(t, timing.WithSlowest("request", 50))
+	requests := make([]timing.Span, 50)
+	for i := range requests {
+		_, requests[i] = timing.Start(background(rec), "request")
+	}
+	spin(rec.WallTrack("other"), "noise", 1_000_000/raceScale)
+	before := heapInUse()
+	for _, s := range requests {
+		s.End()
+	}
+	require.Less(t, heapInUse()-before, int64(200<<10))
+	require.Len(t, rec.Slowest("request"), 50)
 }

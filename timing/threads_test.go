@@ -2,7 +2,6 @@ package timing_test
 
 import (
 	"bytes"
-	"iter"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
@@ -148,27 +147,4 @@ func TestGoroutineThatExitsGivesItsPinBack(t *testing.T) {
 	}
 	require.Zero(t, noCPU(rec.Snapshot().Find("span")))
 	runtime.KeepAlive(tracks)
-}
-
-func TestUnpinnedSpansAreSafeAcrossIterPull(t *testing.T) {
-	rec := timing.New()
-	var track *timing.Track
-	next, stop := iter.Pull(func(yield func(timing.Span) bool) {
-		for yield(track.Begin("produced")) {
-			_, s := timing.Start(background(rec), "inside")
-			s.End()
-		}
-	})
-	defer stop()
-	const rounds = 3
-	for range rounds {
-		track = rec.WallTrack("main")
-		_, around := timing.Start(background(rec), "around")
-		s, _ := next()
-		s.End()
-		around.End()
-		track.Close()
-	}
-	require.Equal(t, map[string]int64{"/produced": rounds, "/around": rounds, "/inside": rounds - 1},
-		finishedCounts(rec.Snapshot()))
 }

@@ -133,7 +133,7 @@ func TestAddIsNotSubtractedFromItsParent(t *testing.T) {
 func TestNotesAddUp(t *testing.T) {
 	rec, track, _ := fake()
 	for range 2 {
-		track.Note(labels.Note{Text: "frames were dropped", Name: "video", Count: 3})
+		note(track, labels.Note{Text: "frames were dropped", Name: "video", Count: 3})
 	}
 	require.Equal(t, []labels.Note{{Text: "frames were dropped", Name: "video", Count: 6}}, eventtest.Bare(rec.Snapshot().Notes()))
 	requireEveryReading(t, rec.Snapshot(), rec)
@@ -169,7 +169,7 @@ func TestEveryReadingSynchronizesDevicesFirst(t *testing.T) {
 	} {
 		rec, _, _ := fake()
 		device := new(lateDevice)
-		device.track = rec.DeviceTrack("gpu", device)
+		device.track = deviceTrack(rec, "gpu", device)
 		require.Equal(t, []string{"kernel -/25 x1"}, outline(reading(rec)), name)
 	}
 }

@@ -105,3 +105,17 @@ func TestWriteToReturnsTheWritersError(t *testing.T) {
 	require.Zero(t, n)
 	require.NoError(t, rec.Close(), "it is no error of the recorder's")
 }
+
+func TestTakeGivesALongSpanItsWholeLength(t *testing.T) {
+	rec, track, clock := fake()
+	view, pause := rec.View(), track.Begin("pause")
+	clock.Run(999)
+	first := view.Take().Find("pause")
+	clock.Run(1)
+	pause.End()
+	second := view.Take().Find("pause")
+	require.Equal(t, [...]int64{999, 0}, [...]int64{first.Wall, first.PerIteration.Iterations})
+	require.Equal(t, [...]int64{1, 1}, [...]int64{second.Wall, second.PerIteration.Iterations})
+	p99, _ := second.Quantile(0.99)
+	require.Equal(t, [...]float64{1000, 1000}, [...]float64{second.PerIteration.Max, p99})
+}

@@ -1,6 +1,7 @@
 // Command gc is a mark-and-sweep collector with parallel markers. Like a real
-// collector's log, it prints the phases of each cycle as that cycle ends, with
-// no trace file; then it prints the sums of the whole run.
+// collector's log, it prints the phases of each cycle as that cycle ends, which
+// needs no trace file; then it prints the sums of the whole run. With TIMING_TRACE set
+// it writes a file too.
 //
 //	go run ./examples/gc [-markers 4] [-cycles 3]
 package main
@@ -39,7 +40,10 @@ func run(out io.Writer, markers, cycles int) error {
 	if markers < 1 {
 		return errors.New("a collector needs at least one marker")
 	}
-	rec := timing.New()
+	rec := timing.FromEnv()
+	if rec == nil {
+		rec = timing.New()
+	}
 	defer rec.Close()
 	t := rec.Track("mutator")
 	defer t.Close()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -43,4 +44,12 @@ func TestEachCycleIsPrinted(t *testing.T) {
 	cycle := `gc \S+ cycle=\d free=\d+\n    roots \S+ roots=64\n    mark \S+\n` +
 		`(        trace \S+ \[concurrent on marker.*\]\n){2}    sweep \S+\n`
 	assert.Regexp(t, `^(`+cycle+`){2}\nthe whole run:\nmutate \S+ x2\ngc \S+ x2\n`, out.String())
+}
+
+// This is the last test, since a process has one recorder from its environment.
+func TestItRecordsToTimingTrace(t *testing.T) {
+	t.Setenv("TIMING_TRACE", t.TempDir())
+	require.NoError(t, run(io.Discard, 1, 1))
+	assert.FileExists(t, timing.FromEnv().Path())
+	assert.EqualValues(t, 1, timing.FromEnv().Snapshot().Find("gc").Count)
 }

@@ -45,11 +45,11 @@ func (t *Timeline) flushNotes() {
 		if len(t.pending) == 0 {
 			t.counts[noteFailed] += t.out.stop()
 		}
-		t.out.track.Note(labels.Note{Text: "the device failed: " + t.err.Error(), Name: t.name})
+		t.out.note(labels.Note{Text: "the device failed: " + t.err.Error(), Name: t.name})
 	}
 	for n, count := range t.counts {
 		if count > 0 {
-			t.out.track.Note(noteKinds[n].Note(t.name, count))
+			t.out.note(noteKinds[n].Note(t.name, count))
 		}
 	}
 	clear(t.counts[:])

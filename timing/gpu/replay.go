@@ -6,6 +6,7 @@ import (
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/record"
 )
 
 type kind uint8
@@ -74,6 +75,12 @@ func (r *replay) play(s step) {
 		r.open = r.open[:s.depth]
 	case mark:
 		r.track.Mark(r.prefix + s.name)
+	}
+}
+
+func (r *replay) note(n labels.Note) {
+	if r.track != nil {
+		(*record.Handle)(r.track).Note(n)
 	}
 }
 

@@ -162,7 +162,7 @@ func (t *Timeline) settle() {
 		return
 	}
 	if stuck {
-		t.out.track.Note(labels.Note{Text: "some spans and marks are missing: " + errStuck.Error(), Name: t.name})
+		t.out.note(labels.Note{Text: "some spans and marks are missing: " + errStuck.Error(), Name: t.name})
 	}
 	if t.err == nil && len(t.pending) == 0 {
 		// No end is queued yet, so the open spans last until now at least.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/record"
 )
 
 // MaxPending is how many events a device may lag behind. Past it, new spans and
@@ -78,7 +79,7 @@ func New(rec *timing.Recorder, host *timing.Track, name string, dev Device) *Tim
 	defer t.mu.Unlock()
 	t.out.prefix = name + ":"
 	t.out.now.Store(int64(rec.Now()))
-	t.out.track = rec.DeviceTrack(trackName, trackClock{t})
+	t.out.track = (*timing.Track)((*record.Recorder)(rec).DeviceTrack(trackName, trackClock{t}))
 
 	// The first event drains the stream, so the second is reached as it is queued.
 	for range 2 {

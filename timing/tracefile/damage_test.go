@@ -36,7 +36,9 @@ func recordings(t testing.TB) map[string][]byte {
 				s := track.Begin(fmt.Sprint("step ", round%3), labels.Int("round", round))
 				_, query := timing.Start(ctx, "query")
 				clock.Run(300)
+				query.Set(labels.Int("rows", round))
 				query.End()
+				s.Set(labels.Bool("done", true))
 				s.End()
 			}
 			request.End()
@@ -190,10 +192,10 @@ func TestOtherFiles(t *testing.T) {
 		require.EqualError(t, err, "not a trace.bin")
 	}
 	newer := sample(t, "v1.bin")
-	newer[8] = 2
-	binary.LittleEndian.PutUint32(newer[12:], crc32.Update(2, crc32.MakeTable(crc32.Castagnoli), newer[16:56]))
+	newer[8] = 3
+	binary.LittleEndian.PutUint32(newer[12:], crc32.Update(3, crc32.MakeTable(crc32.Castagnoli), newer[16:56]))
 	_, err := open(newer)
-	require.EqualError(t, err, "this trace.bin has format version 2, and this release reads up to 1: upgrade timingview")
+	require.EqualError(t, err, "this trace.bin has format version 3, and this release reads up to 2: upgrade timingview")
 }
 
 type failingReader struct {

@@ -34,6 +34,6 @@ func Example() {
 	fmt.Println(file.Info().Format)
 	fmt.Println(time.Duration(durations.Find("gc").Wall))
 	// Output:
-	// trace.bin, version 1
+	// trace.bin, version 2
 	// 3ms
 }

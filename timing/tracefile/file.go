@@ -21,6 +21,8 @@ import (
 var (
 	noteSenseless = notes.Define("senseless", "chunk holds events that make no sense, and is read only in part",
 		"chunks hold events that make no sense, and are read only in part")
+	noteSkipped = notes.Define("newer", "record or value is of a later release, and was skipped",
+		"records or values are of a later release, and were skipped")
 	noteChunksDropped = notes.Define("chunks-dropped", "chunk of events was dropped because the trace's writer was too slow",
 		"chunks of events were dropped because the trace's writer was too slow")
 	noteSpansDropped = notes.Define("spans-dropped", "span was dropped because the trace's writer was too slow",
@@ -38,7 +40,7 @@ func Is(prefix []byte) bool { return bytes.HasPrefix(prefix, []byte(wire.Magic))
 // that several goroutines may replay at once.
 type File struct {
 	header    wire.Header
-	table     wire.Table
+	table     *wire.Table
 	live      bool
 	opened    int64 // on the file's own clock
 	chunks    []chunk
@@ -52,17 +54,18 @@ type File struct {
 // version.
 func Open(r io.ReaderAt, size int64) (*File, error) {
 	f := &File{live: locked(r)}
-	f.table.Info.Paths = labels.NewPaths()
 	var err error
-	if f.header, err = f.readHeader(r, size); errors.Is(err, wire.ErrHeaderDamaged) {
+	f.header, err = f.readHeader(r, size)
+	if errors.Is(err, wire.ErrHeaderDamaged) {
 		f.note("the file's header is damaged: its id and start time may be wrong, and events may be missing", 0)
 	} else if err != nil {
 		return nil, err
 	}
 	f.live = f.live && f.header.State == wire.StateRecording
+	f.table = wire.NewTable(f.header.Version)
 	s := scanner{file: f}
 	if f.header.Ring != 0 {
-		err = s.ring(r, size)
+		err = s.ring(f.header, r, size)
 	} else {
 		err = s.linear(r, size)
 	}
@@ -85,13 +88,8 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 
 // readHeader tries again if it may have caught a recorder changing the header.
 func (f *File) readHeader(r io.ReaderAt, size int64) (wire.Header, error) {
-	var b [wire.HeaderSize]byte
 	for turn := 0; ; turn++ {
-		n, err := r.ReadAt(b[:min(max(size, 0), wire.HeaderSize)], 0)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return wire.Header{}, err
-		}
-		h, err := wire.ParseHeader(b[:n], size)
+		h, err := wire.ReadHeader(r, size)
 		if !f.live || !errors.Is(err, wire.ErrHeaderDamaged) || turn == maxTurns {
 			return h, err
 		}
@@ -99,7 +97,7 @@ func (f *File) readHeader(r io.ReaderAt, size int64) (wire.Header, error) {
 }
 
 func (f *File) format() string {
-	format := fmt.Sprintf("trace.bin, version %d", wire.Version)
+	format := fmt.Sprintf("trace.bin, version %d", f.header.Version)
 	if f.header.Ring != 0 {
 		format += ", ring"
 	}
@@ -113,8 +111,8 @@ func (f *File) note(text string, count int64) {
 // Info implements labels.Source.
 func (f *File) Info() labels.Info { return f.table.Info }
 
-// Replay implements labels.Source. Open spans run to the last event in the file
-// or, if it is being written, to the moment when it was opened.
+// Replay implements labels.Source. Open spans run to the last moment at which the
+// program is known to have lived: in a file that is being written, its opening.
 func (f *File) Replay(sink labels.Sink) error {
 	for _, n := range f.notes {
 		sink.Event(events.Note(n))
@@ -138,7 +136,8 @@ func (f *File) Replay(sink labels.Sink) error {
 		noteChunksDropped.Send(sink, "", dropped.Chunks)
 		noteSpansDropped.Send(sink, "", dropped.Spans-d.Restated)
 	}
-	until := d.Latest
+	noteSkipped.Send(sink, "", d.Skipped)
+	until := max(d.Latest, f.header.Alive)
 	if f.live {
 		until = max(until, f.opened)
 	}
@@ -181,9 +180,7 @@ func (p *pieces) Read(b []byte) (int, error) {
 // Write writes any source as a trace.bin, which gives the same events. It takes
 // about 20 bytes a span.
 func Write(w io.Writer, src labels.Source) error {
-	info := src.Info()
-	out := wire.NewWriter(w, info.Paths)
-	out.Header(info, wire.StateClosed)
+	out := wire.NewWriter(w, src.Info())
 	if err := src.Replay(out); err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package tracefile_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -54,8 +56,10 @@ var separator = []byte("\xff|")
 func chunkSeeds(t testing.TB) (seeds [][]byte) {
 	files := recordings(t)
 	for _, b := range [][]byte{sample(t, "v1.bin"), files["streamed"], files["rewritten"]} {
-		var chunks [][]byte
-		for b = b[wire.HeaderSize:]; len(b) > 0; {
+		header, err := wire.ParseHeader(b, 0)
+		require.NoError(t, err)
+		chunks := [][]byte{{byte(header.Version)}}
+		for b = b[header.Size():]; len(b) > 0; {
 			h, ok := wire.ParseChunk(b, wire.MaxChunk)
 			require.True(t, ok)
 			chunks = append(chunks, append([]byte{byte(h.Kind)}, b[wire.ChunkHeaderSize:][:h.Used]...))
@@ -66,9 +70,15 @@ func chunkSeeds(t testing.TB) (seeds [][]byte) {
 	return seeds
 }
 
-// sealed gives its input the checksums that keep FuzzOpen from the decoders.
+// sealed gives its input the checksums that keep FuzzOpen from the decoders. If its
+// first byte is 1, it is of that version.
 func sealed(input []byte) []byte {
 	b := wire.Header{}.Append(nil)
+	if bytes.HasPrefix(input, []byte{1}) {
+		b = b[:wire.Header{Version: 1}.Size()]
+		b[8] = 1
+		binary.LittleEndian.PutUint32(b[12:], crc32.Update(1, crc32.MakeTable(crc32.Castagnoli), b[16:wire.EndOffset]))
+	}
 	for chunk := range bytes.SplitSeq(input, separator) {
 		if len(chunk) > 0 {
 			b = wire.AppendChunk(b, wire.Kind(chunk[0]), chunk[1:])
@@ -91,7 +101,7 @@ func TestMutatedChunksKeepTheRules(t *testing.T) {
 		tries = 100_000
 	}
 	for range tries {
-		b := slices.Clone(seeds[r.IntN(2)*r.IntN(len(seeds))])
+		b := slices.Clone(seeds[r.IntN(len(seeds))])
 		for range 1 + r.IntN(6) {
 			at := r.IntN(len(b))
 			switch from := r.IntN(len(b)); r.IntN(4) {
@@ -100,7 +110,7 @@ func TestMutatedChunksKeepTheRules(t *testing.T) {
 			case 1:
 				b = slices.Replace(b, at, at+1, wire.AppendUints(nil, math.MaxUint64>>r.IntN(64))...)
 			default:
-				b[at] = byte(r.IntN(20))
+				b[at] = byte(r.IntN(24))
 			}
 		}
 		fold(t, mustOpen(t, sealed(b)))
@@ -110,8 +120,9 @@ func TestMutatedChunksKeepTheRules(t *testing.T) {
 func TestFarSlotsTakeNoMemory(t *testing.T) {
 	b := wire.Header{}.Append(nil)
 	for id := range uint64(2000) {
-		p := wire.Preamble{Track: labels.Track{ID: id, Loose: true}, Begun: 1 << 30, NextID: labels.SpanID(id + 1)}
-		b = wire.AppendChunk(b, wire.KindEvents, wire.AppendUints(p.Append(nil), 0, wire.OpOpen, wire.MaxSlots-1, 1, 0))
+		p := wire.Preamble{Begun: 1 << 30, NextID: labels.SpanID(id + 1)}
+		p.ID, p.Loose = id, true
+		b = wire.AppendChunk(b, wire.KindEvents, wire.AppendNumbers(p.Append(nil), wire.SlotBegin, wire.MaxSlots-1, 1, 0))
 	}
 	readHostile(t, b)
 	_, spans := fold(t, mustOpen(t, b))

@@ -13,16 +13,16 @@ import (
 // that follow it, and last the table, which then has every path that they use.
 type ringScanner struct {
 	*scanner
-	r    io.ReaderAt
-	size int64
-	last int64 // the newest segment, as the header has it
+	header wire.Header
+	r      io.ReaderAt
+	size   int64
+	last   int64 // the newest segment, as the header has it
 }
 
-func (s *scanner) ring(r io.ReaderAt, size int64) error {
-	header := s.file.header
+func (s *scanner) ring(header wire.Header, r io.ReaderAt, size int64) error {
 	s.missing = max(int64(header.Ring)-size, 0)
 	s.mayBeCut = s.missing > 0
-	rs := ringScanner{s, r, size, max(header.End-1, 0) / header.Ring.SegmentSize()}
+	rs := ringScanner{s, header, r, size, max(header.End-1, 0) / header.Ring.SegmentSize()}
 	events := rs.still
 	if s.file.live {
 		events = rs.live
@@ -32,7 +32,7 @@ func (s *scanner) ring(r io.ReaderAt, size int64) error {
 	}
 	s.tablesOnly = true
 	damaged := s.damaged
-	err := s.scan(&extent{r: r, start: wire.HeaderSize, end: min(header.Ring.Eighth(), size)})
+	err := s.scan(&extent{r: r, start: header.Size(), end: min(header.Ring.Eighth(), size)})
 	if s.file.live {
 		s.damaged = damaged // the newest definition may be half written, and is not in use yet
 	}
@@ -40,7 +40,7 @@ func (s *scanner) ring(r io.ReaderAt, size int64) error {
 }
 
 func (s ringScanner) segment(n int64) *extent {
-	header := s.file.header
+	header := s.header
 	start, size := header.Ring.Segment(n), header.Ring.SegmentSize()
 	filled := start + min(header.End-n*size, size)
 	return &extent{s.r, start, min(start+size, s.size), filled}
@@ -75,7 +75,8 @@ func (s ringScanner) live() error {
 	oldest := max(s.last-wire.RingSegments+1, 0)
 	var chunks [][]chunk
 	var damaged []int64
-	s.copies = true
+	earlier, damagedEarlier := f.chunks, s.damaged // of a file that grew before it became a ring
+	f.chunks, s.damaged, s.copies = nil, 0, true
 	for n := oldest; n <= s.last; n++ {
 		e := s.segment(n)
 		e.end = min(e.end, e.filled)
@@ -85,7 +86,7 @@ func (s ringScanner) live() error {
 		chunks, damaged = append(chunks, f.chunks), append(damaged, s.damaged)
 		f.chunks, s.damaged = nil, 0
 	}
-	s.copies = false
+	f.chunks, s.damaged, s.copies = earlier, damagedEarlier, false
 	first, checkpoint, err := s.newestCheckpoint()
 	if err != nil {
 		return err
@@ -124,7 +125,7 @@ func (s ringScanner) newestCheckpoint() (int64, *extent, error) {
 
 // checkpoint returns a payload, and whether it is whole or was never written.
 func (s ringScanner) checkpoint(turn int64) ([]byte, bool, error) {
-	ring, w := s.file.header.Ring, window{exact: true}
+	ring, w := s.header.Ring, window{exact: true}
 	area := &extent{r: s.r, start: ring.Checkpoint(turn), end: min(ring.Checkpoint(turn)+ring.Eighth(), s.size)}
 	b, err := w.at(area, area.start, wire.ChunkHeaderSize)
 	h, ok := wire.ParseChunk(b, area.end-area.start)

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"io/fs"
+	"math"
 	"slices"
 
 	"github.com/timingview/timingview/timing/internal/wire"
@@ -26,17 +28,24 @@ type scanner struct {
 	missing int64 // bytes known to have been cut off
 }
 
-// linear scans a file that grows.
+// linear scans a file that grows, and the ring that it may have gone on as.
 func (s *scanner) linear(r io.ReaderAt, size int64) error {
 	f := s.file
-	end := f.header.End
-	if !f.live || end == 0 {
-		s.mayBeCut, s.missing = end == 0 || end > size, max(end-size, 0)
-		return s.scan(&extent{r, wire.HeaderSize, size, min(end, size)})
+	h, start := f.header, f.header.Size()
+	if !f.live || h.End == 0 {
+		s.mayBeCut, s.missing = h.End == 0 || h.End > size, max(h.End-size, 0)
+		end := size
+		if h.Tail != 0 {
+			end = min(h.Tail, size)
+		}
+		if err := s.scan(&extent{r, start, end, min(h.End, size)}); err != nil {
+			return err
+		}
+		return s.tail(h.Tail, r, size)
 	}
 	// Beyond the header's end, chunks are still being laid out. Events read just
 	// now may use paths that were defined there, so look again for those.
-	if err := s.scan(&extent{r, wire.HeaderSize, end, end}); err != nil {
+	if err := s.scan(&extent{r, start, h.End, h.End}); err != nil {
 		return err
 	}
 	later, err := f.readHeader(r, size)
@@ -44,7 +53,32 @@ func (s *scanner) linear(r io.ReaderAt, size int64) error {
 		return err
 	}
 	s.tablesOnly = true
-	return s.scan(&extent{r, end, later.End, 0})
+	if err := s.scan(&extent{r, h.End, later.End, 0}); err != nil {
+		return err
+	}
+	// The ring's events follow on only if there were no more before them.
+	s.tablesOnly = later.End != h.End
+	return s.tail(later.Tail, r, math.MaxInt64)
+}
+
+// tail scans the ring at an offset, unless that is 0.
+func (s *scanner) tail(offset int64, r io.ReaderAt, size int64) error {
+	if offset == 0 {
+		return nil
+	}
+	size = max(size-offset, 0)
+	ring := io.NewSectionReader(r, offset, size)
+	h, err := s.file.readHeader(ring, size)
+	if errors.Is(err, wire.ErrHeaderDamaged) {
+		s.damaged += wire.HeaderSize
+	} else if failed := (*fs.PathError)(nil); errors.As(err, &failed) {
+		return err
+	}
+	if h.Ring == 0 {
+		s.file.note("the file reached its cap, and the totals of what came after are missing", 0)
+		return nil
+	}
+	return s.ring(h, ring, min(size, int64(h.Ring)))
 }
 
 // scan steps over each chunk's payload and then looks for the next, without
@@ -71,7 +105,8 @@ func (s *scanner) scan(e *extent) error {
 				open = reserved
 			}
 			// In a live file, what follows the payload is newer than the header.
-			if offset += int64(wire.Align(wire.ChunkHeaderSize + h.Used)); h.Sum == 0 && s.file.live {
+			offset += int64(wire.Align(wire.ChunkHeaderSize + h.Used))
+			if h.Sum == 0 && s.file.live {
 				offset = reserved
 			}
 			continue
@@ -162,7 +197,7 @@ func (s *scanner) report() {
 	case s.missing > 0:
 		f.note("bytes are missing from the end of the file", s.missing)
 	case f.table.Closed:
-		if lost > 0 && f.header.Ring == 0 {
+		if lost > 0 && f.header.Ring == 0 && f.header.Tail == 0 {
 			f.note("chunks of events are missing from the file", lost)
 		}
 	case f.header.State == wire.StateFailed:

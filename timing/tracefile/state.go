@@ -1,7 +1,9 @@
 package tracefile
 
 import (
+	"encoding/binary"
 	"os"
+	"time"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
@@ -21,6 +23,18 @@ func State(f *os.File) (labels.State, error) {
 		return 0, err
 	}
 	return stateOf(h, file.live), nil
+}
+
+// MarkDeath writes into a trace.bin that was not closed when its program died. Its
+// open spans then run up to that time. A file that was closed is left alone.
+func MarkDeath(f *os.File, at time.Time) error {
+	h, err := wire.ReadHeader(f, wire.HeaderSize)
+	if err != nil || h.State != wire.StateRecording || h.Version == 1 || h.Start == 0 {
+		return err
+	}
+	alive := wire.CheckedWord(max(at.UnixNano()-h.Start, 0))
+	_, err = f.WriteAt(binary.LittleEndian.AppendUint64(nil, alive), wire.AliveOffset)
+	return err
 }
 
 func stateOf(h wire.Header, live bool) labels.State {

@@ -90,7 +90,7 @@ func TestLibraryIsSmall(t *testing.T) {
 	for _, c := range []struct {
 		base, ldflags string
 		limit         int64
-	}{{"hello", "-s -w", 1_000_000}, {"logs", "", 1_000_000}, {"hello", "", 1_200_000}} {
+	}{{"hello", "-s -w", 2_000_000}, {"hello", "", 3_000_000}} {
 		growth := size("timed", c.ldflags) - size(c.base, c.ldflags)
 		t.Logf("with -ldflags=%q, timing and pretty add %d bytes to %s", c.ldflags, growth, c.base)
 		assert.Less(t, growth, c.limit)

@@ -8,12 +8,16 @@ TEXT ·getg(SB), NOSPLIT, $0-8
 	MOVQ AX, ret+0(FP)
 	RET
 
-// func TSC() (ticks uint64, self uintptr)
+// func TSC() (ticks uint64, caller Caller)
 TEXT ·TSC(SB), NOSPLIT, $0-16
 	MOVQ (TLS), CX
-	MOVQ CX, self+8(FP)
+	MOVQ CX, caller_g+8(FP)
+	CMPL ·tscInUse(SB), $0
+	JEQ  done
 	RDTSC
 	SHLQ $32, DX
 	ORQ  DX, AX
+
+done:
 	MOVQ AX, ticks+0(FP)
 	RET

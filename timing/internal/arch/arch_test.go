@@ -2,7 +2,6 @@ package arch_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -30,19 +29,29 @@ func TestGoroutineIDIsTheRuntimes(t *testing.T) {
 	wg.Wait()
 }
 
-func TestGTellsLiveGoroutinesApart(t *testing.T) {
-	if !arch.HasG {
-		require.Zero(t, arch.G())
-		return
-	}
-	mine, other := arch.G(), make(chan uintptr)
-	go func() { other <- arch.G() }()
+func TestKeysTellLiveGoroutinesApart(t *testing.T) {
+	mine, other := arch.Current().Key(), make(chan uintptr)
+	go func() { other <- arch.Current().Key() }()
 	require.NotEqual(t, mine, <-other)
-	require.Equal(t, mine, arch.G())
+	require.Equal(t, mine, arch.Current().Key())
+}
+
+func TestThreadsOfLockedGoroutinesDiffer(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	mine, other := arch.Self().Thread(), make(chan uintptr)
+	if mine == 0 {
+		t.Skip("this build cannot tell")
+	}
+	for range 100 {
+		go func() { other <- arch.Self().Thread() }()
+		require.NotEqual(t, mine, <-other)
+		require.Equal(t, mine, arch.Self().Thread())
+	}
 }
 
 func TestExitedShowsOnceTheRecordIsReused(t *testing.T) {
-	if !arch.HasG {
+	if !arch.CheapIDs() {
 		t.Skip("the portable twin cannot tell")
 	}
 	ids := make(chan arch.Goroutine)
@@ -54,26 +63,45 @@ func TestExitedShowsOnceTheRecordIsReused(t *testing.T) {
 	}
 }
 
-func TestFaultFlagIsTheGoroutinesSetting(t *testing.T) {
-	flag := arch.FaultFlag()
-	require.Equal(t, arch.HasG, flag != nil, "without it, spans in a file take the long way")
-	if flag != nil {
-		*flag = true
-		require.True(t, debug.SetPanicOnFault(false))
-		require.False(t, *flag)
-	}
+func TestSetPanicOnFaultIsTheGoroutinesSetting(t *testing.T) {
+	require.True(t, arch.CanSetPanicOnFault(), "without it, every span takes the general path")
+	require.False(t, arch.Self().SetPanicOnFault(true))
+	require.True(t, debug.SetPanicOnFault(false))
+	require.False(t, arch.Self().SetPanicOnFault(false))
+}
+
+func TestGuardsLetOtherPanicsPass(t *testing.T) {
+	require.PanicsWithValue(t, "a bug", func() { arch.Guard(make([]byte, 8), func() { panic("a bug") }) })
+	require.PanicsWithValue(t, "a bug", func() {
+		arch.Self().SetPanicOnFault(true)
+		defer arch.RecoverFault()
+		panic("a bug")
+	})
+	require.Panics(t, func() { arch.Guard(make([]byte, 8), func() { *(*int)(nil) = 1 }) })
+	require.False(t, debug.SetPanicOnFault(false))
 }
 
 func TestTSCAdvances(t *testing.T) {
-	before, g := arch.TSC()
-	if !arch.HasTSC {
-		require.Zero(t, before)
-		return
-	}
-	require.Equal(t, arch.G(), g)
+	arch.UseTSC()
+	before, caller := arch.TSC()
+	require.Equal(t, arch.Self(), caller)
 	time.Sleep(time.Millisecond)
 	after, _ := arch.TSC()
-	require.Greater(t, after, before)
+	require.Equal(t, arch.HasTSC, after > before)
+}
+
+func TestThisProgramIsKnownToUseNeitherIterPullNorBubbles(t *testing.T) {
+	if runtime.GOARCH == "wasm" {
+		t.Skip("its functions have no addresses")
+	}
+	require.False(t, arch.MayUseIterPull())
+	require.False(t, arch.MayUseBubbles())
+	require.False(t, arch.InBubble())
+}
+
+func TestInDoubtEverythingMayBeLinked(t *testing.T) {
+	pc, _, _, _ := runtime.Caller(0)
+	require.Equal(t, []bool{true}, arch.Linked(pc, "runtime.", []string{"no such landmark"}, "no such function"))
 }
 
 func TestPublishedWordsAreLittleEndian(t *testing.T) {
@@ -81,45 +109,10 @@ func TestPublishedWordsAreLittleEndian(t *testing.T) {
 	arch.Publish64((*[8]byte)(b), 0x0807060504030201)
 	arch.Publish32((*[4]byte)(b[8:]), 0x0c0b0a09)
 	require.Equal(t, []byte{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 0, 0, 0, 0}, b)
-	require.Equal(t, binary.NativeEndian.Uint32(b[4:]), arch.Word((*[4]byte)(b[4:])).Load())
-}
-
-// favour asks until the caller is favoured, and reports whether that can be.
-func favour(l *arch.Lock) bool {
-	for try := 0; try < 200 && !l.Favours(); try++ {
-		time.Sleep(time.Millisecond)
-		l.Lock()
-		l.Favour()
-		l.Unlock()
-	}
-	return l.Favours()
-}
-
-func TestOnlyTheFirstFavouriteEnters(t *testing.T) {
-	var l arch.Lock
-	require.False(t, l.Favours())
-	if !favour(&l) {
-		require.False(t, l.Enter(arch.G()))
-		t.Skip("this build favours nobody")
-	}
-	require.True(t, l.Enter(arch.G()))
-	l.Exit()
-
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		assert.False(t, l.Enter(arch.G()))
-		l.Lock()
-		defer l.Unlock()
-		l.Favour()
-		assert.False(t, l.Favours())
-	})
-	wg.Wait()
-	require.False(t, l.Enter(arch.G()), "the favour was withdrawn")
-	require.True(t, favour(&l))
 }
 
 // The favourite is favoured again at every chance, so that each Lock by another
-// goroutine races with an Enter. An overlap would lose an increment.
+// goroutine races with a TryEnter. An overlap would lose an increment.
 func TestLockExcludesTheFavourite(t *testing.T) {
 	const visitors, visits = 2, 3000
 	var l arch.Lock
@@ -127,11 +120,10 @@ func TestLockExcludesTheFavourite(t *testing.T) {
 	increment := func() {
 		before := count
 		for range 20 {
-			arch.G()
+			arch.Self()
 		}
 		count = before + 1
 	}
-	favour(&l)
 	var left atomic.Int32
 	left.Store(visitors)
 	for range visitors {
@@ -148,18 +140,40 @@ func TestLockExcludesTheFavourite(t *testing.T) {
 		}()
 	}
 	for ; left.Load() > 0; own++ {
-		if l.Favours() && l.Enter(arch.G()) {
+		if exit := l.TryEnter(arch.Self()); exit != nil && own%64 != 0 {
 			increment()
-			l.Exit()
-		} else {
-			l.Lock()
-			increment()
-			l.Favour()
-			l.Unlock()
+			exit.Leave()
+			continue
+		} else if exit != nil {
+			exit.Leave()
 		}
-		if own%1000 == 0 {
+		l.Lock()
+		increment()
+		l.Favour()
+		l.Unlock()
+		if own%1024 == 0 {
 			runtime.Gosched()
 		}
 	}
 	require.Equal(t, own+visitors*visits, count)
+}
+
+func TestOnlyTheFavouriteEntersAFavouredLock(t *testing.T) {
+	var l arch.Lock
+	l.Lock()
+	l.Favour()
+	l.Unlock()
+	if l.TryLock() {
+		t.Skip("this build favours nobody")
+	}
+	l.TryEnter(arch.Self()).Leave()
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		assert.Nil(t, l.TryEnter(arch.Self()))
+		l.Lock()
+		defer l.Unlock()
+		assert.Nil(t, l.TryEnter(arch.Self()))
+	})
+	wg.Wait()
+	require.True(t, l.TryLock(), "the favour was withdrawn")
 }

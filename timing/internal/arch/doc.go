@@ -1,3 +1,4 @@
-// Package arch holds all of the recorder's assembly and unsafe code. Each
-// function has a portable twin, which the build tag purego selects everywhere.
+// Package arch holds the recorder's assembly, its unsafe code, and what it knows
+// of Go's runtime. Each short cut has a portable twin, which the build tag purego
+// selects everywhere.
 package arch

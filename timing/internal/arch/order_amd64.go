@@ -4,12 +4,11 @@ package arch
 
 import "unsafe"
 
-// Stores are not reordered with earlier accesses on amd64, by the processor or
-// by the compiler, so a plain store releases. An atomic one is a full barrier,
-// and would add a tenth to the cost of a span.
+// Stores are not reordered with earlier accesses on amd64, by the processor or by
+// the compiler, so a plain store releases. An atomic one is a full barrier as
+// well, and the four in a span would add a half to its cost.
 
-// Publish32 stores v, little-endian, in the aligned b after all earlier stores.
-func Publish32(b *[4]byte, v uint32) { *(*uint32)(unsafe.Pointer(b)) = v }
+func storeRelease(p *uint32, v uint32) { *p = v }
 
 // Append stores w at b[at:] and then publishes count at b[countAt:]. The caller
 // has checked that both fit.

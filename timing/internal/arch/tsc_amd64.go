@@ -2,8 +2,15 @@
 
 package arch
 
-// HasTSC reports whether TSC may be called.
+import "sync/atomic"
+
+// HasTSC reports whether TSC can read the counter.
 const HasTSC = true
 
-// TSC returns the processor's time-stamp counter, and [G] in the same call.
-func TSC() (ticks uint64, self uintptr)
+var tscInUse atomic.Uint32
+
+// UseTSC has TSC read the counter from now on.
+func UseTSC() { tscInUse.Store(1) }
+
+// TSC returns [Self] and, once UseTSC has been called, the processor's time-stamp counter.
+func TSC() (ticks uint64, caller Caller)

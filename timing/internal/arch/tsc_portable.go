@@ -2,8 +2,11 @@
 
 package arch
 
-// HasTSC reports whether TSC may be called.
+// HasTSC reports whether TSC can read the counter.
 const HasTSC = false
 
-// TSC returns zeros.
-func TSC() (ticks uint64, self uintptr) { return 0, 0 }
+// UseTSC does nothing.
+func UseTSC() {}
+
+// TSC returns no ticks.
+func TSC() (ticks uint64, caller Caller) { return 0, Self() }

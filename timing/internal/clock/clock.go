@@ -1,305 +1,294 @@
 // Package clock reads wall time and thread CPU time for one track.
 //
-// A Clock takes a true reading, its anchor, and carries it forward with a cheap
-// counter. While a thread stays on its processor its CPU time advances with the
-// wall clock, so only the time spent off it needs keeping. The anchor serves
-// while all of these hold:
-//
-//  1. It is under 200 us old, or under 1 ms old and the last reading under 10 us.
-//     Time stolen by a hypervisor shows only as a gap between readings, and the
-//     counter's rate is known only so well.
-//  2. The caller is the track's own goroutine. Seen from another, the thread
-//     may be asleep.
-//  3. The thread was not switched out: the kernel's count of switches in a perf
-//     page is unchanged or, without such a page, the last reading is under 1 us
-//     old, too recent for a switch out and back.
+// A Clock takes a true reading of the monotonic clock, its anchor, and carries it
+// forward with a cheap counter. While a thread stays on its processor, its CPU
+// time advances with wall time, so only the time spent off the processor needs
+// keeping. That takes a system call to find out, and trust.go has the policy that
+// makes few of them.
 package clock
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/timingview/timingview/timing/internal/arch"
 )
 
 const (
+	// maxAnchorAge bounds how far an error in the counter's rate can add up.
 	maxAnchorAge = time.Millisecond
-	freshAge     = 200 * time.Microsecond
-	maxBusyGap   = 10 * time.Microsecond
-	maxQuietGap  = time.Microsecond
 
-	// A system call slower than this may have been preempted on its way out.
-	maxQuietCall = 3 * time.Microsecond
+	// A system call slower than this may have been preempted.
+	maxUnbrokenCall = int64(3 * time.Microsecond)
 
-	// A track asks for a perf page once it has made this many system calls, so
-	// that short-lived tracks never pay for one.
-	callsBeforeWatch = 32
+	never = 1<<63 - 1
 )
 
-// A Source is the time base that a recorder's clocks share.
-type Source struct {
-	// Start is the calendar time at which wall time is zero.
-	Start time.Time
-	// Custom, if set, replaces both clocks.
-	Custom func() (wall, cpu time.Duration)
-	// OnWatch, if set, is called when a thread has been given a perf page.
-	OnWatch func()
-
-	kernel bool
-	origin int64
-}
-
-// NewSource starts a time base. With kernel set, its clocks take no short cuts.
-func NewSource(kernel bool) *Source {
-	now := time.Now()
-	if kernel {
-		return &Source{Start: now, kernel: true, origin: kernelWall()}
-	}
-	return &Source{Start: now, origin: int64(now.Sub(processStart))}
-}
-
-// Wall returns the nanoseconds since the source started.
-func (s *Source) Wall() int64 {
-	switch {
-	case s.Custom != nil:
-		wall, _ := s.Custom()
-		return int64(wall)
-	case s.kernel:
-		return kernelWall() - s.origin
-	}
-	return monotonic() - s.origin
-}
-
-// UsesTSC reports whether wall time is carried forward with the TSC.
-func (s *Source) UsesTSC() bool { return s.Custom == nil && !s.kernel && trustTSC() }
-
 // A Clock is one track's view of time. Its owner serializes all calls.
+//
+// Each reading ends a gap that belongs to one label, and starts a gap that belongs
+// to another. The methods take their trust as ending and starting.
 type Clock struct {
-	// Wall is the last reading; it never falls. Off is how much of the time up
+	// Wall is the last reading; it never falls. OffCPU is how much of the time up
 	// to it the thread spent off its processor, plus a constant; it never falls,
 	// nor rises faster than Wall.
-	Wall, Off int64
-	// CPU is whether Off means anything. Once false, it stays so.
-	CPU bool
+	Wall, OffCPU int64
 
-	// TSC is whether Counter is [arch.TSC].
+	tick    uint64 // the counter at the anchor
+	anchor  int64  // wall time at the anchor
+	rate    uint64 // nanoseconds a tick, shifted left by rateShift
+	until   uint64 // the ticks after the anchor from which a true reading is needed
+	safeGap uint64 // a gap shorter than this needs no look at CPU time
+	callEnd int64  // the thread was on its processor up to then, which may be past Wall
+
+	// TSC is whether the counter is [arch.TSC].
 	TSC bool
+	// HasCPU is whether OffCPU means anything. Once false, it stays so until Open.
+	HasCPU bool
 
-	tick      uint64 // the counter at the anchor
-	anchor    int64  // wall time at the anchor
-	rate      uint64 // nanoseconds a tick, shifted left by rateShift
-	window    uint64 // the ticks for which the anchor may serve
-	fresh     uint64 // the ticks for which it serves however far apart the readings are
-	gap       uint64 // the ticks that may pass between two readings after that
-	limit     uint64 // the ticks for which it serves if there is no further reading
-	switches  *atomic.Uint32
-	seen      uint32
-	owner     uintptr
-	ownerMask uintptr // all ones if owner matters
-
-	src         *Source
-	pin         *Pin
-	calls       int
-	watch       *watch
-	microsecond uint64 // in ticks
-	started     bool
-	cpuOrigin   int64
+	window window
+	life   uint64 // the ticks for which the anchor serves wall time
+	src    *Source
+	pin    *Pin
+	thread thread // that lag is of
+	lag    int64  // wall time less CPU time, at the last true reading
+	hasLag bool
+	called bool // a system call was made since Open
 }
 
-// RefusePerf is set once perf events are found to be forbidden. Tests and
-// benchmarks set it to reach the tier without them.
-var RefusePerf atomic.Bool
-
-var neverSwitches atomic.Uint32
-
-// Init readies c. It measures CPU time if pin is set, or if cpu is and the
-// source is custom.
-func (c *Clock) Init(src *Source, pin *Pin, cpu bool) {
-	*c = Clock{src: src, pin: pin, TSC: src.UsesTSC(), switches: &neverSwitches}
-	c.CPU = pin != nil || cpu && src.Custom != nil
-	if pin != nil {
-		c.owner, c.ownerMask = arch.G(), ^uintptr(0)
+// Open readies c for a new track, with wall time only.
+func (c *Clock) Open(src *Source) {
+	if c.src != src {
+		*c = Clock{src: src, TSC: src.UsesTSC()}
 	}
+	c.HasCPU, c.safeGap, c.called = false, never, false
 }
 
-// Counter reads the cheap counter, and [arch.G]. Counter, Serves and Carry are
-// apart so that each is small enough to be inlined.
-func (c *Clock) Counter() (tick uint64, g uintptr) {
+// UseCustomCPU gives c the CPU time of its source, which is custom.
+func (c *Clock) UseCustomCPU() { c.HasCPU, c.hasLag = true, false }
+
+// Pin locks the caller to its thread, and gives c that thread's CPU time. It
+// returns nil if too many goroutines are pinned.
+func (c *Clock) Pin() *Pin {
+	// A track that follows closely on another of the same thread can go on from
+	// that one's readings, and so needs no system call at all.
+	tick := c.Counter()
+	if tick-c.tick >= c.until {
+		c.thread = thread{}
+	}
+	pin, sameThread := newPin(c.thread)
+	if pin == nil {
+		return nil
+	}
+	if !sameThread {
+		c.window.reset()
+		c.hasLag, c.until = false, 0
+	}
+	c.pin, c.thread, c.HasCPU = pin, pin.thread, true
+	if !Coarse() {
+		c.safeGap = uint64(safeGap)
+	}
+	return pin
+}
+
+// Close ends a track's use of c.
+func (c *Clock) Close(outside *Trust) {
+	// Without this, a program of short tracks might never audit a gap.
+	if c.HasCPU && c.called && c.window.unaudited > 0 && c.pin.Mine() {
+		c.read(outside, outside)
+	}
+	if !c.HasCPU {
+		c.thread = thread{}
+	}
+	c.HasCPU, c.pin = false, nil
+}
+
+// DropCPU makes c wall-only.
+func (c *Clock) DropCPU() {
+	c.HasCPU, c.safeGap, c.thread = false, never, thread{}
+	c.window.reset()
+}
+
+// Counter reads the cheap counter.
+func (c *Clock) Counter() uint64 {
 	if c.TSC {
-		return arch.TSC()
+		tick, _ := arch.TSC()
+		return tick
 	}
-	return uint64(monotonic()), arch.G()
+	return uint64(monotonic())
 }
 
-// Serves reports whether the anchor may be carried to a reading of the counter.
-func (c *Clock) Serves(tick uint64, g uintptr) bool {
-	return tick-c.tick < c.limit && (g^c.owner)&c.ownerMask == 0 && c.switches.Load() == c.seen
+// Carry moves c to a reading of the counter, and reports true, if the gap is too
+// short to hide a wait. Only a goroutine whose CPU time c has, if it has any, may
+// call it. It is small enough to be inlined.
+func (c *Clock) Carry(tick uint64, starting *Trust) bool {
+	wall := c.wallAt(tick)
+	if tick-c.tick < c.until && uint64(wall-c.Wall) < c.safeGap && (c.window.unaudited == 0 || starting.trusted()) {
+		c.Wall = wall
+		return true
+	}
+	return false
 }
 
-// Carry updates Wall to a reading that the anchor serves.
-func (c *Clock) Carry(tick uint64) {
-	age := tick - c.tick
-	c.limit = min(c.window, max(c.fresh, age+c.gap))
-	c.Wall = max(c.Wall, c.wallAt(age))
-}
-
-func (c *Clock) wallAt(age uint64) int64 { return c.anchor + int64(age*c.rate>>rateShift) }
-
-// Spoil says that the anchor did not serve, so that nobody need try it again.
-func (c *Clock) Spoil() { c.limit = 0 }
-
-// Spoiled reports whether the anchor is known not to serve.
-func (c *Clock) Spoiled() bool { return c.limit == 0 }
-
-func (c *Clock) tryCarry() bool {
-	if c.Spoiled() {
+// CarryTrusted is Carry for any other gap that needs no system call.
+func (c *Clock) CarryTrusted(tick uint64, ending, starting *Trust) bool {
+	if tick-c.tick >= c.until {
 		return false
 	}
-	tick, g := c.Counter()
-	ok := c.Serves(tick, g)
-	if ok {
-		c.Carry(tick)
-	}
-	return ok
-}
-
-// Enter updates Wall and Off for the start of a span. What the reading costs
-// falls before the span.
-func (c *Clock) Enter() {
-	if !c.tryCarry() {
-		if c.Anchor(); c.CPU {
-			c.tryCarry()
-		}
-	}
-}
-
-// Leave updates Wall and Off for the end of a span. What the reading costs
-// falls after the span.
-func (c *Clock) Leave() {
-	if !c.tryCarry() {
-		c.Anchor()
-	}
-}
-
-// Anchor updates Wall and Off from the true clocks.
-func (c *Clock) Anchor() {
-	c.Spoil()
-	if c.src.Custom != nil {
-		wall, cpu := c.src.Custom()
-		c.advance(int64(wall), int64(cpu))
-		return
-	}
-	mine := c.CPU && c.pin.fastMine()
-	if mine {
-		c.adoptWatch()
-	}
-	// The count of switches is read first, so that one during the readings
-	// below spoils the anchor.
-	c.seen = c.switches.Load()
-	wall, age := c.readWall()
-	if !c.CPU {
-		c.advance(wall, 0)
-		c.fresh, c.limit = c.window, c.window
-		return
-	}
-	// Every return after a system call is mispredicted, so the usual one is made
-	// from as near here as can be.
-	var cpu int64
-	var ok bool
-	if mine {
-		cpu, ok = ownCPU()
-	} else {
-		cpu, ok = c.pin.cpu()
-	}
-	if !ok {
-		c.Release()
-	}
-	c.advance(wall, cpu)
-	if !mine || !c.CPU || !Carries || c.window == 0 {
-		return
-	}
-	if c.switches == &neverSwitches {
-		c.allowForCall(age)
-		return
-	}
-	c.fresh, c.gap = age+c.ticks(freshAge), c.ticks(maxBusyGap)
-	c.limit = min(c.window, c.fresh)
-}
-
-func (c *Clock) ticks(d time.Duration) uint64 { return uint64(d/time.Microsecond) * c.microsecond }
-
-// readWall returns wall time, and the ticks since the monotonic clock was read.
-// That clock is left alone while the counter still has half its window.
-func (c *Clock) readWall() (wall int64, age uint64) {
-	switch {
-	case c.src.kernel:
-		return c.src.Wall(), 0
-	case c.TSC:
-		tick, _ := arch.TSC()
-		if age = tick - c.tick; age < c.window/2 {
-			return c.wallAt(age), age
-		}
-		c.tick, wall, c.rate, c.window = readTSC()
+	wall := c.wallAt(tick)
+	switch gap := c.gapUpTo(wall); {
+	case gap < int64(c.safeGap) && (c.window.unaudited == 0 || starting.trusted()):
+	case ending.covers(gap) && starting.trusted():
+		c.window.add(ending, gap)
 	default:
-		wall = monotonic()
-		c.tick, c.rate, c.window = uint64(wall), 1<<rateShift, uint64(maxAnchorAge)
+		return false
 	}
-	c.anchor, c.microsecond = wall-c.src.origin, uint64(time.Microsecond)<<rateShift/max(c.rate, 1)
-	return c.anchor, 0
+	c.Wall = max(c.Wall, wall)
+	return true
 }
 
-// allowForCall starts the quiet gap at the end of the system call that was made
-// at the given age, unless the call took long enough to hide a switch.
-func (c *Clock) allowForCall(before uint64) {
-	tick, _ := c.Counter()
-	age := tick - c.tick
-	if c.fresh, c.gap = 0, c.ticks(maxQuietGap); age-before <= c.ticks(maxQuietCall) {
-		c.limit = min(c.window, age+c.gap)
-	}
-	if c.calls++; c.calls == callsBeforeWatch {
-		c.watch = startWatch(c.pin.Thread, c.src.OnWatch)
-	}
-}
+// gapUpTo returns for how long the thread may have been off its processor unseen.
+func (c *Clock) gapUpTo(wall int64) int64 { return wall - max(c.Wall, c.callEnd) }
 
-// advance moves to a true reading. Off is clamped as a running total, so that
-// noise in one reading is made up by the next and does not add up.
-func (c *Clock) advance(wall, cpu int64) {
-	if !c.started {
-		c.Wall, c.started = max(wall, 0), true
-		c.cpuOrigin = cpu - wall
+func (c *Clock) wallAt(tick uint64) int64 { return c.anchor + int64((tick-c.tick)*c.rate>>rateShift) }
+
+// Enter updates Wall and OffCPU for the start of a span. What the reading costs
+// falls before the span.
+func (c *Clock) Enter(ending, starting *Trust) {
+	if c.tryCarry(ending, starting) {
 		return
 	}
+	c.read(ending, starting)
+	if c.HasCPU && c.until == 0 && c.src.mayCarry() {
+		// The kernel likes to preempt a thread that asks for its CPU time, and that
+		// wait is no fault of the new span's.
+		c.read(ending, starting)
+	}
+	c.Wall = max(c.Wall, c.callEnd)
+}
+
+// Leave updates Wall and OffCPU for the end of a span. What the reading costs
+// falls after the span.
+func (c *Clock) Leave(ending, starting *Trust) {
+	if !c.tryCarry(ending, starting) {
+		c.read(ending, starting)
+	}
+}
+
+func (c *Clock) tryCarry(ending, starting *Trust) bool {
+	if c.until == 0 || c.HasCPU && !c.pin.Mine() {
+		return false
+	}
+	tick := c.Counter()
+	return c.Carry(tick, starting) || c.CarryTrusted(tick, ending, starting)
+}
+
+// read updates Wall and OffCPU from the true clocks.
+func (c *Clock) read(ending, starting *Trust) {
+	c.until = 0
+	if c.src.custom != nil {
+		c.follow(c.src.custom())
+		return
+	}
+	wall := c.readWall()
+	if !c.HasCPU {
+		c.Wall, c.until, c.thread = max(c.Wall, wall), c.life, thread{}
+		return
+	}
+	mine := c.pin.Mine()
+	cpu, ok := c.pin.cpu(mine)
+	c.called = true
+	switch {
+	case !ok:
+		c.DropCPU()
+		c.Wall = max(c.Wall, wall)
+	case c.src.everyEvent:
+		c.follow(wall, cpu)
+	case Coarse():
+		c.follow(wall, cpu)
+		c.until = c.life
+	case mine:
+		c.audit(wall, cpu, ending, starting)
+	default:
+		// Seen from another goroutine, the thread may be asleep, and stay so. The next
+		// reading must be a true one too.
+		c.window.reset()
+		c.advance(wall, max(wall-cpu-c.lag, 0))
+		c.lag = wall - cpu
+	}
+}
+
+// audit takes in a reading of the caller's own CPU time, asked for at wall.
+func (c *Clock) audit(wall, cpu int64, ending, starting *Trust) {
+	done := c.readWall()
+	// The kernel looked at its clock about half way through the call.
+	lag := wall + min(done-wall, maxUnbrokenCall)/2 - cpu
+	waited, next := int64(0), auditEvery
+	if c.hasLag {
+		waited, next = c.window.close(c.gapUpTo(wall), lag-c.lag, ending)
+	}
+	starting.noteEntry()
+	c.hasLag = true
+	c.advance(wall, waited)
+	c.lag = lag
+	if done-wall <= maxUnbrokenCall && c.rate != 0 {
+		c.callEnd, c.until = done, min(c.life, uint64(done-c.anchor+next)<<rateShift/c.rate)
+	}
+}
+
+// advance moves to a wall time, of which the thread waited a part.
+func (c *Clock) advance(wall, waited int64) {
 	elapsed := max(wall-c.Wall, 0)
 	c.Wall += elapsed
-	if c.CPU {
-		c.Off = min(max(wall-(cpu-c.cpuOrigin), c.Off), c.Off+elapsed)
+	if c.hasLag {
+		c.OffCPU += min(waited, elapsed)
 	}
 }
 
-func (c *Clock) adoptWatch() {
-	if c.watch != nil && c.switches == &neverSwitches {
-		if word := c.watch.word(); word != nil {
-			c.switches = word
+// follow moves to a reading of both clocks, with no judgement. Noise in one
+// reading is made up by the next, and does not add up.
+func (c *Clock) follow(wall, cpu int64) {
+	if !c.hasLag {
+		c.Wall, c.lag, c.hasLag = max(c.Wall, wall), wall-cpu, true
+	}
+	before := c.OffCPU
+	c.advance(wall, max(wall-cpu-c.lag, 0))
+	c.lag += c.OffCPU - before
+	if !c.HasCPU {
+		c.OffCPU = before
+	}
+}
+
+// readWall returns wall time. It leaves the monotonic clock alone while the anchor
+// has half its life left.
+func (c *Clock) readWall() int64 {
+	if !c.TSC {
+		now := monotonic()
+		c.tick, c.anchor, c.rate, c.life = uint64(now), now-c.src.origin, 1<<rateShift, uint64(maxAnchorAge)
+		if c.src.everyEvent {
+			c.life = 0
 		}
+		return c.anchor
 	}
+	if tick, _ := arch.TSC(); tick-c.tick < c.life/2 {
+		return c.wallAt(tick)
+	}
+	c.tick, c.anchor, c.rate, c.life = readTSC()
+	c.anchor -= c.src.origin
+	return c.anchor
 }
 
-// Peek returns the present Wall and Off without moving c, from any goroutine.
-func (c *Clock) Peek() (wall, off int64, cpu bool) {
-	p := *c
-	p.watch, p.calls = nil, callsBeforeWatch
-	p.Anchor()
-	return p.Wall, p.Off, p.CPU
-}
-
-// Release makes c wall-only, and frees what it held to measure CPU time.
-func (c *Clock) Release() {
-	if c.CPU {
-		c.Off++ // a caller that watches Off then looks at CPU too
+// Peek returns the present Wall and OffCPU without moving c, from any goroutine.
+func (c *Clock) Peek() (wall, offCPU int64, hasCPU bool) {
+	p := Clock{Wall: c.Wall, OffCPU: c.OffCPU, HasCPU: c.HasCPU, src: c.src, lag: c.lag, hasLag: c.hasLag}
+	if c.src.custom != nil {
+		p.follow(c.src.custom())
+		return p.Wall, p.OffCPU, p.HasCPU
 	}
-	c.CPU, c.switches, c.limit, c.ownerMask = false, &neverSwitches, 0, 0
-	if c.watch != nil {
-		c.watch.stop()
-		c.watch = nil
+	wall = c.src.Wall()
+	var cpu int64
+	if p.HasCPU {
+		cpu, p.HasCPU = c.pin.cpu(c.pin.Mine())
 	}
+	p.follow(wall, cpu)
+	return p.Wall, p.OffCPU, p.HasCPU
 }

@@ -1,4 +1,4 @@
-package clock_test
+package clock
 
 import (
 	"sync"
@@ -8,14 +8,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/timingview/timingview/timing/internal/clock"
 )
 
-func TestOffNeverFallsNorOutrunsWall(t *testing.T) {
+func TestOffCPUNeverFallsNorOutrunsWall(t *testing.T) {
 	var wall, cpu time.Duration
-	var c clock.Clock
-	c.Init(&clock.Source{Custom: func() (_, _ time.Duration) { return wall, cpu }}, nil, true)
+	var c Clock
+	var label Trust
+	c.Open(Custom(func() (_, _ time.Duration) { return wall, cpu }, nil))
+	c.UseCustomCPU()
 	for _, step := range []struct {
 		why               string
 		wall, cpu         time.Duration
@@ -34,87 +34,93 @@ func TestOffNeverFallsNorOutrunsWall(t *testing.T) {
 		before := c.Wall
 		peekWall, peekOff, _ := c.Peek()
 		require.Equal(t, before, c.Wall, "Peek moves nothing")
-		c.Leave()
+		c.Leave(&label, &label)
 		want := [...]int64{step.wantWall, step.wantOff}
-		require.Equal(t, want, [...]int64{c.Wall, c.Off}, step.why)
+		require.Equal(t, want, [...]int64{c.Wall, c.OffCPU}, step.why)
 		require.Equal(t, want, [...]int64{peekWall, peekOff}, step.why)
 	}
-	c.Release()
-	require.False(t, c.CPU)
 }
 
-func pinned(t *testing.T, src *clock.Source) *clock.Clock {
-	if !clock.HasCPU {
-		t.Skip("this system has no CPU clock for each thread")
+func pinned(t *testing.T, src *Source) *Clock {
+	if !HasCPU || Coarse() {
+		t.Skip("this system has no fine CPU clock for each thread")
 	}
-	c, pin := new(clock.Clock), clock.NewPin()
-	c.Init(src, pin, true)
-	t.Cleanup(func() {
-		c.Release()
-		pin.Release()
-	})
+	c := new(Clock)
+	c.Open(src)
+	pin := c.Pin()
+	t.Cleanup(func() { pin.Release() })
 	return c
 }
 
-func TestSleepIsSeenInEveryTier(t *testing.T) {
-	for _, tier := range []string{"perf events", "perf refused", "kernel clocks"} {
-		t.Run(tier, func(t *testing.T) {
-			defer clock.RefusePerf.Store(clock.RefusePerf.Swap(tier == "perf refused"))
-			c := pinned(t, clock.NewSource(tier == "kernel clocks"))
+func TestSleepIsSeen(t *testing.T) {
+	for _, everyEvent := range []bool{false, true} {
+		c := pinned(t, Real(everyEvent))
+		var label Trust
+		for range 100 {
 			for range 100 {
-				for range 100 {
-					wall, off := c.Wall, c.Off
-					c.Enter()
-					require.True(t, c.Off >= off && c.Off-off <= c.Wall-wall)
-				}
-				off := c.Off
-				time.Sleep(time.Millisecond)
-				c.Leave()
-				require.Greater(t, c.Off, off)
+				wall, off := c.Wall, c.OffCPU
+				c.Enter(&label, &label)
+				require.True(t, c.OffCPU >= off && c.OffCPU-off <= c.Wall-wall)
 			}
-		})
+			off := c.OffCPU
+			time.Sleep(time.Millisecond)
+			c.Leave(&label, &label)
+			require.Greater(t, c.OffCPU, off)
+		}
 	}
 }
 
-func TestAnchorServesOnlyItsOwnerAndNotForLong(t *testing.T) {
-	c := pinned(t, clock.NewSource(false))
-	if !clock.Carries {
-		t.Skip("this build carries nothing forward")
-	}
-	var tick uint64
-	var g uintptr
-	for deadline := time.Now().Add(5 * time.Second); !c.Serves(tick, g); tick, g = c.Counter() {
+func TestAnchorServesNotForLong(t *testing.T) {
+	c := pinned(t, Real(false))
+	var label Trust
+	for deadline := time.Now().Add(5 * time.Second); !c.tryCarry(&label, &label); c.read(&label, &label) {
 		require.True(t, time.Now().Before(deadline), "the anchor never served")
-		c.Anchor()
 	}
-	require.False(t, c.Serves(tick, g+1))
 	time.Sleep(2 * time.Millisecond)
-	require.False(t, c.Serves(c.Counter()))
+	require.False(t, c.tryCarry(&label, &label))
 }
 
 func TestKernelClocksTakeNoShortCut(t *testing.T) {
-	src := clock.NewSource(true)
+	src := Real(true)
 	require.False(t, src.UsesTSC())
 	c := pinned(t, src)
+	var label Trust
 	for range 100 {
-		c.Enter()
-		require.False(t, c.Serves(c.Counter()))
+		c.Enter(&label, &label)
+		require.False(t, c.tryCarry(&label, &label))
+	}
+}
+
+func TestCoarseClocksAreToldFromFineOnes(t *testing.T) {
+	for tick, want := range map[int64]bool{1: false, 1000: false, 1_000_000: true, 10_000_000: true} {
+		// A tick may fall anywhere among the readings, each of which takes 200 ns.
+		for start := tick - 20_000; start < tick; start += 200 {
+			now := start + 10*tick + 20_000*tick
+			require.Equal(t, want, isCoarse(func() (int64, bool) {
+				now += 200
+				return now / tick * tick, true
+			}), "a tick of %d ns", tick)
+		}
 	}
 }
 
 func TestPinsAreSharedCappedAndReleasedByTheirOwner(t *testing.T) {
-	mine := clock.NewPin()
+	newPin := func() *Pin {
+		pin, _ := newPin(thread{})
+		return pin
+	}
+	mine := newPin()
 	defer mine.Release()
 	require.True(t, mine.Mine())
 
 	var refused atomic.Int32
 	var asked, done sync.WaitGroup
 	gate := make(chan struct{})
-	asked.Add(clock.MaxPins)
-	for range clock.MaxPins {
+	asked.Add(MaxPins)
+	for range MaxPins {
 		done.Go(func() {
 			assert.False(t, mine.Release())
-			if pin := clock.NewPin(); pin == nil {
+			if pin := newPin(); pin == nil {
 				refused.Add(1)
 			} else {
 				defer pin.Release()
@@ -125,7 +131,7 @@ func TestPinsAreSharedCappedAndReleasedByTheirOwner(t *testing.T) {
 	}
 	asked.Wait()
 	assert.EqualValues(t, 1, refused.Load())
-	assert.Same(t, mine, clock.NewPin(), "a pinned goroutine needs no further slot")
+	assert.Same(t, mine, newPin(), "a pinned goroutine needs no further slot")
 	assert.True(t, mine.Release())
 	close(gate)
 	done.Wait()

@@ -12,74 +12,94 @@ import (
 // and the runtime aborts a process that has 10,000.
 const MaxPins = 1024
 
+// A thread has a number from the runtime and an id from the system. Either is 0
+// where it is not known.
+type thread struct {
+	number uintptr
+	id     int64
+}
+
 // A Pin is a goroutine locked to its thread. Its tracks share one.
 type Pin struct {
-	Thread    int64 // the system's id, or 0
+	thread    thread
 	goroutine arch.Goroutine
 	locks     int
 }
 
 var pins struct {
-	sync.Mutex
+	mu          arch.Lock
 	byGoroutine map[uint64]*Pin
-	swept       time.Time
+	swept       int64
 }
 
-// NewPin locks the caller to its thread. It returns nil, and locks nothing, if
-// MaxPins other goroutines are pinned.
-func NewPin() *Pin {
+// newPin locks the caller to its thread, and reports whether that is the thread
+// that it guessed. It returns nil, and locks nothing, if MaxPins other goroutines
+// are pinned.
+func newPin(guess thread) (_ *Pin, guessed bool) {
 	g := arch.Current()
-	pins.Lock()
-	defer pins.Unlock()
+	pins.mu.Lock()
+	defer pins.mu.Unlock()
 	p := pins.byGoroutine[g.ID]
-	if p == nil && len(pins.byGoroutine) >= MaxPins && !sweep() {
-		return nil
+	if p == nil && len(pins.byGoroutine) >= MaxPins && !freeExitedPins() {
+		return nil, false
 	}
 	runtime.LockOSThread()
+	number := arch.Self().Thread()
+	guessed = number != 0 && number == guess.number
 	if p == nil {
+		if !guessed {
+			guess = thread{number, threadID()}
+		}
 		if pins.byGoroutine == nil {
 			pins.byGoroutine = map[uint64]*Pin{}
 		}
-		p = &Pin{Thread: threadID(), goroutine: g}
+		p = &Pin{thread: guess, goroutine: g}
 		pins.byGoroutine[g.ID] = p
 	}
 	p.locks++
-	return p
+	return p, guessed
 }
 
-// sweep frees the pins of goroutines that have exited, and reports whether it
-// found any. Each check is a system call, so most sweeps look at only a few.
-func sweep() bool {
+// freeExitedPins frees the pins of goroutines that have exited, and reports whether
+// it found any. Each check is a system call, so most calls look at only a few.
+func freeExitedPins() bool {
 	checks := 4
-	if time.Since(pins.swept) > 10*time.Millisecond {
-		checks, pins.swept = MaxPins, time.Now()
+	if now := monotonic(); now-pins.swept > int64(10*time.Millisecond) {
+		checks, pins.swept = MaxPins, now
 	}
 	for id, p := range pins.byGoroutine {
-		if p.goroutine.Exited() || threadExited(p.Thread) {
+		if p.goroutine.Exited() || threadExited(p.thread.id) {
 			delete(pins.byGoroutine, id)
 		}
-		if checks--; checks == 0 {
+		checks--
+		if checks == 0 {
 			break
 		}
 	}
 	return len(pins.byGoroutine) < MaxPins
 }
 
+// ThreadID returns the system's id of the thread, or 0.
+func (p *Pin) ThreadID() int64 { return p.thread.id }
+
 // Mine reports whether the caller is the pinned goroutine.
-func (p *Pin) Mine() bool { return arch.Current().ID == p.goroutine.ID }
+func (p *Pin) Mine() bool {
+	if !arch.CheapIDs() && p.thread.id != 0 {
+		return threadID() == p.thread.id
+	}
+	return arch.Current().ID == p.goroutine.ID
+}
 
-// fastMine is Mine where that is cheap, and false elsewhere.
-func (p *Pin) fastMine() bool { return arch.HasG && p.Mine() }
-
-// Release undoes one NewPin and reports true, if the caller is the pinned
+// Release undoes one pinning and reports true, if the caller is the pinned
 // goroutine. No other can unlock it.
 func (p *Pin) Release() bool {
 	if !p.Mine() {
 		return false
 	}
-	pins.Lock()
-	defer pins.Unlock()
-	if p.locks--; p.locks == 0 {
+	pins.mu.Lock()
+	defer pins.mu.Unlock()
+	p.locks--
+	if p.locks == 0 {
 		delete(pins.byGoroutine, p.goroutine.ID)
 	}
 	runtime.UnlockOSThread()
@@ -87,31 +107,49 @@ func (p *Pin) Release() bool {
 }
 
 // cpu reads the pinned thread's CPU clock, from any goroutine if the system can.
-func (p *Pin) cpu() (int64, bool) {
-	if p.Thread == 0 && p.Mine() {
+func (p *Pin) cpu(mine bool) (int64, bool) {
+	switch {
+	case mine:
 		return ownCPU()
-	}
-	if p.goroutine.Exited() {
+	case p.goroutine.Exited():
 		return 0, false
 	}
-	return threadCPU(p.Thread)
+	return threadCPU(p.thread.id)
+}
+
+// Coarse reports whether the thread clock moves only at the kernel's tick, as
+// under gVisor, whatever resolution it claims.
+var Coarse = sync.OnceValue(func() bool { return isCoarse(ownCPU) })
+
+// isCoarse looks for a run of readings that are all the same. They take several
+// microseconds of CPU time themselves, and a tick cannot fall in both runs.
+func isCoarse(read func() (int64, bool)) bool {
+	const runs, readings = 2, 32
+	for range runs {
+		first, _ := read()
+		same := 0
+		for ; same < readings; same++ {
+			if now, _ := read(); now != first {
+				break
+			}
+		}
+		if same == readings {
+			return true
+		}
+	}
+	return false
 }
 
 // CallCost measures one system call for a thread's CPU time.
-var CallCost = sync.OnceValue(func() time.Duration { return cost(func() { ownCPU() }) })
-
-// KernelWallCost measures one system call for wall time.
-var KernelWallCost = sync.OnceValue(func() time.Duration { return cost(func() { kernelWall() }) })
-
-func cost(f func()) time.Duration {
-	const calls = 4
-	best := time.Hour
-	for range 4 {
-		start := time.Now()
+var CallCost = sync.OnceValue(func() time.Duration {
+	const rounds, calls = 4, 4
+	best := int64(never)
+	for range rounds {
+		start := monotonic()
 		for range calls {
-			f()
+			ownCPU()
 		}
-		best = min(best, time.Since(start)/calls)
+		best = min(best, (monotonic()-start)/calls)
 	}
-	return best
-}
+	return time.Duration(best)
+})

@@ -21,11 +21,13 @@ const (
 	maxPairTicks = 1000
 )
 
-var processStart = time.Now()
-
-func monotonic() int64 { return int64(time.Since(processStart)) }
-
-var trustTSC = sync.OnceValue(func() bool { return arch.HasTSC && kernelTrustsTSC() })
+var trustTSC = sync.OnceValue(func() bool {
+	if !arch.HasTSC || !kernelTrustsTSC() {
+		return false
+	}
+	arch.UseTSC()
+	return true
+})
 
 var calibration struct {
 	current atomic.Uint64 // rate<<32 | window in ticks

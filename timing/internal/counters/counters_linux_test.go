@@ -1,8 +1,10 @@
 package counters
 
 import (
+	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,8 +15,6 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-type totals = [labels.NumMetrics]int64
-
 func pin(t testing.TB) {
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
@@ -22,29 +22,33 @@ func pin(t testing.TB) {
 
 func open(t testing.TB, metrics labels.Metrics) *Set {
 	pin(t)
-	s, err := Open(metrics)
+	s, err := Open(slices.Collect(metrics.All()))
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
 
 // openSoftware counts page faults through the code that counts cycles.
-func openSoftware(t testing.TB) *Set {
+func openSoftware(t testing.TB) *Set { return openSoftwareOn(t, anyCPU) }
+
+func openSoftwareOn(t testing.TB, cpu int) *Set {
 	s := open(t, 1<<labels.PageFaults)
-	err := s.thread.openEvent(labels.Cycles, unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_PAGE_FAULTS)
+	err := s.thread.openEvent(labels.Cycles, unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_PAGE_FAULTS, cpu)
 	if err != nil {
 		t.Skip(err)
 	}
+	s.metrics |= 1 << labels.Cycles
 	return s
 }
 
-func during(t *testing.T, s *Set, work func()) (delta totals) {
-	var before totals
+func during(t *testing.T, s *Set, work func()) map[labels.Metric]int64 {
+	var before, after Reading
 	require.True(t, s.Read(&before))
 	work()
-	require.True(t, s.Read(&delta))
-	for m := range delta {
-		delta[m] -= before[m]
+	require.True(t, s.Read(&after))
+	totals, delta := s.Between(&before, &after), map[labels.Metric]int64{}
+	for m := range totals.Metrics.All() {
+		delta[m] = int64(totals.Values[len(delta)])
 	}
 	return delta
 }
@@ -88,15 +92,37 @@ func TestOtherThreadsAreNotCounted(t *testing.T) {
 	assert.Less(t, delta[labels.Cycles], int64(2000))
 }
 
-func TestReadStoresOnlyItsMetrics(t *testing.T) {
-	var got totals
-	for m := range got {
-		got[m] = -1
+func TestOnlyItsMetricsAreCounted(t *testing.T) {
+	delta := during(t, open(t, 1<<labels.VoluntarySwitches), func() { touch(t, 10) })
+	assert.Equal(t, []labels.Metric{labels.VoluntarySwitches}, slices.Collect(maps.Keys(delta)))
+}
+
+// An event that is tied to one processor stops and starts as the thread moves, as
+// a hardware counter does on a processor with two kinds of core.
+func TestAVisitToAnotherCoreCostsOnlyThatSpanItsCounts(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var allowed unix.CPUSet
+	require.NoError(t, unix.SchedGetaffinity(0, &allowed))
+	defer func() { require.NoError(t, unix.SchedSetaffinity(0, &allowed)) }()
+	if !allowed.IsSet(0) || !allowed.IsSet(1) {
+		t.Skip("this needs processors 0 and 1")
 	}
-	require.True(t, open(t, 1<<labels.VoluntarySwitches).Read(&got))
-	for m := range labels.NumMetrics {
-		assert.Equal(t, m == labels.VoluntarySwitches, got[m] >= 0, m)
+	moveTo := func(cpu int) {
+		var only unix.CPUSet
+		only.Set(cpu)
+		require.NoError(t, unix.SchedSetaffinity(0, &only))
 	}
+	moveTo(0)
+	s := openSoftwareOn(t, 0)
+	visit := during(t, s, func() {
+		moveTo(1)
+		touch(t, 100)
+		moveTo(0)
+	})
+	assert.NotContains(t, visit, labels.Cycles)
+	assert.GreaterOrEqual(t, visit[labels.PageFaults], int64(100))
+	assert.GreaterOrEqual(t, during(t, s, func() { touch(t, 100) })[labels.Cycles], int64(100))
 }
 
 func TestSoftwareEventAgreesWithRusage(t *testing.T) {
@@ -105,33 +131,31 @@ func TestSoftwareEventAgreesWithRusage(t *testing.T) {
 	assert.GreaterOrEqual(t, delta[labels.Cycles], int64(1000))
 	assert.InDelta(t, delta[labels.PageFaults], delta[labels.Cycles], 50)
 
-	var dst totals
+	var dst Reading
 	assert.Zero(t, testing.AllocsPerRun(100, func() { s.Read(&dst) }))
 }
 
 func TestHardwareCountsOrSaysWhyNot(t *testing.T) {
 	pin(t)
-	s, err := Open(fromPerf | fromRusage)
+	s, err := Open(slices.Collect((fromPerf | fromRusage).All()))
 	if err != nil {
 		assert.Regexp(t, `^cannot count (cycles|instructions): .*(counter|perf events)`, err.Error())
 		return
 	}
 	defer s.Close()
-	var before, after totals
-	s.Read(&before)
-	touch(t, 1000)
-	if !s.Read(&after) {
+	delta := during(t, s, func() { touch(t, 1000) })
+	if _, counted := delta[labels.Cycles]; !counted {
 		t.Skip("the kernel took the counters away")
 	}
-	assert.Greater(t, after[labels.Instructions]-before[labels.Instructions], int64(1000))
-	assert.Greater(t, after[labels.Cycles], before[labels.Cycles])
+	assert.Greater(t, delta[labels.Instructions], int64(1000))
+	assert.Positive(t, delta[labels.Cycles])
 }
 
 func TestExplain(t *testing.T) {
 	for errno, cause := range map[unix.Errno]string{
 		unix.ENOENT: "no such hardware counter",
 		unix.EACCES: "perf_event_paranoid",
-		unix.EPERM:  "seccomp",
+		unix.EPERM:  "refused",
 		unix.ENOSYS: "no perf events",
 		unix.EMFILE: "too many open files",
 	} {
@@ -142,35 +166,24 @@ func TestExplain(t *testing.T) {
 
 // A pipe stands in for the event's descriptor, to give what only a busy
 // processor would.
-func TestLostCountsAreNeverTrustedAgain(t *testing.T) {
+func TestACounterThatFailedIsNeverReadAgain(t *testing.T) {
 	whole := []byte{0: 7, 8: 9, 16: 9, 23: 0}
-	for name, lost := range map[string][]byte{
-		"multiplexed": {0: 7, 8: 9, 16: 5, 23: 0},
-		"evicted":     nil,
-	} {
-		t.Run(name, func(t *testing.T) {
-			var pipe [2]int
-			require.NoError(t, unix.Pipe2(pipe[:], unix.O_NONBLOCK))
-			defer unix.Close(pipe[1])
-			s := &Set{thread: thread{events: []*event{{fd: pipe[0]}}}}
-			read := func(data []byte) bool {
-				_, err := unix.Write(pipe[1], data)
-				require.NoError(t, err)
-				return s.Read(new(totals))
-			}
-			assert.True(t, read(whole))
-			assert.False(t, read(lost))
-			assert.False(t, s.Read(new(totals)))
-			_, err := unix.Write(pipe[1], whole)
-			assert.ErrorIs(t, err, unix.EPIPE, "the descriptor is given back")
-		})
-	}
+	var pipe [2]int
+	require.NoError(t, unix.Pipe2(pipe[:], unix.O_NONBLOCK))
+	defer unix.Close(pipe[1])
+	s := &Set{thread: thread{events: []*event{{metric: labels.Cycles, fd: pipe[0]}}}}
+	_, err := unix.Write(pipe[1], whole)
+	require.NoError(t, err)
+	assert.True(t, s.Read(new(Reading)))
+	assert.False(t, s.Read(new(Reading)))
+	_, err = unix.Write(pipe[1], whole)
+	assert.ErrorIs(t, err, unix.EPIPE, "the descriptor is given back")
 }
 
 func TestCloseFromAnotherThread(t *testing.T) {
 	s := openSoftware(t)
 	go s.Close()
-	for s.Read(new(totals)) {
+	for s.Read(new(Reading)) {
 		runtime.Gosched()
 	}
 	assert.Empty(t, s.thread.events)
@@ -181,7 +194,7 @@ func TestCloseAfterTheThreadExits(t *testing.T) {
 	opened := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-		opened <- s.thread.openEvent(labels.Cycles, unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_TASK_CLOCK)
+		opened <- s.thread.openEvent(labels.Cycles, unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_TASK_CLOCK, anyCPU)
 	}()
 	if err := <-opened; err != nil {
 		t.Skip(err)
@@ -242,7 +255,7 @@ func TestReadPageLeavesTheRegisterAloneUnlessAllowed(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	s := open(b, fromRusage)
-	var dst totals
+	var dst Reading
 	for b.Loop() {
 		s.Read(&dst)
 	}

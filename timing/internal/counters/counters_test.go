@@ -11,10 +11,8 @@ import (
 )
 
 func TestOtherMetricsAreRefused(t *testing.T) {
-	for metrics, name := range map[labels.Metrics]string{
-		1 << labels.Running:                      "running",
-		1<<labels.PageFaults | 1<<labels.GCPause: "gc_pause",
-		1 << 31:                                  "unknown",
+	for name, metrics := range map[string][]labels.Metric{
+		"running": {labels.Running}, "gc_pause": {labels.PageFaults, labels.GCPause}, "unknown": {200},
 	} {
 		s, err := Open(metrics)
 		assert.Nil(t, s)
@@ -27,7 +25,7 @@ func TestOtherSystemsAreRefused(t *testing.T) {
 	if runtime.GOOS == "linux" {
 		t.Skip("Linux has counters")
 	}
-	_, err := Open(1 << labels.PageFaults)
+	_, err := Open([]labels.Metric{labels.PageFaults})
 	assert.ErrorIs(t, err, errors.ErrUnsupported)
 	assert.ErrorContains(t, err, runtime.GOOS)
 }

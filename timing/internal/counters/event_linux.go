@@ -23,10 +23,26 @@ type event struct {
 }
 
 // A reading is what read(2) returns for the format that openEvent asks for.
-// The count is whole only if the event ran for as long as it was enabled.
+// The event missed whatever the thread did while it was enabled and not running,
+// as on the kind of core that a hybrid processor does not count it on.
 type reading struct{ count, enabled, running uint64 }
 
-func openEvent(m labels.Metric, kind uint32, config uint64) (*event, error) {
+// errFiltered is the refusal under a seccomp filter. A filter may answer an unusual
+// system call by killing the process, as systemd's does by default, and there is
+// no way to ask it first.
+var errFiltered = errors.New("perf events are not tried under a seccomp filter, which might end the program for it")
+
+func filtered() bool {
+	mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	return err == nil && mode != 0
+}
+
+const anyCPU = -1
+
+func openEvent(m labels.Metric, kind uint32, config uint64, cpu int) (*event, error) {
+	if filtered() {
+		return nil, errFiltered
+	}
 	attr := unix.PerfEventAttr{
 		Type:        kind,
 		Size:        unix.PERF_ATTR_SIZE_VER0,
@@ -35,8 +51,8 @@ func openEvent(m labels.Metric, kind uint32, config uint64) (*event, error) {
 		// A pinned event takes no turns with others: it counts, or it fails.
 		Bits: unix.PerfBitPinned | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
 	}
-	const thisThread, anyCPU, noGroup = 0, -1, -1
-	fd, err := unix.PerfEventOpen(&attr, thisThread, anyCPU, noGroup, unix.PERF_FLAG_FD_CLOEXEC)
+	const thisThread, noGroup = 0, -1
+	fd, err := unix.PerfEventOpen(&attr, thisThread, cpu, noGroup, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -61,8 +77,7 @@ func explain(errno error) error {
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENODEV), errors.Is(err, unix.EOPNOTSUPP):
 		return fmt.Errorf("this machine has no such hardware counter; many virtual machines have none (%w)", err)
 	case errors.Is(err, os.ErrPermission):
-		return fmt.Errorf("perf events are refused, by kernel.perf_event_paranoid above 2 "+
-			"or by a container's seccomp profile (%w)", err)
+		return fmt.Errorf("perf events are refused, as by kernel.perf_event_paranoid above 2 (%w)", err)
 	case errors.Is(err, unix.ENOSYS):
 		return fmt.Errorf("this kernel has no perf events (%w)", err)
 	}
@@ -73,8 +88,7 @@ func (e *event) page() *unix.PerfEventMmapPage {
 	return (*unix.PerfEventMmapPage)(unsafe.Pointer(&e.mapped[0]))
 }
 
-func (e *event) read() (count int64, ok bool) {
-	var r reading
+func (e *event) read() (r reading, ok bool) {
 	if e.mapped != nil {
 		r, ok = readPage(e.page(), rdpmc)
 	}
@@ -83,7 +97,7 @@ func (e *event) read() (count int64, ok bool) {
 		n, _, _ := unix.RawSyscall(unix.SYS_READ, uintptr(e.fd), uintptr(unsafe.Pointer(&r)), unsafe.Sizeof(r))
 		ok = n == unsafe.Sizeof(r)
 	}
-	return int64(r.count), ok && r.enabled == r.running
+	return r, ok
 }
 
 // readPage reads an event without a system call, and reports whether it could.

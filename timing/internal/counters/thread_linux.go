@@ -16,29 +16,31 @@ type thread struct {
 func (t *thread) open(m labels.Metric) error {
 	switch m {
 	case labels.Cycles:
-		return t.openEvent(m, unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CPU_CYCLES)
+		return t.openEvent(m, unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CPU_CYCLES, anyCPU)
 	case labels.Instructions:
-		return t.openEvent(m, unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS)
+		return t.openEvent(m, unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_INSTRUCTIONS, anyCPU)
 	}
 	t.usage |= 1 << m
 	return os.NewSyscallError("getrusage", unix.Getrusage(unix.RUSAGE_THREAD, new(unix.Rusage)))
 }
 
-func (t *thread) openEvent(m labels.Metric, kind uint32, config uint64) error {
-	e, err := openEvent(m, kind, config)
+func (t *thread) openEvent(m labels.Metric, kind uint32, config uint64, cpu int) error {
+	e, err := openEvent(m, kind, config, cpu)
 	if err == nil {
 		t.events = append(t.events, e)
 	}
 	return err
 }
 
-func (t *thread) read(dst *[labels.NumMetrics]int64) bool {
+func (t *thread) read(dst *Reading) bool {
+	dst.missed = 0
 	for _, e := range t.events {
-		count, ok := e.read()
+		r, ok := e.read()
 		if !ok {
 			return false
 		}
-		dst[e.metric] = count
+		dst.set(e.metric, int64(r.count))
+		dst.missed += r.enabled - r.running
 	}
 	if t.usage == 0 {
 		return true
@@ -47,15 +49,9 @@ func (t *thread) read(dst *[labels.NumMetrics]int64) bool {
 	if unix.Getrusage(unix.RUSAGE_THREAD, &u) != nil {
 		return false
 	}
-	if t.usage.Has(labels.PageFaults) {
-		dst[labels.PageFaults] = wide(u.Minflt) + wide(u.Majflt)
-	}
-	if t.usage.Has(labels.VoluntarySwitches) {
-		dst[labels.VoluntarySwitches] = wide(u.Nvcsw)
-	}
-	if t.usage.Has(labels.InvoluntarySwitches) {
-		dst[labels.InvoluntarySwitches] = wide(u.Nivcsw)
-	}
+	dst.set(labels.PageFaults, wide(u.Minflt)+wide(u.Majflt))
+	dst.set(labels.VoluntarySwitches, wide(u.Nvcsw))
+	dst.set(labels.InvoluntarySwitches, wide(u.Nivcsw))
 	return true
 }
 

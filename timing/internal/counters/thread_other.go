@@ -16,6 +16,6 @@ func (*thread) open(labels.Metric) error {
 	return fmt.Errorf("a thread's counters need Linux, not %s: %w", runtime.GOOS, errors.ErrUnsupported)
 }
 
-func (*thread) read(*[labels.NumMetrics]int64) bool { return true }
+func (*thread) read(*Reading) bool { return true }
 
 func (*thread) close() {}

@@ -2,8 +2,6 @@ package store
 
 import (
 	"errors"
-	"runtime/debug"
-	"sync"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
@@ -36,19 +34,15 @@ func (c *Chunk) Used() int { return c.pos }
 // In reports whether c holds a part of seg.
 func (c *Chunk) In(seg *Segment) bool { return c.segment == seg }
 
-// Mapped reports whether c is in a file.
-func (c *Chunk) Mapped() bool { return c.mapped }
+// IsMapped reports whether c is in a file.
+func (c *Chunk) IsMapped() bool { return c.mapped }
 
-// PutWord appends the low n bytes of w, whose others are zero, if 8 bytes are
+// PutWord appends the low n bytes of w, whose others are zero. At least 8 must be
 // free. If c is mapped, the caller must guard against a fault.
-func (c *Chunk) PutWord(w uint64, n int) bool {
-	b, pos := c.buf, c.pos
-	if len(b)-pos < 8 {
-		return false
-	}
-	arch.Append(b, pos, w, wire.UsedOffset, pos+n-wire.ChunkHeaderSize)
-	c.pos = pos + n
-	return true
+func (c *Chunk) PutWord(w uint64, n int) {
+	end := c.pos + n
+	arch.Append(c.buf, c.pos, w, wire.UsedOffset, end-wire.ChunkHeaderSize)
+	c.pos = end
 }
 
 // publish makes n bytes just written a part of the file.
@@ -63,24 +57,10 @@ func (c *Chunk) Put(b []byte) bool {
 		c.pos += copy(c.buf[c.pos:], b)
 		return true
 	}
-	return guard(func() {
+	return arch.Guard(c.buf, func() {
 		copy(c.buf[c.pos:], b)
 		c.publish(len(b))
 	})
-}
-
-// guard runs f, and reports false if it touched memory that is gone. The
-// setting is the goroutine's own, so it is put back.
-func guard(f func()) (ok bool) {
-	old := debug.SetPanicOnFault(true)
-	defer func() {
-		debug.SetPanicOnFault(old)
-		if !ok {
-			_ = recover()
-		}
-	}()
-	f()
-	return true
 }
 
 // Open gives a sealed c room for need bytes at least, and about want. It fails
@@ -124,9 +104,9 @@ func (s *Store) Lost() {
 // minRest is the least room that is worth keeping after sealing early.
 const minRest = 96
 
-// Seal closes c, in which the spans from first up to next began. With keep, c
-// holds on to the room that is left, for its next Open.
-func (s *Store) Seal(c *Chunk, first, next labels.SpanID, keep bool) {
+// Seal closes c, which index describes. With keep, c holds on to the room that is
+// left, for its next Open.
+func (s *Store) Seal(c *Chunk, index Index, keep bool) {
 	if c.segment == nil || c.buf == nil && keep {
 		return
 	}
@@ -141,13 +121,13 @@ func (s *Store) Seal(c *Chunk, first, next labels.SpanID, keep bool) {
 				wire.SplitChunk(c.buf, end)
 			}
 		})
+		e.describe(index)
 		c.at += end
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c.buf != nil {
-		e.ownID = next
-		s.append(e, int64(next-first))
+		s.append(e)
 	}
 	c.buf, c.pos = nil, 0
 	if !keep || c.rest == nil {
@@ -157,7 +137,7 @@ func (s *Store) Seal(c *Chunk, first, next labels.SpanID, keep bool) {
 
 func (s *Store) sealRest(c *Chunk) {
 	if c.rest != nil && c.mapped {
-		guard(func() { wire.SealChunk(c.rest, 0) })
+		arch.Guard(c.rest, func() { wire.SealChunk(c.rest, 0) })
 	}
 	if c.segment != nil {
 		delete(c.segment.owners, c)
@@ -168,9 +148,9 @@ func (s *Store) sealRest(c *Chunk) {
 // seal calls finish and seals the chunk b, both under guard. A checksum of
 // what another program wrote there would pass it off as ours, so there is none.
 func (s *Store) seal(seg *Segment, at int, b []byte, kind wire.Kind, used int, finish func()) entry {
-	e := entry{segment: seg.number, used: int32(used), kind: kind}
+	e := entry{segment: seg.number, used: int32(used), kind: kind, inRing: seg.inRing}
 	if seg.offset == inHeap || s.file.isOurs() {
-		guard(func() {
+		arch.Guard(b, func() {
 			finish()
 			e.sum = wire.SealChunk(b, used)
 		})
@@ -185,91 +165,22 @@ func (s *Store) seal(seg *Segment, at int, b []byte, kind wire.Kind, used int, f
 
 // append adds a chunk to the log. One without a checksum was lost, and those who
 // read it will say so.
-func (s *Store) append(e entry, spans int64) {
+func (s *Store) append(e entry) {
 	if e.sum == 0 {
 		s.fail(errTruncated)
 	}
 	if e.used == 0 {
 		return
 	}
-	e.index, e.nextID = s.sealed, labels.SpanID(s.ids.Load()+1)
+	e.number, e.newestID = s.sealed, labels.SpanID(s.ids.Load())
 	s.sealed++
+	if s.stream != nil {
+		e.pastCap = !s.stream.push(e.kind, e.data, int64(e.next-e.first))
+	} else {
+		e.pastCap = e.inRing && s.file.ring.offset > 0
+	}
 	s.log = append(s.log, e)
 	if e.kind == wire.KindEvents {
 		s.chunks++
 	}
-	if s.stream != nil {
-		s.stream.push(e.kind, e.data, spans)
-	}
-}
-
-// Table adds records to the file's table. The caller may hold a track's lock.
-func (s *Store) Table(records []byte) {
-	for !s.tryTable(records) {
-		s.grow()
-	}
-}
-
-func (s *Store) tryTable(records []byte) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.mapped {
-		return true
-	}
-	size := wire.Align(wire.ChunkHeaderSize + len(records))
-	seg, at, b := s.file.carveTable(size)
-	if seg == nil {
-		if seg, at, b = s.carve(wire.KindTable, size, size, true); seg == nil {
-			return false
-		}
-	}
-	e := s.seal(seg, at, b, wire.KindTable, len(records), func() {
-		wire.OpenChunk(b, wire.KindTable)
-		copy(b[wire.ChunkHeaderSize:], records)
-	})
-	if e.sum == 0 {
-		s.fail(errTruncated)
-	}
-	return true
-}
-
-// A pieceWriter owns the chunk that Whole is filling. Its lock ranks as a track's.
-type pieceWriter struct {
-	sync.Mutex
-	chunk Chunk
-}
-
-// Vacate implements Owner.
-func (w *pieceWriter) Vacate(*Segment) {
-	w.Lock()
-	defer w.Unlock()
-}
-
-// Whole writes a sealed chunk to a growing file, unless that has failed. Tracks
-// do not wait while it is copied.
-func (s *Store) Whole(kind wire.Kind, payload []byte) {
-	w := &s.pieces
-	w.Lock()
-	defer w.Unlock()
-	c, size := &w.chunk, wire.Align(wire.ChunkHeaderSize+len(payload))
-	for c.segment == nil {
-		s.mu.Lock()
-		mapped := s.mapped
-		if mapped {
-			s.take(c, w, kind, size, size, true)
-		}
-		s.mu.Unlock()
-		if !mapped {
-			return
-		} else if c.segment == nil {
-			s.grow()
-		}
-	}
-	b := c.rest
-	e := s.seal(c.segment, c.at, b, kind, len(payload), func() { copy(b[wire.ChunkHeaderSize:], payload) })
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.append(e, 0)
-	c.rest = nil
-	s.sealRest(c)
 }

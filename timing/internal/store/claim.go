@@ -77,9 +77,7 @@ func vacate(f *os.File, mode *fs.FileMode) error {
 		return nil
 	}
 	*mode = stat.Mode().Perm()
-	var b [wire.HeaderSize]byte
-	n, _ := f.ReadAt(b[:], 0)
-	h, err := wire.ParseHeader(b[:n], stat.Size())
+	h, err := wire.ReadHeader(f, stat.Size())
 	if errors.Is(err, wire.ErrNotTrace) {
 		return errors.New("exists and is not a trace.bin, so it is not replaced")
 	}
@@ -89,7 +87,7 @@ func vacate(f *os.File, mode *fs.FileMode) error {
 	if err == nil && h.State == wire.StateClosed {
 		err = os.Remove(f.Name())
 	} else {
-		err = os.Rename(f.Name(), freeName(f.Name(), "unclosed-"+stat.ModTime().UTC().Format("20060102T150405")))
+		err = setAside(f.Name(), stat.ModTime())
 	}
 	if err != nil && !canMap {
 		return errInUse
@@ -97,14 +95,4 @@ func vacate(f *os.File, mode *fs.FileMode) error {
 		return err
 	}
 	return errMoved
-}
-
-func freeName(path, part string) string {
-	name := Beside(path, part)
-	for i := 2; ; i++ {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-		name = Beside(path, part+"-"+strconv.Itoa(i))
-	}
 }

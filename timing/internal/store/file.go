@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
@@ -11,136 +12,131 @@ import (
 )
 
 const (
-	// Segments of a growing file double from the first size to the last. Both
-	// are multiples of any page size, and hold the largest chunk but the first.
+	// Segments of a growing file are from the first size to the last. Both are
+	// multiples of any page size.
 	firstFileSegment = 64 << 10
 	fileSegment      = 2 << 20
-
-	// A closed file up to this size is copied to memory, so that it need not stay
-	// open for later snapshots.
-	smallFile = 1 << 20
 )
 
 // A file is a trace.bin that is mapped for writing. Store.mu guards it.
 type file struct {
 	*os.File
 	path   string
+	header wire.Header
 	fixed  string // the part of the header that never changes
-	header []byte // mapped; in a ring, all of the file
+	mapped []byte // the header
 	size   int64
-	end    int64    // as in the header
-	spare  *Segment // the next segment of a growing file
 
-	ring      wire.Ring
-	recycle   func(*Store, *Segment)
-	table     Segment // in a ring
-	freeBelow int64   // in a ring, the first segment that is not ready for use
-	saver     saver   // in a ring; Store.foldMu guards it
+	// While it grows.
+	end   int64    // as in the header
+	spare *Segment // the next segment
+	quota quota    // Store.growMu guards it
+	room  int64    // how much further it may grow
+
+	ring *ring // nil while it grows
 }
 
 // Create returns a store that records to a file at path or, if another recorder
-// is using that, beside it. ring is nil for a file that grows. Where files
-// cannot be mapped, the store streams to the file.
-func Create(path string, info labels.Info, ring *Ring) (*Store, string, error) {
-	mapped := new(file)
-	if ring != nil {
-		if err := ring.apply(mapped); err != nil {
-			return nil, "", err
-		}
+// is using that, beside it. Where files cannot be mapped, it streams to the file.
+func Create(path string, info labels.Info, limits Limits) (*Store, string, error) {
+	if err := limits.Check(); err != nil {
+		return nil, "", err
 	}
 	f, regular, err := claim(path)
 	if err != nil {
 		return nil, "", err
 	}
 	if !canMap || !regular {
-		if ring != nil {
-			return nil, "", errors.Join(fmt.Errorf("%s: a ring needs a regular file on a Unix system", path), f.Close())
+		if limits.Ring != nil {
+			return nil, "", errors.Join(fmt.Errorf("%s: %w", path, errRingNeedsFile), f.Close())
 		}
-		return Stream(f, info, func() error { return closeStreamed(f, regular) }), f.Name(), nil
+		return newStream(f, info, &streamedFile{File: f, regular: regular, quota: newQuota(f, limits)}), f.Name(), nil
 	}
 	s := New(info.Paths)
-	mapped.File, mapped.path = f, f.Name()
-	s.file, s.mapped = mapped, true
-	if err := s.file.start(info); err != nil {
-		s.file.unmap(s.file.header)
+	s.file, s.mapped = &file{File: f, path: f.Name(), quota: newQuota(f, limits)}, true
+	if err := s.file.start(info, limits); err != nil {
+		s.file.unmapAll(nil)
 		return nil, "", errors.Join(fmt.Errorf("creating %s: %w", f.Name(), err), os.Remove(f.Name()), f.Close())
 	}
-	s.Table(wire.AppendInfo(nil, info))
+	s.Table(wire.AppendMetrics(wire.AppendInfo(nil, info)))
 	return s, f.Name(), nil
 }
 
-// closeStreamed marks a file as whole, so that the next run may replace it.
-func closeStreamed(f *os.File, regular bool) (err error) {
-	if regular {
-		_, err = f.WriteAt([]byte{wire.StateClosed}, wire.StateOffset)
-	}
-	return errors.Join(err, f.Close())
-}
+var errRingNeedsFile = errors.New("a ring needs a regular file on a Unix system")
 
-func (f *file) start(info labels.Info) (err error) {
-	h := wire.Header{ID: info.ID, Start: info.Start.UnixNano(), Ring: f.ring}
-	if !f.isRing() {
-		h.End = wire.HeaderSize
+func (f *file) start(info labels.Info, limits Limits) (err error) {
+	f.header = wire.Header{ID: info.ID, Start: info.Start.UnixNano(), End: wire.HeaderSize}
+	if limits.Ring != nil {
+		f.header.Ring, f.header.End = ringOf(*limits.Ring), 0
+		f.ring, err = f.newRing(0, f.header.Ring, info.Paths)
+		f.size = int64(f.header.Ring)
+	} else {
+		f.spare, err = f.extend(0, firstFileSegment, f.header.Append(nil))
+		f.size, f.room = firstFileSegment, f.quota.cap/2
 	}
-	header := h.Append(nil)
-	f.fixed = string(header[:wire.EndOffset])
-	if _, err := f.WriteAt(header, 0); err != nil {
+	if err != nil {
 		return err
 	}
-	if f.isRing() {
-		return f.startRing(info.Paths)
-	}
-	if f.spare, err = f.extend(0, firstFileSegment); err != nil {
-		return err
-	}
-	f.size, f.spare.used = firstFileSegment, wire.HeaderSize
-	f.header, err = mapFile(f.File, 0, wire.HeaderSize)
+	f.fixed = string(f.header.Append(nil)[:wire.EndOffset])
+	f.mapped, err = mapFile(f.File, 0, wire.HeaderSize)
 	return err
 }
 
 var zeros [256 << 10]byte
 
-// extend adds a mapped segment at the end of the file. Writing zeros makes the
-// file system find the room now, when a full disk is an error and not a fault.
-func (f *file) extend(offset, size int64) (*Segment, error) {
-	for at := max(offset, wire.HeaderSize); at < offset+size; at += int64(len(zeros)) {
+// extend adds a mapped segment at the end of the file, which starts with header.
+// Writing zeros makes the file system find the room now, when a full disk is an
+// error and not a fault.
+func (f *file) extend(offset, size int64, header []byte) (_ *Segment, err error) {
+	defer func() {
+		if err != nil {
+			_ = f.Truncate(offset) // the disk's last bytes are the program's
+		}
+	}()
+	if _, err := f.WriteAt(header, offset); err != nil {
+		return nil, err
+	}
+	for at := offset + int64(len(header)); at < offset+size; at += int64(len(zeros)) {
 		if _, err := f.WriteAt(zeros[:min(offset+size-at, int64(len(zeros)))], at); err != nil {
 			return nil, err
 		}
 	}
 	buf, err := mapFile(f.File, offset, size)
-	return &Segment{buf: buf, offset: offset}, err
-}
-
-func (f *file) unmap(b []byte) {
-	if b != nil {
-		unmapFile(b)
+	if err != nil {
+		return nil, err
 	}
+	return &Segment{buf: buf, offset: offset, used: len(header)}, nil
 }
 
 // next hands out the segment with the given number, if it is ready.
 func (f *file) next(number int64) (seg *Segment) {
-	if f.isRing() {
-		return f.ringSegment(number)
+	if f.spare == nil && f.ring != nil {
+		return f.ring.segment(number)
 	}
 	seg, f.spare = f.spare, nil
 	return seg
 }
 
-func (f *file) setEnd(seg *Segment) {
-	if f.end = seg.offset + int64(seg.used); f.isRing() {
-		f.end = seg.number*f.ring.SegmentSize() + int64(seg.used)
+// publish stores a word of a header, and reports false if the file is gone.
+func publish(header []byte, offset int, word uint64) bool {
+	return arch.Guard(header, func() { arch.Publish64((*[8]byte)(header[offset:]), word) })
+}
+
+func (f *file) setEnd(seg *Segment) bool {
+	if seg.inRing {
+		return f.ring.setEnd(seg)
 	}
-	arch.Publish64((*[8]byte)(f.header[wire.EndOffset:]), wire.EndWord(f.end))
+	f.end = seg.offset + int64(seg.used)
+	return publish(f.mapped, wire.EndOffset, wire.CheckedWord(f.end))
 }
 
 // setState leaves alone a file that now holds something else.
 func (f *file) setState(state uint64) bool {
-	return f.isOurs() && guard(func() { arch.Publish64((*[8]byte)(f.header[wire.StateOffset:]), state) })
+	return f.isOurs() && publish(f.mapped, wire.StateOffset, state)
 }
 
 func (f *file) isOurs() (ours bool) {
-	guard(func() { ours = string(f.header[:wire.EndOffset]) == f.fixed })
+	arch.Guard(f.mapped, func() { ours = string(f.mapped[:wire.EndOffset]) == f.fixed })
 	return ours
 }
 
@@ -168,64 +164,8 @@ func (s *Store) fileSize() (size int64, mapped bool) {
 	return s.file.size, true
 }
 
-// wantsSpare reports whether to grow the file ahead of need. A short recording
-// never leaves its first segment, so that one gets no spare.
-func (s *Store) wantsSpare() bool {
-	return s.mapped && !s.file.isRing() && s.file.spare == nil && s.numbered > 1
-}
-
-func (s *Store) growAhead() {
-	s.mu.Lock()
-	wanted := s.wantsSpare()
-	s.mu.Unlock()
-	if wanted {
-		s.grow()
-	}
-}
-
-// grow gives a growing file a spare segment, or fails the file.
-func (s *Store) grow() {
-	f := s.file
-	if f == nil || f.isRing() {
-		return
-	}
-	s.growMu.Lock()
-	defer s.growMu.Unlock()
-	s.mu.Lock()
-	needed := s.mapped && f.spare == nil
-	s.mu.Unlock()
-	if !needed {
-		return
-	}
-	var seg *Segment
-	err := f.check(f.size)
-	if err == nil {
-		seg, err = f.extend(f.size, min(f.size, fileSegment))
-	}
-	if err == nil {
-		prefault(seg.buf)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil {
-		s.fail(err)
-		return
-	}
-	f.spare = seg
-	f.size += int64(len(seg.buf))
-}
-
-// releaseMapped follows the retiring of a segment of the file.
-func (s *Store) releaseMapped(seg *Segment) {
-	if s.file.isRing() {
-		s.file.recycle(s, seg)
-	} else {
-		s.file.unmap(seg.buf)
-	}
-}
-
-// closeFile holds all of the store's locks.
-func (s *Store) closeFile() {
+// finishFile holds all of the store's locks.
+func (s *Store) finishFile() {
 	f := s.file
 	if s.mapped {
 		if err := f.check(f.size); err != nil {
@@ -234,26 +174,71 @@ func (s *Store) closeFile() {
 			s.fail(errTruncated)
 		}
 	}
-	for _, seg := range append(s.segments, f.spare) {
-		if seg != nil && seg.offset != inHeap && !f.isRing() {
-			f.unmap(seg.buf)
-		}
-	}
-	if s.mapped && !f.isRing() {
+	f.unmapAll(s.segments)
+	if s.mapped && f.ring == nil {
 		if err := f.Truncate(f.end); err != nil {
-			s.fail(err)
+			s.err = errors.Join(s.err, err)
 		}
 	}
-	f.unmap(f.header)
-	s.segments, s.mapped, f.spare, f.header = nil, false, nil, nil
+	s.segments, s.mapped = nil, false
 	unlock(f.File)
-	if f.end > smallFile {
-		return // the collector closes it, once the recorder is unreachable
+}
+
+func (f *file) unmapAll(segments []*Segment) {
+	for _, seg := range append(segments, f.spare) {
+		if seg != nil && seg.offset != inHeap && !seg.inRing {
+			unmapFile(seg.buf)
+		}
 	}
-	for i, e := range s.log {
-		s.log[i].data = s.payload(e, new([]byte))
+	if f.ring != nil {
+		unmapFile(f.ring.mapped)
 	}
-	if err := f.Close(); err != nil {
+	if f.mapped != nil {
+		unmapFile(f.mapped)
+	}
+	f.spare, f.mapped = nil, nil
+}
+
+// releaseFile closes the file. Snapshots work afterwards, so its newest events are
+// copied to memory and the others folded. A program that is about to exit should
+// not wait for much of that, so a large file is released by a goroutine.
+func (s *Store) releaseFile() {
+	if s.file == nil {
+		return
+	}
+	s.mu.Lock()
+	size := sizeOf(s.log)
+	s.mu.Unlock()
+	if size <= 2*maxWindow {
+		s.foldAndRelease(size)
+	} else {
+		go s.foldAndRelease(size)
+	}
+}
+
+func (s *Store) foldAndRelease(size int64) {
+	s.foldMu.Lock()
+	defer s.foldMu.Unlock()
+	s.mu.Lock()
+	entries := s.log
+	s.mu.Unlock()
+	for ; size > maxWindow; entries = entries[1:] {
+		s.foldIntoBase(entries[0])
+		size -= int64(entries[0].used)
+	}
+	copies := slices.Clone(entries)
+	room := allocateFor(s, int(size))
+	for i, e := range copies {
+		scratch := room[:0:e.used]
+		copies[i].data, room = e.payload(s.file, &scratch), room[e.used:]
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.log[:len(s.log)-len(copies)] {
+		s.foldedID = max(s.foldedID, e.next)
+	}
+	s.log = copies
+	if err := s.file.Close(); err != nil {
 		s.fail(err)
 	}
 }

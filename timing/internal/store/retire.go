@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/timingview/timingview/internal/events"
-	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
+	"github.com/timingview/timingview/timing/tree"
 )
 
 // mappedSegments is how many segments of a growing file stay mapped.
@@ -46,7 +46,7 @@ func (s *Store) surplus() bool {
 		return false
 	case !s.mapped:
 		return s.heapBytes > History || s.segments[0].offset != inHeap
-	case s.file.isRing():
+	case s.segments[0].inRing:
 		return int64(len(s.segments)) > wire.RingSegments-ringSlack
 	}
 	return len(s.segments) > mappedSegments
@@ -57,7 +57,7 @@ func (s *Store) MakeRoom() {
 	s.grow()
 	s.retire(func() bool {
 		if s.mapped {
-			return s.file.isRing() && s.numbered >= s.file.freeBelow
+			return s.file.ring.isFull(s.numbered)
 		}
 		return s.surplus() && s.overdrawn()
 	})
@@ -91,12 +91,15 @@ func (s *Store) retire(due func() bool) bool {
 	for _, e := range s.takeFromLog(seg) {
 		s.foldIntoBase(e)
 	}
-	if seg.offset != inHeap {
-		s.releaseMapped(seg)
+	if seg.inRing {
+		s.recycle(seg)
+	} else if seg.offset != inHeap {
+		unmapFile(seg.buf)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.segments = slices.Delete(s.segments, 0, 1)
+	s.spared.dropReleased()
 	if seg.offset == inHeap {
 		s.heapBytes -= len(seg.buf)
 		if len(seg.buf) == heapSegment && s.copying == 0 && len(s.recycled)*heapSegment < heapLimit-History {
@@ -111,11 +114,11 @@ func (s *Store) takeFromLog(seg *Segment) (taken []entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := seg.number
-	if seg.offset != inHeap && !s.file.isRing() {
-		if len(s.log) < maxLog {
-			return nil
-		}
-		last = min(last, s.log[logStep].segment)
+	if seg.offset != inHeap && !seg.inRing {
+		last = min(last, s.lastToFold())
+	}
+	if last < 0 {
+		return nil
 	}
 	// A slow track's newest events may lie in the oldest segment. In memory they
 	// are copied and wait for their turn, or a subtree would lack them.
@@ -125,9 +128,9 @@ func (s *Store) takeFromLog(seg *Segment) (taken []entry) {
 	}
 	kept := s.log[:0]
 	for _, e := range s.log {
-		if e.segment <= last && e.index < young {
+		if e.segment <= last && e.number < young {
 			taken = append(taken, e)
-			s.foldedID = max(s.foldedID, e.ownID)
+			s.leaveLog(e)
 			continue
 		}
 		if e.segment == seg.number {
@@ -140,41 +143,48 @@ func (s *Store) takeFromLog(seg *Segment) (taken []entry) {
 	return taken
 }
 
+// lastToFold returns the newest segment of a growing file that is due to be folded,
+// or -1. As a rule none is, which keeps spans cheap. But the log must stay small,
+// and the base must have caught up by the time that the file reaches its cap.
+func (s *Store) lastToFold() int64 {
+	last := int64(-1)
+	if len(s.log) >= maxLog {
+		last = s.log[logStep].segment
+	}
+	for _, e := range s.log {
+		if e.offset >= s.file.size-s.file.room {
+			break
+		}
+		last = max(last, e.segment)
+	}
+	return last
+}
+
+// leaveLog takes note of an entry that is about to be folded.
+func (s *Store) leaveLog(e entry) {
+	s.foldedID = max(s.foldedID, e.next)
+	if e.isHeld() {
+		s.spared.add(s.withOwnBytes(e))
+	}
+}
+
 // foldIntoBase also gives the chunk to the views that have yet to see it.
 func (s *Store) foldIntoBase(e entry) {
 	var sink labels.Sink = &s.base
+	s.noteCapTime(e, s.decoder)
+	if e.pastCap {
+		if s.pastCap == nil {
+			s.pastCap = new(tree.Fold)
+		}
+		sink = &events.Tee{sink, s.pastCap}
+	}
 	for v := range s.views {
-		if e.index >= v.next {
+		if e.number >= v.next {
 			v.overtaken = true
 			if v.wasReset {
 				sink = &events.Tee{sink, v.sink()}
 			}
 		}
 	}
-	s.decode(s.decoder, e, &s.scratch, sink)
+	e.decode(s.decoder, s.reader(), &s.scratch, sink)
 }
-
-// payload returns a chunk's bytes, or nil if the file no longer has them.
-func (s *Store) payload(e entry, scratch *[]byte) []byte {
-	if e.data != nil {
-		return e.data
-	}
-	b := slices.Grow((*scratch)[:0], int(e.used))[:e.used]
-	*scratch = b
-	if _, err := s.file.ReadAt(b, e.offset); err != nil || wire.Checksum(e.kind, b) != e.sum {
-		return nil
-	}
-	return b
-}
-
-func (s *Store) decode(d *wire.Decoder, e entry, scratch *[]byte, sink labels.Sink) {
-	if e.kind != wire.KindEvents {
-		return
-	}
-	if b := s.payload(e, scratch); b == nil || !d.Events(b, false, sink) {
-		noteLostBytes.Send(sink, "", int64(e.used))
-	}
-}
-
-var noteLostBytes = notes.Define("bytes-lost",
-	"byte of events was lost from the file", "bytes of events were lost from the file")

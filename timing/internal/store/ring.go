@@ -1,13 +1,13 @@
 package store
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -21,80 +21,93 @@ const (
 	// In the table, such a pair takes at most this much besides its name.
 	tableBytesPerPath = 80
 	tableReserve      = 8 << 10 // for the records that are not paths
+
+	// prefaulted bounds how much of a new ring is made ready for its first lap.
+	prefaulted = 64 << 20
 )
 
-// A Ring asks Create for a file of fixed size.
-type Ring struct {
-	size int64
-	// Only NewRing names the code for checkpoints, so that only programs with a
-	// ring link it.
-	recycle func(*Store, *Segment)
+// A ring is the whole of a file, or the end of one that has reached its limit.
+// Either way it starts with a header of its own.
+type ring struct {
+	wire.Ring
+	offset    int64
+	mapped    []byte
+	table     Segment
+	first     int64 // the store's number for its segment 0, or -1 before that is taken
+	freeBelow int64 // its first segment that is not ready for use
+
+	// Store.foldMu guards these.
+	records, chunk []byte
+	level          int  // of the last checkpoint: how much it had to leave out
+	partial        bool // it did not list every open span
+	kept           keptChunks
 }
 
-// NewRing returns a ring of at most size bytes.
-func NewRing(size int64) *Ring { return &Ring{size, (*Store).recycleRing} }
-
-func (r *Ring) apply(f *file) error {
-	f.ring, f.recycle = wire.Ring(r.size-r.size%wire.RingUnit), r.recycle
-	if !f.ring.Valid() || r.size > wire.MaxRing {
-		return fmt.Errorf("a ring of %d bytes: the size must be from 1 MiB to 4 GiB", max(r.size, 0))
-	}
-	return nil
-}
-
-func (f *file) isRing() bool { return f.ring != 0 }
-
-// prefaulted bounds how much of a new ring is made ready for its first lap.
-const prefaulted = 64 << 20
-
-func (f *file) startRing(paths *labels.Paths) error {
-	all, err := f.extend(0, int64(f.ring))
+func (f *file) newRing(offset int64, size wire.Ring, paths *labels.Paths) (*ring, error) {
+	header := f.header
+	header.Ring, header.End = size, 0
+	all, err := f.extend(offset, int64(size), header.Append(nil))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f.header, f.size, f.freeBelow = all.buf, int64(f.ring), wire.RingSegments
-	f.table = Segment{buf: all.buf[:f.ring.Eighth()], used: wire.HeaderSize}
-	first := f.ring.Segment(0) &^ int64(os.Getpagesize()-1)
-	prefault(all.buf[first:min(first+prefaulted, f.size)])
-	limit := int(f.size / ringBytesPerPath)
-	paths.Limit(limit, len(f.table.buf)-tableReserve-limit*tableBytesPerPath)
-	return nil
+	r := &ring{Ring: size, offset: offset, mapped: all.buf, first: -1, freeBelow: wire.RingSegments}
+	r.table = Segment{buf: all.buf[:size.Eighth()], offset: offset, used: wire.HeaderSize}
+	first := size.Segment(0) &^ int64(os.Getpagesize()-1)
+	prefault(all.buf[first:min(first+prefaulted, int64(size))])
+	limit := int(size / ringBytesPerPath)
+	paths.Limit(limit, len(r.table.buf)-tableReserve-limit*tableBytesPerPath)
+	return r, nil
 }
 
-func (f *file) ringSegment(number int64) *Segment {
-	if number >= f.freeBelow {
+// isFull reports whether the store's segment of some number must wait for an old
+// one to be recycled.
+func (r *ring) isFull(number int64) bool {
+	return r != nil && r.first >= 0 && number-r.first >= r.freeBelow
+}
+
+func (r *ring) segment(number int64) *Segment {
+	if r.first < 0 {
+		r.first = number
+	}
+	if r.isFull(number) {
 		return nil
 	}
-	at := f.ring.Segment(number)
-	return &Segment{buf: f.header[at : at+f.ring.SegmentSize()], offset: at}
+	at := r.Segment(number - r.first)
+	return &Segment{buf: r.mapped[at : at+r.SegmentSize()], offset: r.offset + at, inRing: true}
 }
 
-// carveTable takes room in a ring's table. The cap on paths sees that there is.
-func (f *file) carveTable(size int) (*Segment, int, []byte) {
-	if !f.isRing() {
+func (r *ring) setEnd(seg *Segment) bool {
+	return publish(r.mapped, wire.EndOffset, wire.CheckedWord((seg.number-r.first)*r.SegmentSize()+int64(seg.used)))
+}
+
+// carveTable takes room in the table, if there is a ring. The cap on paths sees
+// that it has some.
+func (r *ring) carveTable(size int) (*Segment, int, []byte) {
+	if r == nil {
 		return nil, 0, nil
 	}
-	at := f.table.used
-	f.table.used += size
-	return &f.table, at, f.table.buf[at:f.table.used]
+	at := r.table.used
+	r.table.used += size
+	return &r.table, at, r.table.buf[at:r.table.used]
 }
 
-// recycleRing saves the base, which now holds seg, and only then clears seg. At
-// any moment, one whole checkpoint and the segments after it are in the file.
-func (s *Store) recycleRing(seg *Segment) {
-	f := s.file
+// recycle saves the base, which now holds seg, and only then clears seg. At any
+// moment, one whole checkpoint and the segments after it are in the file.
+func (s *Store) recycle(seg *Segment) {
 	size, mapped := s.fileSize()
 	if !mapped {
 		return
 	}
-	checkpoint, err := s.checkpoint(seg.number + 1)
+	f, r := s.file, s.file.ring
+	next := seg.number - r.first + 1
+	checkpoint, err := s.checkpoint(next)
 	if err == nil {
 		err = f.check(size)
 	}
 	if err == nil {
-		_, err = f.WriteAt(checkpoint, f.ring.Checkpoint(seg.number+1))
+		_, err = f.WriteAt(checkpoint, r.offset+r.Checkpoint(next))
 	}
-	if err == nil && !guard(func() { clear(seg.buf) }) {
+	if err == nil && !arch.Guard(seg.buf, func() { clear(seg.buf) }) {
 		err = errTruncated
 	}
 	s.mu.Lock()
@@ -102,15 +115,7 @@ func (s *Store) recycleRing(seg *Segment) {
 	if err != nil {
 		s.fail(err)
 	}
-	f.freeBelow++
-}
-
-// A saver encodes checkpoints.
-type saver struct {
-	buf     bytes.Buffer
-	chunk   []byte
-	level   int  // of the last checkpoint: how much it had to leave out
-	partial bool // it did not list every open span
+	r.freeBelow++
 }
 
 // The levels of a checkpoint. Those past listFewer halve the list each time.
@@ -125,25 +130,31 @@ const (
 // checkpoint encodes the base. What does not fit is left out in order of worth.
 // Counts never are. It starts at the last level that did, but for once a lap.
 func (s *Store) checkpoint(next int64) ([]byte, error) {
-	c, limit := &s.file.saver, s.file.ring.Eighth()
+	r := s.file.ring
+	limit := r.Eighth()
 	if next%wire.RingSegments == 0 {
-		c.level = 0
+		r.level = 0
 	}
-	for ; ; c.level++ {
-		room := math.MaxInt
-		if c.level >= listFewer {
-			room = int(limit/listedBytes) >> (c.level - listFewer)
+	kept := r.kept.update(s, int(limit/4))
+	for ; ; r.level++ {
+		// However small the spans are, no more than this many could fit.
+		room := int(min(limit/16, math.MaxInt32))
+		if r.level >= listFewer {
+			room = int(limit/listedBytes) >> (r.level - listFewer)
 		}
-		c.buf.Reset()
-		c.buf.Write(wire.AppendUints(nil, uint64(next)))
-		w := wire.NewWriter(&c.buf, nil)
-		w.NoHistograms, w.NoAttrs = c.level >= noHistograms, c.level >= noAttrs
-		s.base.ReplayTotals(w)
-		c.partial = !w.State(s.decoder, room)
-		_, _ = w.Flush() // a buffer takes everything
-		if int64(c.buf.Len()+2*wire.ChunkHeaderSize) <= limit {
-			c.chunk = wire.AppendChunk(c.chunk[:0], wire.KindCheckpoint, c.buf.Bytes())
-			return c.chunk, nil
+		r.records = wire.AppendUints(r.records[:0], uint64(next))
+		w := wire.NewRecords(s.paths, func(payload []byte) { r.records = wire.AppendChunk(r.records, wire.KindRecords, payload) })
+		w.NoHistograms, w.NoAttrs = r.level >= noHistograms, r.level >= noAttrs
+		s.writeTotals(w)
+		r.partial = !w.State(s.decoder, room)
+		w.EndChunk()
+		spare := limit - int64(len(r.records)+2*wire.ChunkHeaderSize)
+		if spare >= int64(len(kept)) {
+			r.records = append(r.records, kept...)
+		}
+		if spare >= int64(len(kept)) || spare >= 0 && room == 0 {
+			r.chunk = wire.AppendChunk(r.chunk[:0], wire.KindCheckpoint, r.records)
+			return r.chunk, nil
 		}
 		if room == 0 {
 			return nil, errors.New("the ring is too small for its totals and notes")
@@ -151,16 +162,38 @@ func (s *Store) checkpoint(next int64) ([]byte, error) {
 	}
 }
 
-// mendRing makes the totals of a ring exact before it is closed, by folding until
-// the spans that its checkpoint could not list have ended.
+// writeTotals writes those of the spans that the file does not hold one by one.
+func (s *Store) writeTotals(w *wire.Records) {
+	switch {
+	case s.file.ring.offset == 0:
+		s.base.ReplayTotals(w)
+	case s.pastCap != nil:
+		w.Gap()
+		w.Event(events.Note(s.file.quota.note(s.cappedAt, true)))
+		s.pastCap.ReplayTotals(w)
+	default:
+		w.Gap()
+	}
+}
+
+// mendRing makes a ring whole before it is closed. It folds until the spans that
+// its checkpoint could not list have ended, and until that has every kept subtree.
 func (s *Store) mendRing() {
-	for s.file != nil {
-		s.foldMu.Lock()
-		partial := s.file.saver.partial
-		s.foldMu.Unlock()
-		if _, mapped := s.fileSize(); !mapped || !partial ||
-			!s.retire(func() bool { return len(s.segments) > 0 }) {
+	for s.ringIsBehind() {
+		if !s.retire(func() bool { return len(s.segments) > 0 }) {
 			return
 		}
 	}
+}
+
+func (s *Store) ringIsBehind() bool {
+	s.foldMu.Lock()
+	defer s.foldMu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.mapped || s.file.ring == nil {
+		return false
+	}
+	r := s.file.ring
+	return r.partial || r.freeBelow > wire.RingSegments && r.kept.version != s.kept.version
 }

@@ -1,5 +1,5 @@
-// Package store holds a recorder's chunks, in memory, in a growing file or in a
-// ring file.
+// Package store holds a recorder's chunks: in memory, in a file that grows, or in
+// a ring. A file that reaches its cap goes on as a ring at its end.
 //
 // Tracks take chunks from the newest of a list of segments, fill them without
 // any shared lock, and seal them into a log. When there are too many segments
@@ -13,15 +13,17 @@
 //  3. No track has a chunk in a segment that is unmapped or reused.
 //  4. Locks are taken in the order foldMu, a track's, growMu, mu. A track lets
 //     go of its own before it waits for room, since making room takes it.
-//  5. Mapped memory is touched only under guard: anyone may truncate the file.
+//  5. Mapped memory is touched only under a guard: anyone may truncate the file.
 package store
 
 import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/wire"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -49,7 +51,8 @@ type Segment struct {
 	since  uint64 // the entries that were sealed before it was taken
 	buf    []byte
 	used   int
-	offset int64            // in the file, or inHeap
+	offset int64 // in the file, or inHeap
+	inRing bool
 	owners map[*Chunk]Owner // of the chunks that are open in it
 }
 
@@ -59,19 +62,6 @@ const inHeap = -1
 type Owner interface {
 	// Vacate seals the owner's chunk if it lies in the segment.
 	Vacate(*Segment)
-}
-
-// An entry is a sealed chunk.
-type entry struct {
-	index   uint64 // rises in order of sealing
-	segment int64
-	offset  int64         // of the payload in the file, if data is nil
-	data    []byte        // the payload
-	nextID  labels.SpanID // no span with this id or above had begun
-	ownID   labels.SpanID // above the spans that began in it
-	used    int32
-	sum     uint32
-	kind    wire.Kind
 }
 
 // A Store is safe for concurrent use.
@@ -86,6 +76,8 @@ type Store struct {
 	recycled  [][]byte
 	copying   int // readers of the log's memory, which is not reused meanwhile
 	log       []entry
+	spared    spared
+	kept      keptSet
 	sealed    uint64        // entries so far
 	foldedID  labels.SpanID // above every span that has left the log
 	chunks    int64         // of events, so far
@@ -99,12 +91,14 @@ type Store struct {
 	growMu sync.Mutex
 	pieces pieceWriter
 
-	foldMu  sync.Mutex
-	base    tree.Fold
-	decoder *wire.Decoder
-	views   map[*View]struct{}
-	scratch []byte
-	reading atomic.Int32 // snapshots that hold or want foldMu
+	foldMu   sync.Mutex
+	base     tree.Fold
+	pastCap  *tree.Fold    // the part of base that a file with a cap does not hold one by one
+	cappedAt time.Duration // when that part starts
+	decoder  *wire.Decoder
+	views    map[*View]struct{}
+	scratch  []byte
+	reading  atomic.Int32 // snapshots that hold or want foldMu
 }
 
 // New returns a store in memory.
@@ -143,7 +137,7 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 	b := seg.buf[at:seg.used:seg.used]
 	if !s.mapped {
 		wire.OpenChunk(b, kind)
-	} else if !s.file.isOurs() || !guard(func() { wire.OpenChunk(b, kind); s.file.setEnd(seg) }) {
+	} else if !s.file.isOurs() || !arch.Guard(b, func() { wire.OpenChunk(b, kind) }) || !s.file.setEnd(seg) {
 		s.fail(errTruncated)
 		return s.carve(kind, need, want, true)
 	}
@@ -153,7 +147,7 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 // pad fills what is left with an empty chunk, since zeros would read as damage.
 func (seg *Segment) pad() {
 	if rest := seg.buf[seg.used:]; len(rest) >= wire.ChunkHeaderSize {
-		guard(func() {
+		arch.Guard(rest, func() {
 			wire.OpenChunk(rest, wire.KindEvents)
 			wire.SealChunk(rest, 0)
 		})
@@ -208,25 +202,37 @@ func (s *Store) Fail(err error) {
 }
 
 // Close ends the recording, once every track has sealed its chunk. Snapshots
-// still work afterwards. It returns the first error.
-func (s *Store) Close() error {
+// still work afterwards.
+func (s *Store) Close() {
 	if s.stream != nil {
+		s.sendTotalsPastCap()
 		if err := s.stream.close(); err != nil {
 			s.Fail(err)
 		}
 	}
 	s.mendRing()
 	s.Table(wire.AppendClose(nil, s.countChunks()))
+	s.finish()
+	s.releaseFile()
+}
+
+func (s *Store) finish() {
 	s.foldMu.Lock()
 	defer s.foldMu.Unlock()
 	s.growMu.Lock()
 	defer s.growMu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = true
+	s.closed, s.recycled = true, nil
 	if s.file != nil {
-		s.closeFile()
+		s.finishFile()
 	}
+}
+
+// Err returns the first error.
+func (s *Store) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.err
 }
 

@@ -13,10 +13,10 @@ import (
 )
 
 // MaxBacklog is how many bytes may wait for a writer before chunks are dropped.
-// Patience is how long Close waits for one write. Tests lower them.
+// Patience is how long Close waits for them to be written. Tests lower them.
 var (
 	MaxBacklog = 64 << 20
-	Patience   = 5 * time.Second
+	Patience   = 10 * time.Second
 )
 
 // queuedOverhead is what a waiting chunk costs besides its payload.
@@ -30,10 +30,9 @@ type queued struct {
 // A stream copies sealed chunks to a writer, on a goroutine that runs while any
 // are waiting. Recording never waits for it.
 type stream struct {
-	out      io.Writer
-	w        *wire.Output // writes to out through the stream
-	done     func() error
-	progress chan struct{} // gets a token after each write
+	out  io.Writer
+	w    *wire.Output  // writes to out through the stream
+	file *streamedFile // if out is a file that the store has opened
 
 	mu       sync.Mutex
 	queue    []queued
@@ -42,14 +41,16 @@ type stream struct {
 	running  bool
 	closing  bool
 	finished bool
+	stopped  chan struct{} // made by close, and closed once finished
 	err      error
 }
 
-// Stream returns a store in memory that also writes a trace.bin to w, and calls
-// done, if it is set, when all is written.
-func Stream(w io.Writer, info labels.Info, done func() error) *Store {
+// Stream returns a store in memory that also writes a trace.bin to w.
+func Stream(w io.Writer, info labels.Info) *Store { return newStream(w, info, nil) }
+
+func newStream(w io.Writer, info labels.Info, file *streamedFile) *Store {
 	s := New(info.Paths)
-	s.stream = &stream{out: w, done: done, progress: make(chan struct{}, 1)}
+	s.stream = &stream{out: w, file: file}
 	s.stream.w = wire.NewOutput(s.stream, info.Paths)
 	s.stream.w.Header(info, wire.StateRecording)
 	s.stream.push(wire.KindTable, nil, 0)
@@ -59,29 +60,24 @@ func Stream(w io.Writer, info labels.Info, done func() error) *Store {
 // Streams reports whether sealed chunks are copied to a writer.
 func (s *Store) Streams() bool { return s.stream != nil }
 
-// SetInfo records new facts about the recording.
-func (s *Store) SetInfo(info labels.Info) {
-	record := wire.AppendInfo(nil, info)
-	if s.stream != nil {
-		s.stream.push(wire.KindTable, record, 0)
-	}
-	s.Table(record)
-}
-
-func (st *stream) push(kind wire.Kind, payload []byte, spans int64) {
+// push queues a chunk, in which some spans began. It reports false for events that
+// are past the cap of a file.
+func (st *stream) push(kind wire.Kind, payload []byte, spans int64) bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	if st.closing || st.err != nil {
-		return
-	}
-	if st.backlog >= MaxBacklog && kind != wire.KindTable {
+	switch {
+	case st.closing || st.err != nil:
+	case kind == wire.KindEvents && st.file != nil && !st.file.takes(len(payload)):
+		return false
+	case kind == wire.KindEvents && st.backlog >= MaxBacklog:
 		st.dropped.Spans += spans
 		st.dropped.Chunks++
-		return
+	default:
+		st.backlog += len(payload) + queuedOverhead
+		st.queue = append(st.queue, queued{kind, slices.Clone(payload)})
+		st.start()
 	}
-	st.backlog += len(payload) + queuedOverhead
-	st.queue = append(st.queue, queued{kind, slices.Clone(payload)})
-	st.start()
+	return true
 }
 
 func (st *stream) start() {
@@ -91,15 +87,7 @@ func (st *stream) start() {
 			for more := true; more; {
 				more = st.step()
 			}
-			st.signal()
 		}()
-	}
-}
-
-func (st *stream) signal() {
-	select {
-	case st.progress <- struct{}{}:
-	default:
 	}
 }
 
@@ -125,7 +113,10 @@ func (st *stream) step() bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.backlog -= size
-	st.finished = n == 0
+	if n == 0 {
+		st.finished = true
+		close(st.stopped)
+	}
 	if err != nil && st.err == nil {
 		st.err, st.queue = fmt.Errorf("writing the trace: %w", err), nil
 	}
@@ -134,7 +125,6 @@ func (st *stream) step() bool {
 
 // Write passes bytes to the user's writer, unless Close has given up on it.
 func (st *stream) Write(b []byte) (_ int, err error) {
-	defer st.signal()
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the writer panicked: %v", cause)
@@ -160,32 +150,27 @@ func (st *stream) write(batch []queued, dropped wire.Dropped) (err error) {
 		return err
 	}
 	_, err = st.w.Close()
-	if st.done != nil {
-		err = errors.Join(err, st.done())
+	if st.file != nil {
+		err = errors.Join(err, st.file.close(err == nil))
 	}
 	return err
 }
 
-// close waits for as long as the writer makes progress.
+// close waits for the writer, but no longer than Patience.
 func (st *stream) close() error {
 	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.closing = true
+	st.closing, st.stopped = true, make(chan struct{})
 	st.start()
-	for !st.finished {
-		st.mu.Unlock()
-		stuck := false
-		select {
-		case <-st.progress:
-		case <-time.After(Patience):
-			stuck = true
-		}
-		st.mu.Lock()
-		if stuck && !st.finished {
-			st.err = fmt.Errorf("the trace's writer is stuck: %d bytes are unwritten after %v", st.backlog, Patience)
-			st.queue = nil
-			return st.err
-		}
+	st.mu.Unlock()
+	select {
+	case <-st.stopped:
+	case <-time.After(Patience):
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if !st.finished && st.err == nil {
+		st.err = fmt.Errorf("the trace's writer is stuck or too slow: %d bytes are unwritten after %v", st.backlog, Patience)
+		st.queue = nil
 	}
 	if st.err == nil && st.dropped.Chunks > 0 {
 		return fmt.Errorf("the trace's writer was too slow: the events of %d spans were dropped", st.dropped.Spans)

@@ -20,4 +20,6 @@ func lock(*os.File) bool { return true }
 
 func unlock(*os.File) {}
 
+func duplicate(*os.File) *os.File { return nil }
+
 func removed(os.FileInfo) bool { return false }

@@ -43,6 +43,23 @@ func lock(f *os.File) bool {
 
 func unlock(f *os.File) { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }
 
+// freeSpace returns how many bytes the program may still write to f's disk.
+func freeSpace(f *os.File) (int64, bool) {
+	var disk unix.Statfs_t
+	err := unix.Fstatfs(int(f.Fd()), &disk)
+	// A file system that has no size, such as ramfs, says 0 for both.
+	return int64(disk.Bavail) * int64(disk.Bsize), err == nil && disk.Blocks > 0 //nolint:unconvert // the types vary
+}
+
+// duplicate returns a second descriptor for f, or nil.
+func duplicate(f *os.File) *os.File {
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	return os.NewFile(uintptr(fd), f.Name())
+}
+
 func removed(info os.FileInfo) bool {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	return ok && stat.Nlink == 0

@@ -84,14 +84,14 @@ func (s *Store) catchUp(v *View) {
 		}
 	}
 	s.mu.Lock()
-	entries := slices.Clone(s.log[sort.Search(len(s.log), func(i int) bool { return s.log[i].index >= from }):])
+	entries := slices.Clone(s.log[sort.Search(len(s.log), func(i int) bool { return s.log[i].number >= from }):])
 	sealed := s.sealed
 	s.mu.Unlock()
 	for _, e := range entries {
-		if e.index < v.next {
-			s.decode(v.decoder, e, &s.scratch, labels.Discard{})
+		if e.number < v.next {
+			e.decode(v.decoder, s.reader(), &s.scratch, labels.Discard{})
 		} else {
-			s.decode(v.decoder, e, &s.scratch, v.sink())
+			e.decode(v.decoder, s.reader(), &s.scratch, v.sink())
 		}
 	}
 	v.next = sealed

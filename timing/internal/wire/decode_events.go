@@ -2,13 +2,12 @@ package wire
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
-
-// anyGoroutine lets a span that is ended in passing keep its goroutine.
-const anyGoroutine = 1<<64 - 1
 
 // uvarint is binary.Uvarint at b[i:], with the index after the value, or -1.
 func uvarint(b []byte, i int) (uint64, int) {
@@ -22,21 +21,20 @@ func uvarint(b []byte, i int) (uint64, int) {
 	return v, i + n
 }
 
-// decodeEvents is the loop that reading a file spends its time in. It spells
-// out the one-byte varints, BEGIN and END on both kinds of track, and leaves
-// the rest to decodeOp.
-func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) {
+// decodeEvents is the loop that reading a file spends its time in. It spells out
+// the beginnings and ends of spans on both kinds of track, and leaves the rest to
+// the table. It returns the track that the chunk ends with.
+func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) *track {
 	b := r.b
 	for i := 0; uint(i) < uint(len(b)); {
 		head := uint64(b[i])
 		if head < 0x80 {
 			i++
-		} else if head, i = uvarint(b, i); i < 0 {
-			r.fail()
-			return
+		} else {
+			head, i = uvarint(b, i)
 		}
 		t.wall += int64(head >> 1)
-		if head&1 != 0 {
+		if head&endBit != 0 {
 			if len(t.Spans) > t.floor {
 				sink.End(t.pop())
 			} else {
@@ -44,181 +42,158 @@ func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) {
 			}
 			continue
 		}
-		var op uint64
-		if i < len(b) && b[i] < 0x80 {
-			op = uint64(b[i])
+		var code uint64
+		if uint(i) < uint(len(b)) && b[i] < 0x80 {
+			code = uint64(b[i])
 			i++
-		} else if op, i = uvarint(b, i); i < 0 {
-			r.fail()
-			return
+		} else if i >= 0 {
+			code, i = uvarint(b, i)
 		}
-		if op >= FirstPath && len(t.Spans) < maxDepth {
-			sp := t.Push(t.nextID, d.path(op-FirstPath), t.wall)
-			sp.CPU = t.off
+		switch {
+		case i < 0:
+			r.fail()
+		case code >= firstPath && len(t.Spans) < maxDepth:
+			sp := t.Push(t.nextID, d.path(code-firstPath), t.wall)
+			sp.CPU = t.offCPU
 			t.begin(sp)
 			sink.Begin(sp)
-			continue
-		}
-		if op == OpShut && i < len(b) && b[i] < 0x80 {
-			if s := t.findSlot(uint64(b[i])); s != nil && s.open {
-				t.shut(s, 0, 1, sink)
-			}
+		case code == uint64(SlotEnd) && i < len(b) && b[i] < 0x80:
+			t.endSlotAt(uint64(b[i]), 0, 1, sink)
 			i++
-			continue
-		}
-		if op == OpOpen && i+2 < len(b) && b[i]|b[i+1]|b[i+2] < 0x80 && b[i+2] != LinkRemote {
-			if !d.open(t, uint64(b[i]), uint64(b[i+1]), uint64(b[i+2]), 0, 0, sink) {
+		case code == uint64(SlotBegin) && i+2 < len(b) && b[i]|b[i+1]|b[i+2] < 0x80 && b[i+2] != LinkRemote:
+			if !d.beginSlot(t, uint64(b[i]), uint64(b[i+1]), uint64(b[i+2]), nil, sink) {
 				r.fail()
-				return
+				return t
 			}
 			i += 3
-			continue
+		default:
+			r.b = b[i:]
+			t = d.decodeEvent(t, code, r, sink)
+			i = len(b) - len(r.b)
 		}
-		r.b = b[i:]
-		d.decodeOp(t, op, r, sink)
-		i = len(b) - len(r.b)
 	}
+	return t
 }
 
-// begin gives a new span what earlier events left for it.
-func (t *track) begin(sp *labels.Span) {
-	t.nextID++
-	t.begun++
-	sp.Goroutine = t.goroutine
-	if t.attrs != nil {
-		t.takeAttrs(sp)
-	}
-}
-
-func (t *track) takeAttrs(sp *labels.Span) {
-	sp.Attrs = append(sp.Attrs, t.attrs...)
-	if t.clipped {
-		sp.Flags |= labels.Clipped
-	}
-	t.attrs = nil
-}
-
-func (t *track) pop() *labels.Span {
-	sp := &t.Spans[len(t.Spans)-1]
-	t.checkGoroutine(sp)
-	cpu := int64(labels.Unknown)
-	if t.cpu {
-		cpu = max(t.wall-sp.Start-max(t.off-sp.CPU, 0), 0)
-	}
-	return t.Pop(t.wall, cpu)
-}
-
-func (t *track) checkGoroutine(sp *labels.Span) {
-	if sp.Goroutine != t.goroutine && t.goroutine != anyGoroutine {
-		sp.Goroutine = 0
-	}
-}
-
-func (t *track) endHidden() {
-	if t.hidden = max(t.hidden-1, 0); t.hidden == 0 {
-		t.floor = 0
-	}
-}
-
-func (d *Decoder) decodeOp(t *track, op uint64, r *reader, sink labels.Sink) {
-	switch op {
-	case OpOpen:
-		index, path, link := r.uint(), r.uint(), r.uint()
-		var parent, root labels.SpanID
-		if link == LinkRemote {
-			parent, root = labels.SpanID(r.uint()), labels.SpanID(r.uint())
-		}
-		if r.bad || !d.open(t, index, path, link, parent, root, sink) {
-			r.fail()
-		}
-	case OpShut:
-		t.shutSlot(r.uint(), 0, 1, r, sink)
-	case OpShutWith:
-		t.shutSlot(r.uint(), r.endFlags(), r.size(), r, sink)
-	case OpOff:
-		t.off += r.size()
-	case OpAttrs:
-		t.clipped, t.attrs = r.uint() != 0, r.take(r.upTo(labels.MaxAttrBytes))
-	case OpEnd:
-		t.endWith(r, sink)
-	case OpMark:
-		if label := r.uint(); !r.bad {
-			e := d.mark(t.Track, label, t.wall)
-			if top := t.Top(); top != nil {
-				e.Span = top.ID
-			}
-			sink.Event(e)
-		}
-	case OpCount:
-		if path := r.uint(); !r.bad {
-			// Inside a span of its own path, its time is already in that node.
-			d.records.stats = labels.Stats{Count: 1}
-			if top := t.Top(); top == nil || top.Path != d.path(path) {
-				d.records.stats = events.Untimed(1)
-			}
-			sink.Event(events.Totals(d.path(path), &d.records.stats))
-		}
-	case OpAdd:
-		if path, wall := r.uint(), r.size(); !r.bad {
-			t.add(&d.records.span, d.path(path), wall, sink)
-		}
-	case OpGoroutine:
-		t.goroutine = r.uint()
-	case OpNoCPU:
-		t.cpu = false
-	case OpGauge:
-		if g := events.Gauge(r.text(), t.wall, r.int()); !r.bad {
-			sink.Event(g)
-		}
-	case OpNote:
-		if n := r.note(); !r.bad {
-			sink.Event(events.Note(n))
-		}
-	case OpLast:
-		t.endAll(0, labels.Forced, sink)
-		delete(d.tracks, t.Track.ID)
-		r.b = nil
-	default:
+// decodeEvent reads one event by the table, and returns the track of the next.
+func (d *Decoder) decodeEvent(t *track, code uint64, r *reader, sink labels.Sink) *track {
+	e := &d.event
+	switch {
+	case code >= firstPath:
+		r.fail()
+	case !e.decode(code, r):
+		d.Skipped++
+	case r.bad:
+	case e.Kind == TrackEnd:
+		t.endAll(labels.Forced, sink)
+		d.tracks.remove(t)
+		return d.nextTrack(t, r)
+	case !d.apply(t, e, sink):
 		r.fail()
 	}
+	return t
 }
 
-func (r *reader) endFlags() labels.Flags { return labels.Flags(r.uint()) & labels.Forced }
-
-// Version 1 numbers 18 metrics, in today's order from labels.Cycles on.
-const metricBits = 1<<18 - 1
-
-// MetricBits encodes a set of metrics, less those that version 1 lacks.
-func MetricBits(set labels.Metrics) uint64 { return uint64(set>>labels.Cycles) & metricBits }
-
-func stored(set labels.Metrics) labels.Metrics { return set & (metricBits << labels.Cycles) }
-
-func (r *reader) metrics() labels.Metrics { return labels.Metrics(r.upTo(metricBits)) << labels.Cycles }
-
-func (d *Decoder) mark(t *labels.Track, label uint64, time int64) labels.Event {
-	d.records.mark.Name = d.paths.Name(d.path(label))
-	return labels.Event{Track: t, Time: time, Detail: &d.records.mark}
+// nextTrack follows the end of a track. Nothing but another may come after it.
+func (d *Decoder) nextTrack(ended *track, r *reader) *track {
+	if len(r.b) == 0 || d.version == 1 {
+		r.b = nil
+		return ended
+	}
+	e, h := &d.event, &d.preamble.TrackHeader
+	if r.uint() != 0 || r.uint() != escape || !e.decode(escape, r) || r.bad || e.Kind != NextTrack ||
+		!h.set(e.Numbers, e.Texts[0]) || d.tracks.byID[h.ID] != nil {
+		r.fail()
+		return ended
+	}
+	d.Latest = max(d.Latest, ended.wall)
+	t := d.addTrack(h)
+	t.Spans, t.chunks, t.nextID, t.wall, t.offCPU = ended.Spans, 1, ended.nextID, ended.wall, ended.offCPU
+	return t
 }
 
-func (t *track) endWith(r *reader, sink labels.Sink) {
-	flags, iterations, known := r.endFlags(), r.size(), r.metrics()
-	var totals [labels.NumMetrics]int64
-	for m := range known.All() {
-		totals[m] = r.size()
+// apply reports false for an event that makes no sense.
+func (d *Decoder) apply(t *track, e *Event, sink labels.Sink) bool {
+	n := e.Numbers
+	switch e.Kind {
+	case SlotBegin:
+		return d.beginSlot(t, n[0], n[1], n[2], n[3:], sink)
+	case SlotEnd:
+		t.endSlotAt(n[0], 0, 1, sink)
+	case SlotEndWith:
+		t.endSlotAt(n[0], d.endFlags(n[1]), size(n[2]), sink)
+	case EndWith:
+		d.endWith(t, n, sink)
+	case OffCPU:
+		t.offCPU += size(n[0])
+	case NoCPU:
+		t.hasCPU = false
+	case SpanCPU:
+		t.spanCPU = size(n[0])
+	case Goroutine:
+		t.goroutine = n[0]
+	case Attributes:
+		t.clipped, t.attrs = n[0] != 0, e.Texts[0]
+		return len(t.attrs) <= labels.MaxAttrBytes
+	case LateAttributes:
+		t.takeLateAttrs(n[0])
+	case Mark:
+		mark := d.markEvent(t.Track, n[0], t.wall)
+		if top := t.Top(); top != nil {
+			mark.Span = top.ID
+		}
+		sink.Event(mark)
+	case Untimed:
+		// Inside a span of its own path, its time is already in that node.
+		d.stats = labels.Stats{Count: 1}
+		if top := t.Top(); top == nil || top.Path != d.path(n[0]) {
+			d.stats = events.Untimed(1)
+		}
+		sink.Event(events.Totals(d.path(n[0]), &d.stats))
+	case Added:
+		t.add(&d.span, d.path(n[0]), size(n[1]), sink)
+	case Gauge:
+		sink.Event(events.Gauge(string(e.Texts[0]), t.wall, int64(n[0])))
+	case Note:
+		sink.Event(events.Note(e.note()))
+	case plainNote:
+		sink.Event(events.Note(notes.Recognize(e.note())))
+	default:
+		return false
 	}
-	if r.bad {
-		return
+	return true
+}
+
+// size takes a field as a count or a length of time.
+func size(v uint64) int64 { return int64(min(v, math.MaxInt64)) }
+
+func (d *Decoder) endFlags(v uint64) labels.Flags {
+	if d.version == 1 {
+		return labels.Flags(v) & labels.Forced
 	}
+	return labels.Flags(v) & (labels.Forced | labels.Open)
+}
+
+func (d *Decoder) markEvent(t *labels.Track, label uint64, time int64) labels.Event {
+	d.mark.Name = d.paths.Name(d.path(label))
+	return labels.Event{Track: t, Time: time, Detail: &d.mark}
+}
+
+func (d *Decoder) endWith(t *track, fields []uint64, sink labels.Sink) {
 	if len(t.Spans) <= t.floor {
 		t.endHidden()
 		return
 	}
-	for m := range known.All() {
-		t.Measure(m, totals[m])
+	totals := fields[3:]
+	for m := range d.metricsOf(fields[2]) {
+		if inValues(m) {
+			t.Measure(m, size(totals[0]))
+		}
+		totals = totals[1:]
 	}
 	sp := t.pop()
-	sp.Flags |= flags
-	sp.Iterations = iterations
+	sp.Flags |= d.endFlags(fields[0])
+	sp.Iterations = size(fields[1])
 	sink.End(sp)
 }
 

@@ -34,9 +34,6 @@ type recordState struct {
 	id    labels.SpanID
 	start int64
 
-	span   labels.Span
-	mark   labels.Mark
-	stats  labels.Stats
 	values labels.Values
 }
 
@@ -47,16 +44,24 @@ func (d *Decoder) decodeRecords(r *reader, sink labels.Sink) {
 	}
 	st.track, st.id, st.start = nil, 0, 0
 	for len(r.b) > 0 {
-		d.decodeRecord(r.uint(), r, sink)
+		kind := r.uint()
+		record := r.sized(d.version)
+		d.decodeRecord(kind, &record, sink)
+		r.resume(record, d.version)
 	}
 }
 
 func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 	st := &d.records
+	if d.version == 1 && kind > recUnlisted {
+		r.fail()
+		return
+	}
 	switch kind {
 	case recTrack:
 		id, thread, loose, name := r.uint(), int64(r.uint()), r.uint() != 0, r.bytes()
-		if st.track = st.tracks[id]; st.track == nil && !r.bad {
+		st.track = st.tracks[id]
+		if st.track == nil && !r.bad {
 			st.track = &recordTrack{Track: labels.Track{ID: id, Name: string(name), Thread: thread, Loose: loose}}
 			st.tracks[id] = st.track
 		}
@@ -66,8 +71,9 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 		d.endRecord(r, sink)
 	case recMark:
 		span, label := labels.SpanID(r.uint()), r.uint()
-		if st.start += r.int(); !r.bad && st.track != nil {
-			e := d.mark(&st.track.Track, label, st.start)
+		st.start += r.int()
+		if !r.bad && st.track != nil {
+			e := d.markEvent(&st.track.Track, label, st.start)
 			e.Span = span
 			sink.Event(e)
 		}
@@ -76,31 +82,39 @@ func (d *Decoder) decodeRecord(kind uint64, r *reader, sink labels.Sink) {
 			sink.Event(g)
 		}
 	case recNote:
-		if n := r.note(); !r.bad {
-			sink.Event(events.Note(n))
+		kind := Note
+		if d.version == 1 {
+			kind = plainNote
+		}
+		d.event.decodeFields(kind, r)
+		if !r.bad {
+			d.apply(nil, &d.event, sink)
 		}
 	case recTotals, recBuckets:
 		path := r.uint()
-		if st.stats = (labels.Stats{}); kind == recTotals {
-			r.totals(&st.stats)
+		d.stats = labels.Stats{}
+		if kind == recTotals {
+			d.totals(r, &d.stats)
 		} else {
-			r.buckets(&st.stats)
+			r.buckets(&d.stats)
 		}
 		if !r.bad {
-			sink.Event(events.Totals(d.path(path), &st.stats))
+			sink.Event(events.Totals(d.path(path), &d.stats))
 		}
 	case recState:
 		d.restoreTrack(r)
 	case recFrame:
 		d.restoreFrame(r, sink)
 	case recReading:
-		if id, now := r.uint(), (Reading{CPU: r.uint() != 0, Wall: r.int(), Off: r.int()}); !r.bad {
+		if id, now := r.uint(), (Reading{HasCPU: r.uint() != 0, Wall: r.int(), OffCPU: r.int()}); !r.bad {
 			st.readings[id] = now
 		}
 	case recUnlisted:
 		d.unlisted = true
+	case recGap:
+		d.openGap(sink)
 	default:
-		r.fail()
+		d.Skipped++
 	}
 }
 
@@ -150,7 +164,11 @@ func (d *Decoder) endRecord(r *reader, sink labels.Sink) {
 	st := &d.records
 	sp := st.open[st.id+labels.SpanID(r.int())]
 	wall, children, cpu, childCPU, iterations := max(r.int(), 0), r.int(), r.int(), r.int(), r.int()
-	flags, goroutine, values := labels.Flags(r.uint()), r.uint(), r.values(&st.values)
+	flags, goroutine, values := labels.Flags(r.uint()), r.uint(), d.values(r, &st.values)
+	var attrs []byte
+	if d.version > 1 && len(r.b) > 0 {
+		attrs = r.take(r.upTo(labels.MaxAttrBytes))
+	}
 	if r.bad || sp == nil {
 		return
 	}
@@ -160,6 +178,9 @@ func (d *Decoder) endRecord(r *reader, sink labels.Sink) {
 	sp.Wall, sp.Self, sp.Iterations = wall, max(wall-children, 0), iterations
 	sp.CPU, sp.SelfCPU = max(cpu, labels.Unknown), max(cpu-childCPU, labels.Unknown)
 	sp.Flags, sp.Goroutine, sp.Values = flags, goroutine, values
+	if len(attrs) > len(sp.Attrs) {
+		sp.Attrs = append(sp.Attrs, attrs[len(sp.Attrs):]...)
+	}
 	d.Latest = max(d.Latest, sp.Start+wall)
 	st.end(sp, sink)
 }
@@ -193,17 +214,4 @@ func (st *recordState) endOpen(until int64, sink labels.Sink) {
 	for _, sp := range slices.SortedFunc(maps.Values(st.open), newestFirst) {
 		st.cut(sp, labels.Open, until, sink)
 	}
-}
-
-// values fills v and returns it, or returns nil if there are no metrics.
-func (r *reader) values(v *labels.Values) *labels.Values {
-	set := r.metrics()
-	if set == 0 {
-		return nil
-	}
-	*v = labels.Values{}
-	for m := range set.All() {
-		v.Set(m, r.int(), r.int())
-	}
-	return v
 }

@@ -8,16 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 )
 
 // Magic begins every file. Its line endings show a transfer in text mode.
 const Magic = "\x89TVW\r\n\x1a\n"
 
 // Version is the format that this release writes, and the newest that it reads.
-const Version = 1
+const Version = 2
 
-// The file header. The last two words change while recording, and are outside
-// the checksum.
+// The file header. The words from end on change while recording, and are outside
+// the checksum. Version 1 has none after state.
 //
 //	 0  8  Magic
 //	 8  4  version
@@ -25,12 +26,17 @@ const Version = 1
 //	16 16  id
 //	32  8  start, in nanoseconds since 1970
 //	40 16  the size of a ring, twice; or zeros
-//	56  8  end, as EndWord gives it
+//	56  8  end, as CheckedWord gives it
 //	64  8  state
+//	72  8  alive, likewise
+//	80  8  tail, likewise
 const (
-	HeaderSize  = 72
-	EndOffset   = 56
-	StateOffset = 64
+	HeaderSize   = 88
+	v1HeaderSize = 72
+	AliveOffset  = 72
+	TailOffset   = 80
+	EndOffset    = 56
+	StateOffset  = 64
 )
 
 // The states of a file.
@@ -53,49 +59,34 @@ var (
 
 // Header is a file's header.
 type Header struct {
-	ID    [16]byte
-	Start int64
-	Ring  Ring
+	Version uint32 // of a header that was read
+	ID      [16]byte
+	Start   int64
+	Ring    Ring
 	// End is where the next chunk will go, or 0 in a stream. In a ring it counts
 	// all the bytes of segments ever used.
 	End   int64
 	State uint64
+	// Alive is the latest time at which the program is known to have lived, or 0.
+	Alive int64
+	// Tail is where a file that reached its cap goes on as a ring, or 0.
+	Tail int64
 }
 
-// A Ring is the size of a file that does not grow, and 0 for one that does. An
-// eighth each goes to the header with the table of paths, and to two checkpoints
-// that take turns. The rest is segments that are reused in order.
-type Ring int64
+// Size returns where the chunks start.
+func (h Header) Size() int64 {
+	if h.Version == 1 {
+		return v1HeaderSize
+	}
+	return HeaderSize
+}
 
-// The shape of a ring.
-const (
-	MinRing      = 1 << 20
-	MaxRing      = 4 << 30
-	RingUnit     = 1 << 10 // the size is a multiple of it
-	RingSegments = 16
-)
-
-// Valid reports whether a ring may have this size.
-func (r Ring) Valid() bool { return r >= MinRing && r <= MaxRing && r%RingUnit == 0 }
-
-// Eighth returns where the table ends, which is also the room of a checkpoint.
-func (r Ring) Eighth() int64 { return int64(r) / 8 }
-
-// SegmentSize returns the size of each segment.
-func (r Ring) SegmentSize() int64 { return 5 * r.Eighth() / RingSegments }
-
-// Checkpoint returns the offset of the checkpoint that precedes a segment.
-func (r Ring) Checkpoint(segment int64) int64 { return (1 + segment%2) * r.Eighth() }
-
-// Segment returns the offset of a segment, which are numbered without end.
-func (r Ring) Segment(n int64) int64 { return 3*r.Eighth() + n%RingSegments*r.SegmentSize() }
-
-// EndWord gives an end a check byte, so that one store can change both.
-func EndWord(end int64) uint64 {
-	check := uint64(end)
+// CheckedWord gives a value a check byte, so that one store can change both.
+func CheckedWord(value int64) uint64 {
+	check := uint64(value)
 	check ^= check >> 32
 	check ^= check >> 16
-	return uint64(end)<<8 | uint64(byte(check^check>>8)^0xa5)
+	return uint64(value)<<8 | uint64(byte(check^check>>8)^0xa5)
 }
 
 // Append encodes h.
@@ -105,7 +96,18 @@ func (h Header) Append(b []byte) []byte {
 	b = le.AppendUint64(append(b, h.ID[:]...), uint64(h.Start))
 	b = le.AppendUint64(le.AppendUint64(b, uint64(h.Ring)), uint64(h.Ring))
 	le.PutUint32(b[at+12:], crc32.Update(Version, castagnoli, b[at+16:]))
-	return le.AppendUint64(le.AppendUint64(b, EndWord(h.End)), h.State)
+	b = le.AppendUint64(le.AppendUint64(b, CheckedWord(h.End)), h.State)
+	return le.AppendUint64(le.AppendUint64(b, CheckedWord(h.Alive)), CheckedWord(h.Tail))
+}
+
+// ReadHeader is ParseHeader for the start of a file.
+func ReadHeader(r io.ReaderAt, size int64) (Header, error) {
+	var b [HeaderSize]byte
+	n, err := r.ReadAt(b[:min(max(size, 0), HeaderSize)], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Header{}, err
+	}
+	return ParseHeader(b[:n], size)
 }
 
 // ParseHeader decodes the start of a file of the given size. With
@@ -114,28 +116,48 @@ func ParseHeader(b []byte, size int64) (Header, error) {
 	if n := min(len(b), len(Magic)); n == 0 || string(b[:n]) != Magic[:n] {
 		return Header{}, ErrNotTrace
 	}
-	if len(b) < HeaderSize {
-		return Header{}, fmt.Errorf("this trace.bin is cut inside its header, at %d bytes", len(b))
+	cut := fmt.Errorf("this trace.bin is cut inside its header, at %d bytes", len(b))
+	if len(b) < v1HeaderSize {
+		return Header{}, cut
 	}
 	// The checksum tells a damaged version from a newer one.
-	version, whole := le.Uint32(b[8:]), le.Uint32(b[12:]) == crc32.Update(Version, castagnoli, b[16:EndOffset])
-	if version > Version && !whole {
+	stated := le.Uint32(b[8:])
+	h, whole := Header{Version: stated, ID: [16]byte(b[16:]), State: le.Uint64(b[StateOffset:])}, false
+	for version := uint32(1); version <= Version; version++ {
+		if le.Uint32(b[12:]) == crc32.Update(version, castagnoli, b[16:EndOffset]) {
+			h.Version, whole = version, version == stated
+		}
+	}
+	if h.Version > Version {
 		return Header{}, fmt.Errorf("this trace.bin has format version %d, and this release reads up to %d: "+
-			"upgrade timingview", version, Version)
+			"upgrade timingview", stated, Version)
+	}
+	if int64(len(b)) < h.Size() {
+		return Header{}, cut
 	}
 	word := func(at int) int64 { return int64(le.Uint64(b[at:])) }
-	h := Header{ID: [16]byte(b[16:]), Start: word(32), State: le.Uint64(b[StateOffset:])}
+	h.Start = word(32)
 	if first, second := Ring(word(40)), Ring(word(48)); first.Valid() && (first == second || first == Ring(size)) {
 		h.Ring = first
 	} else if second.Valid() && second == Ring(size) {
 		h.Ring = second
 	}
-	if end := le.Uint64(b[EndOffset:]); end == EndWord(int64(end>>8)) {
-		h.End = int64(end >> 8)
-	} else if whole = false; h.Ring == 0 {
-		h.End = size
+	checked := func(at int, otherwise int64) int64 {
+		if w := le.Uint64(b[at:]); w == CheckedWord(int64(w>>8)) {
+			return int64(w >> 8)
+		}
+		whole = false
+		return otherwise
 	}
-	if !whole || version != Version {
+	if h.Ring == 0 {
+		h.End = checked(EndOffset, size)
+	} else {
+		h.End = checked(EndOffset, 0)
+	}
+	if h.Version != 1 {
+		h.Alive, h.Tail = checked(AliveOffset, 0), checked(TailOffset, 0)
+	}
+	if !whole {
 		return h, ErrHeaderDamaged
 	}
 	return h, nil

@@ -19,7 +19,7 @@ type Output struct {
 }
 
 // NewOutput returns an output that defines paths ahead of the chunks that may
-// use them. With nil paths it defines none.
+// use them.
 func NewOutput(w io.Writer, paths *labels.Paths) *Output {
 	return &Output{w: w, paths: paths, defined: 1}
 }
@@ -31,7 +31,7 @@ func (w *Output) Header(info labels.Info, state uint64) {
 		h.Start = info.Start.UnixNano()
 	}
 	w.out = h.Append(w.out)
-	w.Chunk(KindTable, AppendInfo(nil, info))
+	w.Chunk(KindTable, AppendMetrics(AppendInfo(nil, info)))
 }
 
 // Chunk writes a chunk.
@@ -47,9 +47,6 @@ func (w *Output) Chunk(kind Kind, payload []byte) {
 }
 
 func (w *Output) define() {
-	if w.paths == nil {
-		return
-	}
 	var table []byte
 	for n := w.paths.Len(); w.defined < n; {
 		table = AppendPath(table, w.paths, labels.PathID(w.defined))
@@ -89,6 +86,6 @@ func (w *Output) Close() (int64, error) {
 func (w *Output) Dropped(d Dropped) {
 	if d != w.dropped {
 		w.dropped = d
-		w.Chunk(KindTable, AppendUints(nil, tableDropped, uint64(d.Spans), uint64(d.Chunks)))
+		w.Chunk(KindTable, appendDropped(nil, d))
 	}
 }

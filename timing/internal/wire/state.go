@@ -1,9 +1,7 @@
 package wire
 
 import (
-	"maps"
-	"slices"
-
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
@@ -14,75 +12,84 @@ var NoteUnlisted = notes.Define("unlisted",
 	"spans were open when the ring had no room to list them, and count only up to then")
 
 // State writes a decoder's tracks, so that a decoder that reads them carries on
-// exactly where d is. It lists as many tracks and open spans as room says, and
-// reports whether that was all. The open spans of the other tracks go into the
-// totals with what they have run, and a reader passes over their ends.
-func (w *Writer) State(d *Decoder, room int) (whole bool) {
-	rest := openSums{stats: map[labels.PathID]*labels.Stats{}}
-	whole = true
-	for _, id := range slices.Sorted(maps.Keys(d.tracks)) {
-		t := d.tracks[id]
-		if size := t.size(); size <= room {
+// exactly where d is. It lists as many tracks and open spans as room says, oldest
+// first, and reports whether that was all. The open spans of the other tracks go
+// into the totals with what they have run, and a reader passes over their ends.
+//
+// Its cost follows room, however much is open: d keeps a census while too much is.
+func (w *Records) State(d *Decoder, room int) (whole bool) {
+	var listed []*track
+	passed := 0
+	for t := range d.tracks.all {
+		if size := 1 + t.openSpans(); size <= room {
 			room -= size
+			listed = append(listed, t)
 			w.state(t)
 		} else {
-			whole = false
-			t.peek(&rest)
+			passed++
+		}
+		if passed > room {
+			break
 		}
 	}
-	if whole {
+	if len(listed) == len(d.tracks.byID) {
+		d.census = nil
 		return true
 	}
-	w.records = w.record(recUnlisted, nil)
-	for _, path := range slices.Sorted(maps.Keys(rest.stats)) {
-		w.totals(path, rest.stats[path])
+	if d.census == nil {
+		d.census = new(census)
+		d.BeginOpen(d.census)
 	}
-	NoteUnlisted.Send(w, "", rest.count)
+	w.buf = w.record(recUnlisted, nil)
+	for _, t := range listed {
+		t.eachOpen(d.census.End)
+	}
+	NoteUnlisted.Send(w, "", d.census.send(d.Latest, w))
+	for _, t := range listed {
+		t.eachOpen(d.census.Begin)
+	}
 	return false
 }
 
-// size counts a track and its open spans.
-func (t *track) size() int {
-	n := 1 + len(t.Spans)
-	for range t.eachOpenSlot() {
-		n++
-	}
-	return n
-}
-
-// peek ends copies of the open spans, in no order.
-func (t *track) peek(sink labels.Sink) {
-	if !t.Track.Loose {
-		t.clone().endAll(0, labels.Open, sink)
-		return
-	}
-	var c slot
-	for s := range t.eachOpenSlot() {
-		c, c.parent = *s, -1
-		t.shut(&c, labels.Open, 1, sink)
-	}
-}
-
-type openSums struct {
+// A census is a sink that counts the open spans of each path, and sums their starts.
+type census struct {
 	labels.Discard
-	stats map[labels.PathID]*labels.Stats
-	count int64
+	byPath []struct{ open, starts int64 }
 }
 
-func (o *openSums) End(s *labels.Span) {
-	if o.stats[s.Path] == nil {
-		o.stats[s.Path] = new(labels.Stats)
+func (c *census) Begin(s *labels.Span) {
+	if missing := int(s.Path) + 1 - len(c.byPath); missing > 0 {
+		c.byPath = append(c.byPath, make([]struct{ open, starts int64 }, missing)...)
 	}
-	o.stats[s.Path].Add(s)
-	o.count++
+	c.byPath[s.Path].open++
+	c.byPath[s.Path].starts += s.Start
 }
 
-func (w *Writer) state(t *track) {
+func (c *census) End(s *labels.Span) {
+	c.byPath[s.Path].open--
+	c.byPath[s.Path].starts -= s.Start
+}
+
+// send gives a sink the totals of the open spans, of which only wall time is known.
+func (c *census) send(now int64, sink labels.Sink) (spans int64) {
+	for path, sums := range c.byPath {
+		if sums.open > 0 {
+			s := events.Untimed(sums.open)
+			s.SetFlagged(labels.Open, sums.open)
+			s.SetMeasure(labels.Wall, labels.Measure{Count: sums.open, Total: labels.SumOf(max(sums.open*now-sums.starts, 0))})
+			sink.Event(events.Totals(labels.PathID(path), &s))
+			spans += sums.open
+		}
+	}
+	return spans
+}
+
+func (w *Records) state(t *track) {
 	p := Preamble{
-		Track: *t.Track, CPU: t.cpu, Parent: t.Parent, Root: t.Root, Chunk: t.chunks, Begun: t.begun,
-		NextID: t.nextID, Goroutine: t.goroutine, Wall: t.wall, Off: t.off,
+		TrackHeader: TrackHeader{*t.Track, t.hasCPU, t.minCPUSpan > 0, t.Parent, t.Root},
+		Chunk:       t.chunks, Begun: t.begun, NextID: t.nextID, Goroutine: t.goroutine, Wall: t.wall, OffCPU: t.offCPU,
 	}
-	w.records = AppendUints(p.Append(w.record(recState, nil)), uint64(t.floor), uint64(t.hidden))
+	w.buf = AppendUints(p.Append(w.record(recState, nil)), uint64(t.floor), uint64(t.hidden))
 	for i := range t.Spans {
 		w.frame(t.Track.ID, &slot{Span: t.Spans[i], number: uint32(i)})
 	}
@@ -91,7 +98,7 @@ func (w *Writer) state(t *track) {
 	}
 }
 
-func (w *Writer) frame(track uint64, s *slot) {
+func (w *Records) frame(track uint64, s *slot) {
 	b := w.appendBegin(AppendUints(w.record(recFrame, nil), track, uint64(s.number)), &s.Span)
 	b = AppendInts(b, s.Self, s.CPU, s.SelfCPU, int64(s.parent), s.children.Open, s.children.Since, s.children.Covered)
 	var set labels.Metrics
@@ -100,42 +107,52 @@ func (w *Writer) frame(track uint64, s *slot) {
 			set |= 1 << m
 		}
 	}
-	w.records = appendValues(b, set, s.Values)
+	w.buf = appendValues(b, set, s.Values)
 }
 
 func (d *Decoder) restoreTrack(r *reader) {
 	p := &d.preamble
-	p.decode(r)
+	p.decode(r, d.version)
 	floor, hidden := int(r.upTo(MaxRestated)), int(r.upTo(maxDepth))
-	if r.bad || d.tracks[p.Track.ID] != nil {
+	if r.bad || d.tracks.byID[p.ID] != nil {
 		r.fail()
 		return
 	}
-	t := d.addTrack(p)
+	t := d.addTrack(&p.TrackHeader)
 	t.follow(p)
 	t.floor, t.hidden = floor, hidden
 	d.Latest = max(d.Latest, t.wall)
+	if before := d.beforeGap.byID[p.ID]; before != nil && *before.Track == *t.Track {
+		t.Track = before.Track
+	}
 }
 
 func (d *Decoder) restoreFrame(r *reader, sink labels.Sink) {
-	t, index := d.tracks[r.uint()], r.uint()
+	t, index := d.tracks.byID[r.uint()], r.uint()
 	s := slot{open: true, number: uint32(index)}
 	d.decodeBegin(r, &s.Span)
 	s.Self, s.CPU, s.SelfCPU = r.int(), r.int(), r.int()
 	s.parent, s.children.Open, s.children.Since, s.children.Covered = int(r.int()), r.int(), r.int(), r.int()
-	if s.Values = r.values(new(labels.Values)); s.Values != nil {
+	s.Values = d.values(r, new(labels.Values))
+	if s.Values != nil {
 		s.Values.Known = 0
 	}
 	if r.bad || t == nil {
 		return
 	}
 	s.Track = t.Track
+	var restored *labels.Span
 	if !t.Track.Loose && index == uint64(len(t.Spans)) && index < maxDepth {
 		s.Depth = int32(index)
 		t.Spans = append(t.Spans, s.Span)
-		sink.Begin(t.Top())
+		restored = t.Top()
 	} else if into := t.slot(index); into != nil && !into.open {
-		*into = s
-		sink.Begin(&into.Span)
+		*into, restored = s, &into.Span
+		t.usedSlots++
+	} else {
+		return
+	}
+	if !d.continuesOverGap(restored, index, sink) {
+		sink.Begin(restored)
 	}
 }

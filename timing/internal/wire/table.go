@@ -9,30 +9,55 @@ import (
 // The records of a table chunk.
 const (
 	tablePath    = iota // id, parent, name
-	tableInfo           // pid, two costs, program, wall clock, CPU clock; the last one holds
+	tableInfo           // pid, two costs, program, wall clock, CPU clock, late attributes; the last one holds
 	tableDropped        // the spans and the chunks dropped so far because a writer was slow
 	tableClose          // how many chunks of events and records there are
+	tableMetric         // bit, name
 )
+
+// appendRecord encodes a record: its kind, its length, and the fields that add appends.
+func appendRecord(b []byte, kind byte, add func([]byte) []byte) []byte {
+	b = append(b, kind, 0)
+	return fillLength(add(b), len(b))
+}
 
 // UnknownName stands for a name that was in a part of the file that is missing.
 const UnknownName = "(unknown)"
 
 // AppendPath encodes the definition of a path.
 func AppendPath(b []byte, paths *labels.Paths, id labels.PathID) []byte {
-	return AppendText(AppendUints(b, tablePath, uint64(id), uint64(paths.Parent(id))), paths.Name(id))
+	return appendRecord(b, tablePath, func(b []byte) []byte {
+		return AppendText(AppendUints(b, uint64(id), uint64(paths.Parent(id))), paths.Name(id))
+	})
 }
 
 // AppendInfo encodes what the header does not hold of info.
 func AppendInfo(b []byte, info labels.Info) []byte {
-	b = AppendUints(b, tableInfo, uint64(info.PID), uint64(info.SpanCost), uint64(info.LongSpanCost))
-	for _, text := range []string{info.Program, info.WallClock, info.CPUClock} {
-		b = AppendText(b, Short(text))
+	return appendRecord(b, tableInfo, func(b []byte) []byte {
+		b = AppendUints(b, uint64(info.PID), uint64(info.SpanCost), uint64(info.LongSpanCost))
+		for _, text := range []string{info.Program, info.WallClock, info.CPUClock} {
+			b = AppendText(b, Short(text))
+		}
+		return AppendUints(b, bit(info.LateAttrs))
+	})
+}
+
+// AppendMetrics encodes the names of the bits in a set of metrics.
+func AppendMetrics(b []byte) []byte {
+	for m := range labels.NumMetrics {
+		b = appendRecord(b, tableMetric, func(b []byte) []byte { return AppendText(append(b, byte(m)), m.String()) })
 	}
 	return b
 }
 
 // AppendClose encodes the record that ends a whole file.
-func AppendClose(b []byte, chunks int64) []byte { return AppendUints(b, tableClose, uint64(chunks)) }
+func AppendClose(b []byte, chunks int64) []byte {
+	return appendRecord(b, tableClose, func(b []byte) []byte { return AppendUints(b, uint64(chunks)) })
+}
+
+func appendDropped(b []byte, d Dropped) []byte {
+	return appendRecord(b, tableDropped, func(b []byte) []byte { return AppendUints(b, uint64(d.Spans), uint64(d.Chunks)) })
+}
 
 // MaxShort is the longest name of a track, a gauge or a program, in bytes.
 const MaxShort = 256
@@ -62,41 +87,69 @@ type Table struct {
 	Dropped Dropped
 	Closed  bool  // the file has its last record
 	Chunks  int64 // of events and records, if Closed
+	Skipped int64 // records of a later release
 
-	ids []labels.PathID // by the id in the file; Root where that is undefined
+	version uint32
+	metrics metricBits
+	ids     []labels.PathID // by the id in the file; Root where that is undefined
 }
 
 // maxPathID allows each path its overflow child.
 const maxPathID = 2*labels.MaxPaths + 1
 
+// NewTable returns an empty table for a file of some version.
+func NewTable(version uint32) *Table {
+	t := &Table{Info: labels.Info{Paths: labels.NewPaths()}, version: version, metrics: ownMetrics}
+	if version == 1 {
+		t.metrics = v1Metrics
+	}
+	return t
+}
+
 // Decode reads one table chunk, and reports whether all of it made sense.
 func (t *Table) Decode(payload []byte) bool {
 	r := reader{b: payload}
 	for len(r.b) > 0 {
-		switch r.uint() {
-		case tablePath:
-			id, parent, name := r.upTo(maxPathID), r.uint(), r.text()
-			if !r.bad && parent < id {
-				t.define(id, parent, name)
-			}
-		case tableInfo:
-			info := t.Info
-			info.PID = int(r.size())
-			info.SpanCost, info.LongSpanCost = time.Duration(r.size()), time.Duration(r.size())
-			info.Program, info.WallClock, info.CPUClock = r.text(), r.text(), r.text()
-			if !r.bad {
-				t.Info = info
-			}
-		case tableDropped:
-			t.Dropped = Dropped{max(t.Dropped.Spans, r.size()), max(t.Dropped.Chunks, r.size())}
-		case tableClose:
-			t.Chunks = r.size()
-			t.Closed = !r.bad
-		default:
-			r.fail()
-		}
+		kind := r.uint()
+		record := r.sized(t.version)
+		t.decodeRecord(kind, &record)
+		r.resume(record, t.version)
 	}
 	return !r.bad
+}
+
+func (t *Table) decodeRecord(kind uint64, r *reader) {
+	if t.version == 1 && kind > tableClose {
+		r.fail()
+		return
+	}
+	switch kind {
+	case tablePath:
+		id, parent, name := r.upTo(maxPathID), r.uint(), r.text()
+		if !r.bad && parent < id {
+			t.define(id, parent, name)
+		}
+	case tableInfo:
+		info := t.Info
+		info.PID = int(r.size())
+		info.SpanCost, info.LongSpanCost = time.Duration(r.size()), time.Duration(r.size())
+		info.Program, info.WallClock, info.CPUClock = r.text(), r.text(), r.text()
+		info.LateAttrs = t.version > 1 && r.uint() != 0
+		if !r.bad {
+			t.Info = info
+		}
+	case tableDropped:
+		t.Dropped = Dropped{max(t.Dropped.Spans, r.size()), max(t.Dropped.Chunks, r.size())}
+	case tableClose:
+		t.Chunks = r.size()
+		t.Closed = !r.bad
+	case tableMetric:
+		if at, name := r.upTo(63), r.text(); !r.bad {
+			t.metrics[at] = metricNamed(name)
+		}
+	default:
+		t.Skipped++
+	}
 }
 
 func (t *Table) define(id, parent uint64, name string) {
@@ -113,6 +166,6 @@ func (t *Table) define(id, parent uint64, name string) {
 // Decoder returns a decoder for the file that t describes.
 func (t *Table) Decoder() *Decoder {
 	d := NewDecoder(t.Info.Paths)
-	d.ids, d.renumbered = t.ids, true
+	d.ids, d.renumbered, d.version, d.metrics, d.Skipped = t.ids, true, t.version, &t.metrics, t.Skipped
 	return d
 }

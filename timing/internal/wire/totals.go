@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"iter"
+	"math"
 
 	"github.com/timingview/timingview/labels"
 )
@@ -9,79 +9,134 @@ import (
 // bucketsPerRecord keeps a piece of a histogram within MaxRecord.
 const bucketsPerRecord = 256
 
-// counted lists the flags whose counts are among the sums.
-var counted = [...]labels.Flags{labels.Open, labels.Forced, labels.Concurrent, labels.Clipped, labels.Joined}
+// The bits that say which parts a measure has in a totals record.
+const (
+	hasCounts     = 1 << iota // some spans lack it
+	hasConcurrent             // some are concurrent
+	hasSpread
+	hasHighWords // a sum is past 64 bits
+)
 
-func (w *Writer) totals(path labels.PathID, s *labels.Stats) {
+func (w *Records) totals(path labels.PathID, s *labels.Stats) {
 	histogram := s.Histogram()
-	blind := s.PerIteration.Iterations > 0 && (w.NoHistograms || histogram == nil)
-	b := AppendUints(w.record(recTotals, nil), uint64(path), bit(blind))
-	wall, cpu := s.Measure(labels.Wall), s.Measure(labels.CPU)
-	b = AppendInts(b, s.Count, wall.Total.Int64(), wall.Self.Int64(), cpu.Total.Int64(), cpu.Self.Int64(),
-		s.Count-cpu.Count, s.Count-cpu.SelfCount)
-	for _, f := range counted {
-		b = AppendInts(b, s.Flagged(f))
-	}
-	b = appendSpread(AppendInts(b, wall.Concurrent.Int64(), cpu.Concurrent.Int64()), s.PerIteration)
-	b = AppendUints(b, MetricBits(s.Metrics()))
-	for m := range stored(s.Metrics()).All() {
-		ms := s.Measure(m)
-		b = appendSpread(AppendInts(b, ms.Count, ms.Total.Int64(), ms.Self.Int64(), ms.Concurrent.Int64()), ms.PerIteration)
-	}
-	w.records = b
-	if !blind && histogram != nil {
-		w.buckets(path, histogram)
-	}
-}
-
-// buckets writes counts and values, each record's ended by a count of 0.
-func (w *Writer) buckets(path labels.PathID, h iter.Seq2[float64, int64]) {
-	n := 0
-	for value, count := range h {
-		if n%bucketsPerRecord == 0 {
-			w.records = AppendUints(w.record(recBuckets, nil), uint64(path), 0)
+	noHistogram := s.PerIteration.Iterations > 0 && (w.NoHistograms || histogram == nil)
+	b := AppendInts(AppendUints(w.record(recTotals, nil), uint64(path), bit(noHistogram)), s.Count)
+	var flags labels.Flags
+	for f := labels.Open; f < labels.Summed; f <<= 1 {
+		if s.Flagged(f) != 0 {
+			flags |= f
 		}
-		b := AppendUints(w.records[:len(w.records)-1], uint64(count))
-		w.records = AppendUints(appendFloat(b, value), 0)
+	}
+	b = append(b, byte(flags))
+	for ; flags != 0; flags &= flags - 1 {
+		b = AppendInts(b, s.Flagged(flags&-flags))
+	}
+	metrics := labels.Clocks.Metrics() | s.Metrics()
+	b = AppendUints(b, uint64(metrics))
+	for m := range metrics.All() {
+		b = appendMeasure(b, s.Measure(m), s.Count)
+	}
+	w.buf = b
+	if noHistogram || histogram == nil {
+		return
+	}
+	// Each record of counts and values ends in a count of 0.
+	n := 0
+	for value, count := range histogram {
+		if n%bucketsPerRecord == 0 {
+			w.buf = AppendUints(w.record(recBuckets, nil), uint64(path), 0)
+		}
+		w.buf = AppendUints(appendFloat(AppendUints(w.buf[:len(w.buf)-1], uint64(count)), value), 0)
 		n++
 	}
 }
 
-func appendSpread(b []byte, s labels.Spread) []byte {
-	if b = AppendUints(b, uint64(s.Iterations)); s.Iterations == 0 {
-		return b
+func appendMeasure(b []byte, m labels.Measure, spans int64) []byte {
+	sums := []labels.Sum{m.Total, m.Self, m.Concurrent}
+	parts := bit(m.Count != spans || m.SelfCount != spans)*hasCounts |
+		bit(m.Concurrent != labels.Sum{})*hasConcurrent | bit(m.PerIteration.Iterations > 0)*hasSpread
+	for _, sum := range sums {
+		parts |= bit(sum != labels.SumOf(int64(sum.Low))) * hasHighWords
 	}
-	return appendFloat(appendFloat(AppendInts(b, int64(min(s.Sum, 1<<63-1024))), s.Min), s.Max)
+	b = append(b, byte(parts))
+	if parts&hasCounts != 0 {
+		b = AppendInts(b, m.Count, m.SelfCount)
+	}
+	for _, sum := range sums[:2+bit(parts&hasConcurrent != 0)] {
+		b = AppendInts(b, int64(sum.Low))
+		if parts&hasHighWords != 0 {
+			b = AppendInts(b, sum.High)
+		}
+	}
+	if s := m.PerIteration; parts&hasSpread != 0 {
+		b = appendFloat(appendFloat(appendFloat(AppendUints(b, uint64(s.Iterations)), s.Sum), s.Min), s.Max)
+	}
+	return b
 }
 
-func (r *reader) spread() (s labels.Spread) {
-	if s.Iterations = r.size(); s.Iterations != 0 {
-		s.Sum, s.Min, s.Max = float64(r.int()), r.float(), r.float()
+func (r *reader) measure(spans int64) labels.Measure {
+	parts := r.uint()
+	m := labels.Measure{Count: spans, SelfCount: spans}
+	if parts&hasCounts != 0 {
+		m.Count, m.SelfCount = r.int(), r.int()
 	}
-	return s
+	for _, sum := range []*labels.Sum{&m.Total, &m.Self, &m.Concurrent}[:2+bit(parts&hasConcurrent != 0)] {
+		*sum = labels.SumOf(r.int())
+		if parts&hasHighWords != 0 {
+			sum.High = r.int()
+		}
+	}
+	if s := &m.PerIteration; parts&hasSpread != 0 {
+		s.Iterations, s.Sum, s.Min, s.Max = r.size(), r.floatUpTo(math.MaxFloat64), r.float(), r.float()
+	}
+	return m
 }
 
-func (r *reader) totals(s *labels.Stats) {
+func (d *Decoder) totals(r *reader, s *labels.Stats) {
 	// The values follow in records of their own.
 	s.SetHistogram(func(func(float64, int64) bool) {})
 	if r.uint() != 0 {
 		s.SetHistogram(nil)
 	}
+	if d.version == 1 {
+		d.totalsOfVersion1(r, s)
+		return
+	}
+	s.Count = r.int()
+	for flags := r.uint(); flags != 0; flags &= flags - 1 {
+		s.SetFlagged(labels.Flags(flags&-flags), r.int())
+	}
+	for m := range d.metricsOf(r.uint()) {
+		if measure := r.measure(s.Count); m != noMetric {
+			s.SetMeasure(m, measure)
+		}
+	}
+}
+
+// totalsOfVersion1 reads a totals record as version 1 has it.
+func (d *Decoder) totalsOfVersion1(r *reader, s *labels.Stats) {
 	count := func() int64 { return max(r.int(), 0) }
 	sum := func() labels.Sum { return labels.SumOf(count()) }
+	spread := func() (s labels.Spread) {
+		s.Iterations = r.size()
+		if s.Iterations != 0 {
+			s.Sum, s.Min, s.Max = float64(r.int()), r.float(), r.float()
+		}
+		return s
+	}
 	s.Count = count()
 	wall := labels.Measure{Count: s.Count, SelfCount: s.Count, Total: sum(), Self: sum()}
 	cpu := labels.Measure{Total: sum(), Self: sum(), Count: s.Count - count(), SelfCount: s.Count - count()}
-	for _, f := range counted {
+	for _, f := range [...]labels.Flags{labels.Open, labels.Forced, labels.Concurrent, labels.Clipped, labels.Joined} {
 		s.SetFlagged(f, count())
 	}
-	wall.Concurrent, cpu.Concurrent, wall.PerIteration = sum(), sum(), r.spread()
+	wall.Concurrent, cpu.Concurrent, wall.PerIteration = sum(), sum(), spread()
 	s.SetMeasure(labels.Wall, wall)
 	s.SetMeasure(labels.CPU, cpu)
-	for m := range r.metrics().All() {
+	for m := range d.metricsOf(r.upTo(1<<18 - 1)) {
 		n := count()
 		s.SetMeasure(m, labels.Measure{
-			Count: n, SelfCount: n, Total: sum(), Self: sum(), Concurrent: sum(), PerIteration: r.spread(),
+			Count: n, SelfCount: n, Total: sum(), Self: sum(), Concurrent: sum(), PerIteration: spread(),
 		})
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/trace"
 	"strings"
+	"time"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/sandbox"
 )
 
 func main() {
@@ -21,6 +24,12 @@ func main() {
 		spawn()
 	case "deadlock":
 		deadlock(os.Args[2])
+	case "late":
+		lateOptions()
+	case "sandbox":
+		sandboxLate()
+	case "flight":
+		besideFlightRecorder()
 	}
 }
 
@@ -73,4 +82,54 @@ func deadlock(kind string) {
 	runtime.GC()
 	t.Begin("stuck")
 	select {}
+}
+
+// lateOptions records before it names its options, as a program does whose packages
+// have spans in their init functions.
+func lateOptions() {
+	timing.Begin("init").End()
+	rec := timing.FromEnv(timing.WithRing(1<<20), timing.WithSlowest("work", 1))
+	for range 1_000_000 {
+		timing.Begin("work").End()
+	}
+	fmt.Printf("%d\t%s\t%v\n", os.Getpid(), rec.Path(), rec.Close())
+}
+
+// sandboxLate enters a sandbox in mid run, and then does all that needs the kernel.
+func sandboxLate() {
+	rec := timing.FromEnv()
+	t := rec.Track("main")
+	work := func() {
+		for range 100_000 {
+			t.Begin("work").End()
+		}
+		time.Sleep(time.Millisecond)
+		done := make(chan struct{})
+		go func() {
+			rec.Snapshot()
+			close(done)
+		}()
+		<-done
+	}
+	work()
+	if err := sandbox.Enter(); err != nil {
+		panic(err)
+	}
+	work()
+	fmt.Fprint(os.Stderr, t.Count(labels.Cycles))
+	work()
+	fmt.Printf("%d\t%s\t%v\n", os.Getpid(), rec.Path(), rec.Close())
+}
+
+func besideFlightRecorder() {
+	flight := trace.NewFlightRecorder(trace.FlightRecorderConfig{})
+	if err := flight.Start(); err != nil {
+		panic(err)
+	}
+	defer flight.Stop()
+	rec := timing.FromEnv(timing.WithScheduler())
+	s := timing.Begin("sleep")
+	time.Sleep(10 * time.Millisecond)
+	s.End()
+	fmt.Printf("%d\t%s\t%v\n", os.Getpid(), rec.Path(), rec.Close())
 }

@@ -1,7 +1,0 @@
-//go:build !linux && !purego && !race
-
-package arch
-
-func barrierReady() bool { return false }
-
-func barrier() {}

@@ -1,0 +1,10 @@
+//go:build !linux && !darwin && !freebsd
+
+package clock
+
+// HasCPU reports whether this system has a CPU clock for each thread.
+const HasCPU = false
+
+const cpuResolution = 0
+
+func ownCPU() (int64, bool) { return 0, false }

@@ -1,0 +1,281 @@
+package record
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
+)
+
+const (
+	// A goroutine remembers this many of the tracks that it opened and has not closed.
+	maxHomes = 16
+	// Past this many entries it forgets the oldest, which must have leaked: no path
+	// is so deep.
+	maxEntries = 2 * labels.MaxDepth
+)
+
+// A goroutine is what Recorder.Begin knows of one: where its innermost span is.
+type goroutine struct {
+	key uintptr
+	// target is the track for its next span, while that track is topmost and stays
+	// the right one however many of its spans end.
+	target atomic.Pointer[Handle]
+
+	mu      arch.Lock
+	self    arch.Goroutine // a later goroutine with the same key takes the state over
+	dropped bool
+	entries []entry   // oldest first; those that have ended go when they are met
+	pruneAt int       // the number of entries at which to look at them all
+	homes   []*Handle // the tracks that it opened for its CPU time, oldest first
+	lent    *Handle
+}
+
+// An entry says that a goroutine began a span in a lane, or began to use a track.
+// The zero value is none.
+type entry struct {
+	// On a track, the goroutine's spans are those from span.ID on.
+	track *Handle
+	// In a lane, span has no handle, which would keep it from being found forgotten.
+	lane *lane
+	span Span
+}
+
+func entryOf(s Span) entry {
+	if s.Handle == nil {
+		return entry{}
+	}
+	ln := s.Handle.lane
+	s.Handle = nil
+	return entry{lane: ln, span: s}
+}
+
+// isOpen reports whether the goroutine with the given id still has a span open there.
+// A running coroutine counts as one.
+func (e *entry) isOpen(id uint64) bool {
+	if e.lane != nil {
+		e.lane.mu.Lock()
+		defer e.lane.mu.Unlock()
+		return e.lane.isOpen(e.span.ID, e.span.Index())
+	}
+	t := e.track.track
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if e.track.running == nil || t.beginner != id {
+		return false
+	}
+	frames := t.main.frames
+	return t.running != &t.main || len(frames) > 0 && frames[len(frames)-1].id >= e.span.ID
+}
+
+// Nest makes r follow where each goroutine's innermost span is, which Begin needs.
+func (r *Recorder) Nest() {
+	if r.nests.Swap(true) {
+		return
+	}
+	for _, p := range r.liveParts() {
+		if t, ok := p.(*track); ok {
+			t.topmost.Store(false)
+		}
+	}
+}
+
+// Begin opens a span under the calling goroutine's innermost one.
+func (r *Recorder) Begin(name string, attrs []labels.Attr) Span {
+	if g := r.goroutines.find(arch.Self().Key()); g != nil && len(attrs) == 0 {
+		if h := g.target.Load(); h != nil {
+			if span := h.Begin(name, nil, false); span.Handle != nil {
+				return span
+			}
+		}
+	}
+	return r.beginInGeneral(name, attrs)
+}
+
+func (r *Recorder) beginInGeneral(name string, attrs []labels.Attr) Span {
+	g := r.goroutines.lockCaller(r)
+	defer g.mu.Unlock()
+	if h := g.target.Load(); h != nil {
+		if span, ok := g.beginOn(h, g.home(), name, attrs); ok {
+			return span
+		}
+	}
+	for !r.closed.Load() {
+		home := g.home()
+		inner := g.innermost()
+		if inner.lane != nil {
+			under := link{parent: inner.span.place(), parentSlot: int32(inner.span.Index()), kind: nestedSpan}
+			span, _ := inner.lane.begin(&under, name, attrs, home)
+			g.push(entryOf(span))
+			return span
+		}
+		h := inner.track
+		if h == nil {
+			h = home
+		}
+		if h == nil {
+			h = g.borrow(r)
+		}
+		if h == nil {
+			break
+		}
+		if span, ok := g.beginOn(h, home, name, attrs); ok {
+			return span
+		}
+	}
+	return Span{}
+}
+
+// beginOn reports false if the track has been closed or taken over.
+func (g *goroutine) beginOn(h, home *Handle, name string, attrs []labels.Attr) (Span, bool) {
+	if len(attrs) == 0 && (home == nil || home == h) {
+		if span := h.Begin(name, nil, false); span.Handle != nil {
+			g.aim(home)
+			return span, true
+		}
+	}
+	span, entered := h.beginInGeneral(g.self.ID, true, name, attrs, home)
+	g.push(entered)
+	g.aim(home)
+	return span, span.Handle != nil || h.isUsableBy(g.self.ID)
+}
+
+func (h *Handle) isUsableBy(id uint64) bool {
+	h.track.mu.Lock()
+	defer h.track.mu.Unlock()
+	return h.running != nil && h.track.beginner == id
+}
+
+// innermost returns the newest entry that is open, and drops those after it.
+func (g *goroutine) innermost() entry {
+	for last := len(g.entries) - 1; last >= 0; last-- {
+		e := g.entries[last]
+		if e.isOpen(g.self.ID) {
+			return e
+		}
+		e.lower()
+		g.entries = slices.Delete(g.entries, last, last+1)
+	}
+	return entry{}
+}
+
+// lower has the next span on the entry's track announce itself.
+func (e *entry) lower() {
+	if e.track != nil && e.track.track.topmost.Load() {
+		e.track.track.topmost.Store(false)
+	}
+}
+
+// home returns the newest track that the goroutine has for its CPU time, or nil.
+func (g *goroutine) home() *Handle {
+	for last := len(g.homes) - 1; last >= 0; last-- {
+		if h := g.homes[last]; h.isUsableBy(g.self.ID) {
+			return h
+		}
+		g.homes = slices.Delete(g.homes, last, last+1)
+	}
+	return nil
+}
+
+// borrow returns a wall-only track that has no open span, or nil if r is closed.
+// The goroutine keeps it until another takes it over, which one may whenever it is
+// idle. So there are only as many as there are goroutines in a span.
+func (g *goroutine) borrow(r *Recorder) *Handle {
+	if g.lent != nil && g.lent.isUsableBy(g.self.ID) {
+		return g.lent
+	}
+	src := r.source()
+	for src == r.clock {
+		t, _ := r.idleTracks.Get().(*track)
+		if t == nil {
+			break
+		}
+		if g.lent = t.lendTo(g.self.ID); g.lent != nil {
+			return g.lent
+		}
+	}
+	t := r.takeTrack(src)
+	if t == nil {
+		return nil
+	}
+	defer t.mu.Unlock()
+	g.lent = t.newHandle()
+	t.open(g.lent, lentTrack, "goroutine", place{})
+	t.lendWhenIdle = t.reusable
+	return g.lent
+}
+
+// lendTo follows the taking of t from the idle tracks. It returns nil if t is in use.
+func (t *track) lendTo(id uint64) *Handle {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.main.closed || t.closing {
+		return nil
+	}
+	t.lendWhenIdle = true
+	h := t.main.handle.get()
+	if len(t.main.frames) > 0 || h == nil {
+		return nil
+	}
+	t.main.handle, t.beginner = handleRef{strong: h}, id
+	t.topmost.Store(false)
+	return h
+}
+
+// enter gives the calling goroutine an entry, unless that is none.
+func (r *Recorder) enter(e entry) {
+	if (e.track != nil || e.lane != nil) && r.nests.Load() {
+		g := r.goroutines.lockCaller(r)
+		defer g.mu.Unlock()
+		g.push(e)
+	}
+}
+
+func (g *goroutine) push(e entry) {
+	if e.track == nil && e.lane == nil {
+		return
+	}
+	g.loseTarget()
+	if last := len(g.entries) - 1; last >= 0 && g.entries[last].track != e.track {
+		g.entries[last].lower()
+	}
+	for last := len(g.entries) - 1; last >= 0 && !g.entries[last].isOpen(g.self.ID); last-- {
+		g.entries = slices.Delete(g.entries, last, last+1)
+	}
+	if last := len(g.entries) - 1; last >= 0 && e.track != nil && g.entries[last].track == e.track {
+		return
+	}
+	if len(g.entries) >= g.pruneAt {
+		g.entries = slices.DeleteFunc(g.entries, func(e entry) bool { return !e.isOpen(g.self.ID) })
+		g.entries = slices.Delete(g.entries, 0, max(len(g.entries)-maxEntries, 0))
+		g.pruneAt = 2*len(g.entries) + 8
+	}
+	g.entries = append(g.entries, e)
+}
+
+// aim sets the target, if the goroutine has no other place for a span.
+func (g *goroutine) aim(home *Handle) {
+	if len(g.entries) != 1 {
+		return
+	}
+	h := g.entries[0].track
+	if h != nil && (h == home || home == nil && h == g.lent) && g.target.Load() != h {
+		g.target.Store(h)
+	}
+}
+
+// addHome notes that the caller has opened a track for its CPU time.
+func (r *Recorder) addHome(h *Handle) {
+	g := r.goroutines.lockCaller(r)
+	defer g.mu.Unlock()
+	g.home()
+	g.homes = append(slices.Delete(g.homes, 0, max(len(g.homes)+1-maxHomes, 0)), h)
+	g.loseTarget()
+}
+
+func (g *goroutine) loseTarget() {
+	if g.target.Load() != nil {
+		g.target.Store(nil)
+	}
+}

@@ -1,0 +1,57 @@
+package record
+
+import (
+	"github.com/timingview/timingview/internal/notes"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+var (
+	kindPinLimit = notes.Define("pin-limit",
+		"track has no CPU time: 1,024 goroutines were pinned", "tracks have no CPU time: 1,024 goroutines were pinned")
+	kindBorrowed = notes.Define("borrowed-track",
+		"track has no CPU time since another goroutine than its opener began a span on it",
+		"tracks have no CPU time since other goroutines than their openers began spans on them")
+	kindForgotten = notes.Define("forgotten",
+		"span was dropped by the program without End, and counts until that was noticed",
+		"spans were dropped by the program without End, and count until that was noticed")
+	kindEvicted = notes.Define("evicted",
+		"span was given up among a million open ones, and counts until then",
+		"spans were given up among a million open ones, and count until then")
+)
+
+func noteTooManyPins(track string) labels.Note { return kindPinLimit.Note(track, 1) }
+func noteBorrowed(track string) labels.Note    { return kindBorrowed.Note(track, 1) }
+func noteForgotten(name string) labels.Note    { return kindForgotten.Note(name, 1) }
+func noteEvicted(name string) labels.Note      { return kindEvicted.Note(name, 1) }
+
+// givenUpRoom is the room for the note on a span that is forgotten or evicted.
+const givenUpRoom = 256 + wire.MaxShort
+
+// These are said once for a recording.
+var (
+	noteIterPull = labels.Note{Kind: "iter-pull", Text: "tracks have no CPU time, since the program can call iter.Pull, " +
+		"and pinning a goroutine could then end it: use `timingview run`, or timing.WithPinning " +
+		"(TIMING_OPTIONS=pinning) if no such iterator is made and used on different sides of a track's opening or Close"}
+	noteBubble = labels.Note{Kind: "bubble", Text: "spans in a bubble of testing/synctest have its fake time, " +
+		"in which work takes none, and no CPU time"}
+	noteCoarse = labels.Note{Kind: "coarse-clock", Text: "spans under " + wire.MinCoarseSpan.String() +
+		" have no CPU time, since this system's thread clock moves only at the kernel's tick"}
+)
+
+// noteOnce adds a note to the recording, unless it has one with that text. The
+// caller holds no lock of a track or a lane.
+func (r *Recorder) noteOnce(n labels.Note) {
+	if _, said := r.said.Load(n.Text); said {
+		return
+	}
+	if _, said := r.said.LoadOrStore(n.Text, true); !said {
+		r.system().record(wire.NoteRoom(n), wire.NoteEvent(n))
+	}
+}
+
+// Report makes err the recorder's error, unless it has one, and a note in its trace.
+func (r *Recorder) Report(err error) {
+	r.store.Fail(err)
+	r.noteOnce(labels.Note{Kind: "option-refused", Text: err.Error()})
+}

@@ -1,0 +1,222 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/wire"
+)
+
+// maxWindow is how many bytes of chunks are copied for one purpose.
+const maxWindow = 4 * History
+
+// spared has the entries that left the log while they were held, oldest first.
+type spared struct {
+	entries []entry
+	size    int64
+}
+
+func (s *spared) add(e entry) {
+	s.entries = append(s.entries, e)
+	s.size += int64(e.used)
+}
+
+// dropReleased also drops the oldest of too many.
+func (s *spared) dropReleased() {
+	s.entries = slices.DeleteFunc(s.entries, func(e entry) bool {
+		drop := !e.isHeld() || s.size > 2*maxWindow
+		if drop {
+			s.size -= int64(e.used)
+		}
+		return drop
+	})
+}
+
+// A Top is a span whose subtree is wanted.
+type Top struct {
+	ID, Root      labels.SpanID
+	Index         int // its depth or slot
+	Writer, Track uint64
+	InLane        bool
+	// Shared says that it, or a later span of its writer, is the parent of spans that
+	// only Links.Remote leads to.
+	Shared   bool
+	Readings wire.Readings
+}
+
+// A Subtree is a source. It holds the chunks that have a part of one span's subtree,
+// and picks that out of them.
+type Subtree struct {
+	info    labels.Info
+	top     Top
+	start   *wire.Decoder // has the top open, if it began before entries
+	entries []entry
+	whole   bool
+}
+
+// Subtree returns the subtree of a span, whose chunks have been sealed.
+func (s *Store) Subtree(info labels.Info, top Top) *Subtree {
+	t := &Subtree{info: info, top: top}
+	if !s.gather(t) {
+		// Only what was folded knows the attributes of the top, and that it is open.
+		unlock := s.lockFold()
+		s.gather(t)
+		t.start = s.decoder.CloneTrack(top.Track)
+		unlock()
+	}
+	return t
+}
+
+// gather copies the subtree's chunks, and reports false if the first has been folded.
+func (s *Store) gather(t *Subtree) (hasFirst bool) {
+	s.mu.Lock()
+	since := sort.Search(len(s.log), func(i int) bool { return s.log[i].newestID >= t.top.ID })
+	t.entries, hasFirst = t.top.choose(s.spared.entries, s.log[since:])
+	t.whole = hasFirst && (!t.top.Shared || s.foldedID <= t.top.ID)
+	s.copying++
+	s.mu.Unlock()
+	for size := sizeOf(t.entries); size > maxWindow; t.entries = t.entries[1:] {
+		size -= int64(t.entries[0].used)
+		t.whole = false
+	}
+	// The file may be overwritten meanwhile: a checksum tells if it was.
+	for i, e := range t.entries {
+		t.entries[i] = s.withOwnBytes(e)
+	}
+	if lost := func(e entry) bool { return e.data == nil }; slices.ContainsFunc(t.entries, lost) {
+		t.entries, t.whole = slices.DeleteFunc(t.entries, lost), false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.copying--
+	return hasFirst
+}
+
+// choose returns the entries that may have a part of the subtree, in order.
+func (top *Top) choose(lists ...[]entry) (chosen []entry, hasFirst bool) {
+	var others []*entry // that have spans under remote parents
+	ended := false
+	for _, list := range lists {
+		for i := range list {
+			switch e := &list[i]; {
+			case e.writer == top.Writer && e.first <= top.ID && top.ID < e.next:
+				chosen, hasFirst = append(chosen, *e), true
+			case e.writer == top.Writer && e.first > top.ID && !ended && top.reaches(e):
+				chosen = append(chosen, *e)
+			default:
+				ended = ended || e.writer == top.Writer && e.first > top.ID && !top.InLane
+				if top.Shared && e.links != nil && len(e.links.Remote) > 0 {
+					others = append(others, e)
+				}
+			}
+		}
+	}
+	if len(others) > 0 {
+		chosen = top.followRemote(chosen, others)
+	}
+	return chosen, hasFirst
+}
+
+// reaches reports whether a later chunk of the top's writer has a part of its subtree.
+func (top *Top) reaches(e *entry) bool {
+	if !top.InLane {
+		return int(e.depth) > top.Index
+	}
+	if e.links == nil {
+		return false
+	}
+	_, found := slices.BinarySearch(e.links.Under, top.ID)
+	return found
+}
+
+// followRemote adds the entries that have spans under those of the chosen ones.
+func (top *Top) followRemote(chosen []entry, others []*entry) []entry {
+	byID := func(a, b entry) int { return cmp.Compare(a.first, b.first) }
+	for searched := -1; searched < len(chosen); {
+		slices.SortFunc(chosen, byID)
+		searched = len(chosen)
+		isChosen := func(id labels.SpanID) bool {
+			after := sort.Search(searched, func(i int) bool { return chosen[i].first > id })
+			if after == 0 || id >= chosen[after-1].next {
+				return id == top.ID
+			}
+			return id >= top.ID || chosen[after-1].writer != top.Writer
+		}
+		others = slices.DeleteFunc(others, func(e *entry) bool {
+			under := slices.ContainsFunc(e.links.Remote, isChosen)
+			if under {
+				chosen = append(chosen, *e)
+			}
+			return under
+		})
+	}
+	slices.SortFunc(chosen, func(a, b entry) int { return cmp.Compare(a.number, b.number) })
+	return chosen
+}
+
+// chunksOf is the source of all the events in a subtree's chunks.
+type chunksOf struct {
+	*Subtree
+	current *entry // the one that is being decoded
+}
+
+func (t *chunksOf) Replay(sink labels.Sink) error {
+	d := wire.NewDecoder(t.info.Paths)
+	if t.start != nil {
+		d = t.start.Clone()
+		d.BeginOpen(sink)
+	}
+	d.Quiet, d.Selective = true, true
+	for i := range t.entries {
+		t.current = &t.entries[i]
+		t.entries[i].decode(d, nil, nil, sink)
+	}
+	t.current = nil
+	d.EndOpen(t.top.Readings, d.Latest, sink)
+	return nil
+}
+
+// Info implements labels.Source.
+func (t *Subtree) Info() labels.Info { return t.info }
+
+// Replay implements labels.Source.
+func (t *Subtree) Replay(sink labels.Sink) error { return t.pick(&chunksOf{Subtree: t}, sink) }
+
+func (t *Subtree) pick(chunks *chunksOf, sink labels.Sink) error {
+	mender := &rootMender{Forwarder: events.Forward(sink, events.SamePath, nil), top: &t.top}
+	err := events.SubtreeInPlace(chunks, labels.Span{ID: t.top.ID, Root: t.top.Root}).Replay(mender)
+	if !mender.found || !t.whole {
+		notes.Say(sink, "subtree-not-whole", "the span is too old or too large to have been kept whole: "+
+			"its earliest descendants are missing, and may count as self time", "")
+	}
+	return err
+}
+
+// A rootMender mends the roots of a subtree. A lane does not restate its open spans,
+// so a span there whose ancestors began in an earlier chunk seems to have another.
+type rootMender struct {
+	events.Forwarder
+	top    *Top
+	found  bool
+	mended labels.Span
+}
+
+func (m *rootMender) mend(s *labels.Span) *labels.Span {
+	if s.Root == m.top.Root {
+		return s
+	}
+	m.mended = *s
+	m.mended.Root = m.top.Root
+	return &m.mended
+}
+
+func (m *rootMender) Begin(s *labels.Span) {
+	m.found = m.found || s.ID == m.top.ID
+	m.To.Begin(m.mend(s))
+}
+
+func (m *rootMender) End(s *labels.Span) { m.To.End(m.mend(s)) }
