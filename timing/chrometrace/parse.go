@@ -6,7 +6,7 @@ import (
 )
 
 // ErrNoTrace says that the input may be JSON, but holds no trace events.
-var ErrNoTrace = errors.New("not a Chrome trace")
+var ErrNoTrace = errors.New("not a trace")
 
 // maxStrangers is how many elements of an array may come before its first event.
 const maxStrangers = 1000
@@ -56,11 +56,11 @@ func (p *parser) document() error {
 	case p.err != nil && !cut:
 		return p.err
 	case !p.hasArray && cut:
-		return fmt.Errorf(`%w: the JSON is cut short before any "traceEvents" array`, ErrNoTrace)
+		return errors.New(`the JSON is cut short before any "traceEvents" array`)
 	case !p.hasArray:
-		return fmt.Errorf(`%w: no array of events at the top or under "traceEvents"`, ErrNoTrace)
+		return fmt.Errorf(`%w: the JSON has no array of events at the top or under "traceEvents"`, ErrNoTrace)
 	case p.events == 0 && p.strangers > 0:
-		return fmt.Errorf(`%w: the elements of its array have no "ph" field`, ErrNoTrace)
+		return fmt.Errorf(`%w: the elements of the JSON array have no "ph" field`, ErrNoTrace)
 	case cut:
 		p.builder.note(noteNoBracket, "", 0)
 	}

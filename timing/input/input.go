@@ -42,7 +42,12 @@ type File struct {
 	notes  []labels.Note
 }
 
-var errUnknown = errors.New("not a trace: expected a trace.bin, a Go execution trace or Chrome Trace Event JSON")
+// ErrNoTrace matches the error for an input that is plainly no trace of a kind that
+// [Open] reads. It does not match that for one that is empty or damaged, which may
+// be what is left of a trace.
+var ErrNoTrace = chrometrace.ErrNoTrace
+
+var errUnknown = fmt.Errorf("%w: expected a trace.bin, a Go execution trace or Chrome Trace Event JSON", ErrNoTrace)
 
 // Open opens the trace at name: a path, which may be a pipe; "-" for standard
 // input; or an http or https URL, of a trace or of a live handler. Its errors,

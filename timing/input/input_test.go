@@ -102,7 +102,7 @@ func TestRefusals(t *testing.T) {
 		"is empty":                        save(t, pack(t, nil)),
 		"this is a folder":                t.TempDir(),
 		"not a trace: expected":           save(t, []byte("name,count\n")),
-		"not a Chrome trace":              save(t, []byte(`{"name":"package"}`)),
+		"not a trace: the JSON":           save(t, []byte(`{"name":"package"}`)),
 		"unpacks to over 200 times":       save(t, bomb),
 		"cut short before any":            save(t, damaged[:5]),
 		"invalid checksum":                save(t, damaged),
@@ -113,6 +113,7 @@ func TestRefusals(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		assert.True(t, strings.HasPrefix(err.Error(), name+": "), err)
 		assert.NotContains(t, err.Error(), "\n")
+		assert.Equal(t, strings.HasPrefix(want, "not a trace"), errors.Is(err, input.ErrNoTrace), want)
 	}
 
 	missing := filepath.Join(t.TempDir(), "missing")

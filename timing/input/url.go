@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/timingview/timingview/timing/chrometrace"
 )
 
 // A server may be silent for maxSilence, and take maxDownload in all. Both are
@@ -39,7 +37,7 @@ func (f *File) fetch(name string, o Options) error {
 	f.name = u.Redacted()
 	if path.Ext(u.Path) == "" {
 		err := f.download(u.JoinPath("trace.bin"), o)
-		if !errors.Is(err, errRefused) && !errors.Is(err, errUnknown) && !errors.Is(err, chrometrace.ErrNoTrace) {
+		if !errors.Is(err, errRefused) && !errors.Is(err, ErrNoTrace) {
 			return err
 		}
 		first := err
