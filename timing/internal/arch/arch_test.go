@@ -120,7 +120,7 @@ func TestLockExcludesTheFavourite(t *testing.T) {
 	increment := func() {
 		before := count
 		for range 20 {
-			arch.Self()
+			_ = arch.Self()
 		}
 		count = before + 1
 	}

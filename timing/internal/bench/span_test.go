@@ -52,7 +52,7 @@ func BenchmarkMillion(b *testing.B) {
 func twoCounterReads(n int) {
 	for range 2 * n {
 		if arch.HasTSC {
-			arch.TSC()
+			_, _ = arch.TSC()
 		} else {
 			arch.Nanotime()
 		}

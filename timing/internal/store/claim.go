@@ -60,6 +60,20 @@ func claim(path string) (f *os.File, regular bool, err error) {
 	return nil, false, fmt.Errorf("%s: %w", name, err)
 }
 
+// reopen opens a claimed file again.
+func reopen(f *os.File) (*os.File, error) {
+	again, err := os.OpenFile(f.Name(), os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	first, err1 := f.Stat()
+	second, err2 := again.Stat()
+	if err1 != nil || err2 != nil || !os.SameFile(first, second) {
+		return nil, errors.Join(errMoved, err1, err2, again.Close())
+	}
+	return again, nil
+}
+
 // vacate locks f, and returns nil if it is empty. Otherwise it clears the name
 // if it may, and returns errMoved. The next file keeps f's permissions.
 func vacate(f *os.File, mode *fs.FileMode) error {

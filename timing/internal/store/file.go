@@ -21,6 +21,10 @@ const (
 // A file is a trace.bin that is mapped for writing. Store.mu guards it.
 type file struct {
 	*os.File
+	// claim holds the file's lock. That lasts as long as any mapping that was made
+	// through the same opening, and some kernels drop those a while after the process
+	// is gone. Its successor would then find the file in use.
+	claim  *os.File
 	path   string
 	header wire.Header
 	fixed  string // the part of the header that never changes
@@ -52,11 +56,15 @@ func Create(path string, info labels.Info, limits Limits) (*Store, string, error
 		}
 		return newStream(f, info, &streamedFile{File: f, regular: regular, quota: newQuota(f, limits)}), f.Name(), nil
 	}
+	opened, err := reopen(f)
+	if err != nil {
+		return nil, "", errors.Join(fmt.Errorf("creating %s: %w", f.Name(), err), f.Close())
+	}
 	s := New(info.Paths)
-	s.file, s.mapped = &file{File: f, path: f.Name(), quota: newQuota(f, limits)}, true
+	s.file, s.mapped = &file{File: opened, claim: f, path: f.Name(), quota: newQuota(f, limits)}, true
 	if err := s.file.start(info, limits); err != nil {
 		s.file.unmapAll(nil)
-		return nil, "", errors.Join(fmt.Errorf("creating %s: %w", f.Name(), err), os.Remove(f.Name()), f.Close())
+		return nil, "", errors.Join(fmt.Errorf("creating %s: %w", f.Name(), err), os.Remove(f.Name()), opened.Close(), f.Close())
 	}
 	s.Table(wire.AppendMetrics(wire.AppendInfo(nil, info)))
 	return s, f.Name(), nil
@@ -181,7 +189,8 @@ func (s *Store) finishFile() {
 		}
 	}
 	s.segments, s.mapped = nil, false
-	unlock(f.File)
+	unlock(f.claim) // a child that is being started may have it open too
+	_ = f.claim.Close()
 }
 
 func (f *file) unmapAll(segments []*Segment) {
