@@ -201,7 +201,10 @@ func TestEachPackagesTestsGetAFile(t *testing.T) {
 	require.NoError(t, err)
 	const test = `package util
 import ("testing"; "github.com/timingview/timingview/timing")
-func TestMain(m *testing.M) { m.Run(); timing.FromEnv().Close() }
+func TestMain(m *testing.M) {
+	defer timing.FromEnv().Close()
+	m.Run()
+}
 func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }`
 	module := t.TempDir()
 	require.NoError(t, os.CopyFS(module, fstest.MapFS{
