@@ -34,6 +34,8 @@ const (
 	BlockedGC
 	BlockedOther
 	BlockedRecorder
+	Allocs
+	AllocBytes
 )
 
 // A Unit is what a metric counts, spelled as in a pprof profile.
@@ -91,6 +93,8 @@ var metrics = [...]metricRow{
 	BlockedGC:           {"blocked_gc", Nanoseconds, Reasons},
 	BlockedOther:        {"blocked_other", Nanoseconds, Reasons},
 	BlockedRecorder:     {"blocked_recorder", Nanoseconds, Reasons},
+	Allocs:              {"allocs", Count, Counters},
+	AllocBytes:          {"alloc_bytes", Bytes, Counters},
 }
 
 // NumMetrics is one more than the last Metric.

@@ -21,7 +21,7 @@ func TestMetricsHaveDistinctNames(t *testing.T) {
 			counts = append(counts, m.String())
 		}
 	}
-	assert.Equal(t, []string{"cycles", "instructions", "page_faults", "voluntary_switches", "involuntary_switches"}, counts)
+	assert.Equal(t, []string{"cycles", "instructions", "page_faults", "voluntary_switches", "involuntary_switches", "allocs"}, counts)
 }
 
 func TestSetOfMetrics(t *testing.T) {
