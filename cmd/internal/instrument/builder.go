@@ -15,6 +15,9 @@ import (
 	"github.com/timingview/timingview"
 )
 
+// injectedTag keeps x/sys out of the recorder.
+const injectedTag = "timingview_injected"
+
 // A unit is a package to compile, as "go list" describes it.
 type unit struct {
 	ImportPath, Dir string
@@ -116,7 +119,7 @@ func (b *builder) list() error {
 			return "", err
 		}
 		const fields = "-json=ImportPath,Dir,Standard,GoFiles,SFiles,Imports,ImportMap"
-		cmd, err := b.inOwnModule(b.sources(), "list", "-deps", fields, "-tags="+b.sanitizer, recorderPath)
+		cmd, err := b.inOwnModule(b.sources(), "list", "-deps", fields, "-tags="+injectedTag+","+b.sanitizer, recorderPath)
 		if err != nil {
 			return "", err
 		}

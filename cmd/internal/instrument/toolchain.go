@@ -88,8 +88,8 @@ func (t toolchain) goCommand(args ...string) *exec.Cmd {
 func (t toolchain) inOwnModule(dir string, args ...string) (*exec.Cmd, error) {
 	cmd := t.goCommand(args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "GOFLAGS=-buildvcs=false -mod=mod", "GO111MODULE=on", "GOWORK=off", "GOTOOLCHAIN=local", "GOPROXY=off", "GONOSUMDB=*", "GONOSUMCHECK=1")
-	return cmd, writeFile(filepath.Join(dir, "go.mod"), fmt.Appendf(nil, "module %s\ngo %s\nrequire golang.org/x/sys v0.50.0\n", module, oldestGo[len("go"):]))
+	cmd.Env = append(cmd.Environ(), "GOFLAGS=-buildvcs=false", "GO111MODULE=on", "GOWORK=off", "GOTOOLCHAIN=local")
+	return cmd, writeFile(filepath.Join(dir, "go.mod"), fmt.Appendf(nil, "module %s\ngo %s\n", module, oldestGo[len("go"):]))
 }
 
 // cached returns the path of a file in the cache, which create makes if need be.

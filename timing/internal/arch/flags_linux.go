@@ -5,10 +5,9 @@ package arch
 import (
 	"os"
 	"sync"
+	"syscall"
 	"time"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // Each goroutine that a lock has favoured has one flag for all locks, which no other
@@ -34,8 +33,8 @@ func flagOf(c Caller) *Flag {
 	}
 	if flags.byKey == nil {
 		flags.byKey = map[uintptr]*Flag{}
-		memory, err := unix.Mmap(-1, 0, maxFlags*flagSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANON)
-		if err == nil && unix.Madvise(memory, unix.MADV_DONTNEED) == nil {
+		memory, err := syscall.Mmap(-1, 0, maxFlags*flagSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED|syscall.MAP_ANON)
+		if err == nil && syscall.Madvise(memory, syscall.MADV_DONTNEED) == nil {
 			flags.memory = memory
 		}
 	}
@@ -57,7 +56,7 @@ func settleFlags(f *Flag) {
 	defer flags.Unlock()
 	size := uintptr(os.Getpagesize())
 	at := (uintptr(unsafe.Pointer(f)) - uintptr(unsafe.Pointer(&flags.memory[0]))) &^ (size - 1)
-	if unix.Madvise(flags.memory[at:][:size], unix.MADV_DONTNEED) != nil {
+	if syscall.Madvise(flags.memory[at:][:size], syscall.MADV_DONTNEED) != nil {
 		// The program has locked its memory since. No lock is favoured anew, and no
 		// store stays unseen for this long.
 		flags.refused = true

@@ -2,8 +2,8 @@ package clock
 
 import (
 	"os"
-
-	"golang.org/x/sys/unix"
+	"syscall"
+	"unsafe"
 )
 
 // HasCPU reports whether this system has a CPU clock for each thread.
@@ -11,15 +11,21 @@ const HasCPU = true
 
 const cpuResolution = 1
 
+// The kernel's ids of the CPU clocks.
+const processClock, threadClock = 2, 3
+
 func readClock(id int32) (int64, bool) {
-	var ts unix.Timespec
-	err := unix.ClockGettime(id, &ts)
-	return ts.Nano(), err == nil
+	var ts syscall.Timespec
+	_, _, errno := syscall.Syscall(syscall.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&ts)), 0)
+	return ts.Nano(), errno == 0
 }
 
-func ownCPU() (int64, bool) { return readClock(unix.CLOCK_THREAD_CPUTIME_ID) }
+func ownCPU() (int64, bool) { return readClock(threadClock) }
 
-func threadID() int64 { return int64(unix.Gettid()) }
+// ProcessCPU returns the CPU time of all threads, and whether the system tells it.
+func ProcessCPU() (int64, bool) { return readClock(processClock) }
+
+func threadID() int64 { return int64(syscall.Gettid()) }
 
 // threadCPU reads the CPU clock of any thread in this process. The clock's id
 // is the complement of the thread's, then three bits for "per thread, precise".

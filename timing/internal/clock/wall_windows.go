@@ -5,8 +5,6 @@ import (
 	"syscall"
 	"time"
 	"unsafe"
-
-	"golang.org/x/sys/windows"
 )
 
 // WallName names the clock behind wall time.
@@ -14,7 +12,7 @@ const WallName = "performance counter"
 
 // Go's own monotonic clock ticks every 1 to 15 ms on Windows.
 var performanceCounter = sync.OnceValues(func() (query uintptr, perSecond int64) {
-	kernel := windows.NewLazySystemDLL("kernel32.dll")
+	kernel := syscall.NewLazyDLL("kernel32.dll")
 	// Neither call can fail on any Windows that Go runs on.
 	_, _, _ = kernel.NewProc("QueryPerformanceFrequency").Call(uintptr(unsafe.Pointer(&perSecond)))
 	return kernel.NewProc("QueryPerformanceCounter").Addr(), perSecond

@@ -1,3 +1,5 @@
+//go:build !timingview_injected
+
 package counters
 
 import (

@@ -1,4 +1,7 @@
-//go:build !linux
+// A recorder that "timingview run" adds to a program has this file on Linux too: it
+// cannot import x/sys, and nothing in that program could ask for a counter.
+
+//go:build !linux || timingview_injected
 
 package counters
 
