@@ -33,8 +33,9 @@ type exporter struct {
 	page   *pageFlags
 
 	census   report.Census
-	sumsOnly bool   // the format has no place for marks and gauges
-	summed   string // what the format sums, if some spans may lack it
+	sumsOnly bool          // the format has no place for marks and gauges
+	summed   string        // what the format sums, if some spans may lack it
+	unseen   []labels.Note // of what is written, but a viewer will not show
 }
 
 // An exportFormat is one value of --format.
@@ -170,7 +171,10 @@ func (e *exporter) bench(w io.Writer) error {
 }
 
 func (e *exporter) chrome(w io.Writer) error {
-	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) error { return chrome.Write(w, e.census.Tap(src)) })
+	return e.read(e.files, e.filter, withAttrs, func(src labels.Source) (err error) {
+		e.unseen, err = chrome.WriteWithNotes(w, e.census.Tap(src))
+		return err
+	})
 }
 
 func (e *exporter) html(w io.Writer) error {

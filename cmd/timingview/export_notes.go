@@ -34,5 +34,6 @@ func (e *exporter) printNotes() {
 			Text:     "spans have no " + e.summed + " value, and add nothing to it",
 		}, "", c.Spans-c.Measured)
 	}
+	list.Add(e.unseen...)
 	e.app.printNotes("", list.All)
 }

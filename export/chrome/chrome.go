@@ -4,35 +4,56 @@
 // events would be shorter, but cannot say which of two spans with equal times is
 // the parent, and one of them in a file makes Perfetto reorder every tie.
 //
+// speedscope names a frame by the name and args of its B, and Perfetto shows the args
+// of both events. So args are on the E. At equal times speedscope takes an E before a
+// B, unless their names and args are the same. So every E has args, if only {}, and
+// every span lasts at least a nanosecond.
+//
 // What the format has no place for, such as a parent on another track, is in a
 // "tv" object that viewers ignore and from which timingview reads back the same tree.
 package chrome
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/timingview/timingview/export/internal/attrs"
 	"github.com/timingview/timingview/internal/events"
-	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
-// Write writes every event of src, which it replays twice. Its memory follows
-// the number of tracks and paths, not of spans.
+// Write writes every event of src, which it replays twice. Its memory follows the
+// number of tracks and paths, and of the spans on loose tracks.
 func Write(w io.Writer, src labels.Source) error {
-	p := preview{hasCPU: map[uint64]bool{}}
+	_, err := WriteWithNotes(w, src)
+	return err
+}
+
+var (
+	noteDeep = notes.Define("too-deep-for-perfetto", "span is nested more than 512 deep, so Perfetto will leave it out",
+		"spans are nested more than 512 deep, so Perfetto will leave them out")
+	noteMoved = notes.Define("drawn-to-fit", "span is drawn to fit beside another, and has its true length in "+attrs.Wall,
+		"spans are drawn to fit beside others, and have their true length in "+attrs.Wall)
+	noteAsync = notes.Define("async-for-speedscope", "span overlaps over 256 others, so speedscope will leave it out",
+		"spans overlap over 256 others, so speedscope will leave them out")
+)
+
+// WriteWithNotes is [Write], and counts the spans in the file that a viewer will not show
+// as they were.
+func WriteWithNotes(w io.Writer, src labels.Source) ([]labels.Note, error) {
+	p := preview{hasCPU: map[uint64]bool{}, layout: layout{poolNamed: map[string]int32{}}}
 	if err := src.Replay(&p); err != nil {
-		return err
+		return nil, err
 	}
+	p.layout.arrange()
 	info := src.Info()
 	out := &writer{
 		encoder: newEncoder(w, int64(cmp.Or(info.PID, 1)), p.origin),
 		paths:   info.Paths,
 		hasCPU:  p.hasCPU,
-		tracks:  map[uint64]*track{},
+		tracks:  map[uint64]*thread{},
 		taken:   map[int64]bool{},
 	}
 	var start int64
@@ -47,22 +68,33 @@ func Write(w io.Writer, src labels.Source) error {
 		out.metadata("process_name", 0, labels.String("name", info.Program))
 	}
 	out.definePaths(p.used)
+	out.rows = newRowWriter(out, &p.layout)
 	if err := src.Replay(out); err != nil {
-		return err
+		return nil, err
 	}
-	return out.finish()
+	out.rows.writeRest()
+	return out.skipped.All, out.finish()
 }
 
 // A preview finds what the first events must already know.
 type preview struct {
-	labels.Discard
+	layout layout
 	hasCPU map[uint64]bool // by track id: each replay may have its own *Track
 	last   *labels.Track   // the latest to be added to hasCPU
 	used   events.ByPath[bool]
 	origin int64 // at most 0 and the earliest time: Perfetto drops negative ones
 }
 
+func (p *preview) Begin(s *labels.Span) {
+	if s.Track.Loose {
+		p.layout.Begin(s)
+	}
+}
+
 func (p *preview) End(s *labels.Span) {
+	if s.Track.Loose {
+		p.layout.End(s)
+	}
 	*p.used.At(s.Path) = true
 	p.origin = min(p.origin, s.Start)
 	if s.CPU >= 0 && s.Track != p.last {
@@ -83,99 +115,30 @@ type writer struct {
 	paths  *labels.Paths
 	hasCPU map[uint64]bool
 
-	tracks map[uint64]*track
+	tracks map[uint64]*thread
+	rows   *rowWriter
 	taken  map[int64]bool // the operating system's thread ids that are in use
 	madeUp int64          // how many thread ids were made up
 	asyncs int64
-	args   attrs.List
+
+	args    attrs.List
+	skipped notes.List
 }
 
 func (w *writer) Begin(s *labels.Span) {
-	if t := w.track(s.Track); !s.Track.Loose {
-		w.begin(&t.thread, s, 'B')
+	if s.Track.Loose {
+		w.rows.Begin(s)
+	} else {
+		w.begin(w.trackThread(s.Track), s)
 	}
 }
 
 func (w *writer) End(s *labels.Span) {
-	t := w.track(s.Track)
-	if !s.Track.Loose {
-		w.end(&t.thread, s, 'E')
-	} else if lane := w.lane(t, s); lane != nil {
-		w.begin(lane, s, 'B')
-		w.end(lane, s, 'E')
-	} else {
-		w.asyncs++
-		w.begin(&t.thread, s, 'b')
-		w.end(&t.thread, s, 'e')
-	}
-}
-
-func (w *writer) begin(th *thread, s *labels.Span, phase byte) {
-	under, enclosing := w.paths.Parent(s.Path), labels.Root
-	if len(th.open) > 0 {
-		enclosing = th.open[len(th.open)-1].path
-	}
-	th.open = append(th.open, frame{path: s.Path, cpuStart: th.cpu, attrBytes: len(s.Attrs)})
-
-	w.event(phase, w.paths.Name(s.Path), th.id, s.Start)
-	if phase == 'b' {
-		w.async(w.asyncs)
-		if s.CPU >= 0 {
-			w.micros("tdur", s.CPU)
-		}
-	} else if th.hasCPU {
-		w.micros("tts", th.cpu)
-	}
-	w.args.Reset()
-	w.args.User(s.Attrs)
-	w.object("args", w.args.All...)
-	w.enter("tv")
-	if under != enclosing {
-		w.int("under", int64(under))
-	}
 	if s.Track.Loose {
-		w.int("loose", 1)
-	}
-	w.leave()
-	w.done()
-}
-
-func (w *writer) end(th *thread, s *labels.Span, phase byte) {
-	f, self, selfCPU := th.pop(s)
-	w.event(phase, w.paths.Name(s.Path), th.id, s.Start+s.Wall)
-	if phase == 'e' {
-		w.async(w.asyncs)
-	} else if s.CPU >= 0 {
-		w.micros("tts", f.cpuStart+s.CPU)
-	}
-	w.args.Reset()
-	if s.Wall == 0 {
-		w.args.User(s.Attrs) // speedscope takes a tied E before its B unless their args match
+		w.rows.End(s)
 	} else {
-		w.args.User(s.Attrs[f.attrBytes:])
+		w.end(w.trackThread(s.Track), s)
 	}
-	w.args.Unusual(s)
-	w.object("args", w.args.All...)
-	w.enter("tv")
-	if len(s.Attrs) > f.attrBytes {
-		w.int("late", 1)
-	}
-	if s.Flags != 0 {
-		w.int("flags", int64(s.Flags))
-	}
-	if s.Iterations != 1 {
-		w.int("n", s.Iterations)
-	}
-	if s.Self != self {
-		w.micros("self", s.Self)
-	}
-	if s.SelfCPU != selfCPU && s.SelfCPU < 0 {
-		w.int("tself", labels.Unknown)
-	} else if s.SelfCPU != selfCPU {
-		w.micros("tself", s.SelfCPU)
-	}
-	w.leave()
-	w.done()
 }
 
 // definePaths numbers the used paths and their ancestors, for "under" to refer to.
@@ -199,7 +162,7 @@ func (w *writer) definePaths(used []bool) {
 func (w *writer) Event(e labels.Event) {
 	switch d := e.Detail.(type) {
 	case *labels.Mark:
-		w.event('i', d.Name, w.track(e.Track).id, e.Time)
+		w.event('i', d.Name, w.trackThread(e.Track).id, e.Time)
 		w.raw(`,"s":"t"`)
 		w.done()
 	case *labels.Gauge:
@@ -215,56 +178,5 @@ func (w *writer) Event(e labels.Event) {
 			args = append(args, labels.String("singular", d.Singular), labels.String("kind", d.Kind))
 		}
 		w.metadata("timingview_note", 0, args...)
-	}
-}
-
-// Totals have no times, so each is an instant at the start, with the sums as arguments.
-func (w *writer) totals(path labels.PathID, s *labels.Stats) {
-	if s.Count == 0 {
-		return
-	}
-	under := w.paths.Parent(path)
-	w.event('i', w.paths.Name(path), 0, w.origin)
-	w.raw(`,"s":"p"`)
-	w.args.Reset()
-	w.args.Sums(s)
-	w.object("args", w.args.All...)
-	w.enter("tv")
-	w.int("under", int64(under))
-	w.int("totals", 1)
-	w.restOfSums(s)
-	w.leave()
-	w.done()
-}
-
-// restOfSums writes what a reader could not work out from the arguments.
-func (w *writer) restOfSums(s *labels.Stats) {
-	sum := func(key string, n, usual labels.Sum) {
-		if n != usual {
-			w.key(key)
-			w.buf = n.Append(w.buf)
-		}
-	}
-	sum("joined", labels.SumOf(s.Flagged(labels.Joined)), labels.Sum{})
-	sum("clipped", labels.SumOf(s.Flagged(labels.Clipped)), labels.Sum{})
-	wall, cpu := s.Measure(labels.Wall), s.Measure(labels.CPU)
-	sum("finished_ns", report.Rounded(s.PerIteration.Sum), wall.Total)
-	partial := func(key, lackingKey string, n labels.Sum, count int64) {
-		if count < s.Count {
-			sum(lackingKey, labels.SumOf(s.Count-count), labels.SumOf(s.Count))
-			sum(key, n, labels.Sum{})
-		}
-	}
-	partial("wall_ns", "no_wall", wall.Total, wall.Count)
-	partial("self_ns", "no_self", wall.Self, wall.SelfCount)
-	partial("cpu_ns", "no_cpu", cpu.Total, cpu.Count)
-	partial("self_cpu_ns", "no_self_cpu", cpu.Self, cpu.SelfCount)
-	for m := range s.Metrics().All() {
-		sums := s.Measure(m)
-		each := sums.PerIteration
-		w.key(m.String())
-		w.buf = fmt.Appendf(w.buf,
-			`{"count":%d,"total":%v,"self":%v,"concurrent":%v,"n":%d,"finished":%.0f,"min":%.0f,"max":%.0f}`,
-			sums.Count, sums.Total, sums.Self, sums.Concurrent, each.Iterations, each.Sum, each.Min, each.Max)
 	}
 }

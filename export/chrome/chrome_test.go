@@ -2,9 +2,13 @@ package chrome_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,16 +21,18 @@ import (
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"
 )
 
 type event struct {
-	Ph, Name string
-	Tid      int
-	Ts       float64
-	Args     map[string]any
+	Ph, Name, Cat string
+	Tid           int
+	Ts            float64
+	Args          map[string]any
 }
 
 // export returns the file and its events, and checks what a viewer needs: on each
@@ -76,15 +82,15 @@ func TestEveryKindOfEvent(t *testing.T) {
 {"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"sweep"},"tv":{"path":3,"under":1}},
 {"ph":"M","name":"timingview_path","pid":42,"ts":0,"args":{"name":"old"},"tv":{"path":4,"under":1}},
 {"ph":"M","name":"thread_name","pid":42,"tid":101,"ts":0,"args":{"name":"main"}},
-{"ph":"B","name":"gc","pid":42,"tid":101,"ts":0,"tts":0,"args":{"cycle":7}},
+{"ph":"B","name":"gc","pid":42,"tid":101,"ts":0,"tts":0},
 {"ph":"i","name":"roots","pid":42,"tid":101,"ts":1.500,"s":"t"},
 {"ph":"M","name":"thread_name","pid":42,"tid":102,"ts":0,"args":{"name":"marker"}},
 {"ph":"B","name":"drain","pid":42,"tid":102,"ts":1.500,"tv":{"under":1}},
 {"ph":"E","name":"drain","pid":42,"tid":102,"ts":3.500,"args":{"timingview.forced":true,`+
 		`"timingview.blocked_ns":9,"timingview.self_blocked_ns":9},"tv":{"flags":6}},
 {"ph":"B","name":"sweep","pid":42,"tid":101,"ts":1.500,"tts":0},
-{"ph":"E","name":"sweep","pid":42,"tid":101,"ts":1.530,"tts":0.020},
-{"ph":"E","name":"gc","pid":42,"tid":101,"ts":1.530,"tts":0.021},
+{"ph":"E","name":"sweep","pid":42,"tid":101,"ts":1.530,"tts":0.020,"args":{}},
+{"ph":"E","name":"gc","pid":42,"tid":101,"ts":1.530,"tts":0.021,"args":{"cycle":7}},
 {"ph":"C","name":"heap_bytes","pid":42,"ts":1,"args":{"value":64},"tv":{}},
 {"ph":"i","name":"old","pid":42,"ts":0,"s":"p","args":{"timingview.count":2,"timingview.wall_ns":6,`+
 		`"timingview.self_ns":6,"timingview.cpu_ns":2,"timingview.self_cpu_ns":2,"timingview.iterations":2,`+
@@ -99,18 +105,149 @@ func TestAwkwardText(t *testing.T) {
 	trace.Track("\xfe").Leaf("\"\n\xff{", 1, 1, labels.Int("n", 1), labels.Int("n", 2), labels.String("", "\x00\xff"),
 		labels.Float("nan", math.NaN()), labels.Duration("d", time.Microsecond), labels.Bool("timingview.open", true))
 	_, events := export(t, trace)
-	begin := events[len(events)-2]
-	assert.Equal(t, "\"\n\\xff{", begin.Name)
+	end := events[len(events)-1]
+	assert.Equal(t, "\"\n\\xff{", end.Name)
 	assert.Equal(t, map[string]any{
 		"n": 2.0, "(unnamed)": "\x00\\xff", "nan": "NaN", "d": 1000.0, "user.timingview.open": true,
-	}, begin.Args)
+	}, end.Args)
 }
 
-func TestEmptySpanRepeatsItsArguments(t *testing.T) {
+func TestEmptySpansTakeANanosecond(t *testing.T) {
 	trace := fixture.New()
-	trace.Track("vm").Leaf("empty", 0, 0, labels.Int("n", 1))
+	trace.Track("vm").Leaf("empty", 0, 0).Leaf("next", 5, 5)
 	_, events := export(t, trace)
-	assert.Equal(t, event{Ph: "E", Name: "empty", Tid: 101, Args: map[string]any{"n": 1.0}}, events[len(events)-1])
+	var times []float64
+	for _, e := range events[len(events)-4:] {
+		times = append(times, e.Ts)
+	}
+	assert.Equal(t, []float64{0, 0.001, 0.001, 0.005}, times)
+}
+
+// requests records context spans on the fake clock: n requests at once, twice over.
+func requests(t *testing.T, n int, serve func(ctx context.Context, wait func(micros int))) labels.Source {
+	clock := timingtest.NewClock()
+	rec := timing.New(timing.WithClock(clock))
+	t.Cleanup(func() { assert.NoError(t, rec.Close()) })
+	wait := func(micros int) { clock.Wait(time.Duration(micros) * time.Microsecond) }
+	for range 2 {
+		var spans []timing.Span
+		var contexts []context.Context
+		for i := range n {
+			ctx, span := timing.Start(timing.NewContext(t.Context(), rec), "request", labels.Int("id", i))
+			spans, contexts = append(spans, span), append(contexts, ctx)
+		}
+		for i, ctx := range contexts {
+			serve(ctx, wait)
+			spans[i].End()
+		}
+	}
+	return rec.Events()
+}
+
+func query(ctx context.Context, wait func(int)) {
+	ctx, db := timing.Start(ctx, "db")
+	_, dial := timing.Start(ctx, "dial")
+	wait(30)
+	dial.End()
+	wait(70)
+	db.End()
+}
+
+// stacks returns how often each thread has each stack, with threads in order of id.
+func stacks(events []event) (all []map[string]int) {
+	open, counts := map[int][]string{}, map[int]map[string]int{}
+	for _, e := range events {
+		switch e.Ph {
+		case "M":
+			if e.Name == "thread_name" {
+				counts[e.Tid] = map[string]int{}
+			}
+		case "B":
+			open[e.Tid] = append(open[e.Tid], e.Name)
+			counts[e.Tid][strings.Join(open[e.Tid], ";")]++
+		case "E":
+			open[e.Tid] = open[e.Tid][:len(open[e.Tid])-1]
+		}
+	}
+	for _, tid := range slices.Sorted(maps.Keys(counts)) {
+		all = append(all, counts[tid])
+	}
+	return all
+}
+
+func TestRequestsStayTogether(t *testing.T) {
+	_, events := export(t, requests(t, 3, query))
+	each := map[string]int{"request": 2, "request;db": 2, "request;db;dial": 2}
+	assert.Equal(t, []map[string]int{each, each, each}, stacks(events))
+
+	_, events = export(t, requests(t, 2, func(ctx context.Context, wait func(int)) {
+		_, cache := timing.Start(ctx, "cache")
+		wait(1)
+		query(ctx, wait)
+		cache.End()
+	}))
+	main, side := map[string]int{"request": 2, "request;cache": 2}, map[string]int{"db": 2, "db;dial": 2}
+	assert.Equal(t, []map[string]int{main, side, main, side}, stacks(events))
+}
+
+func handOver(ctx context.Context, wait func(int)) {
+	_, enqueue := timing.Start(ctx, "enqueue")
+	wait(50)
+	_, render := timing.Start(ctx, "render")
+	wait(4)
+	enqueue.End()
+	wait(96)
+	render.End()
+}
+
+func TestHandOverStaysInItsRequest(t *testing.T) {
+	src := requests(t, 1, handOver)
+	_, events := export(t, src)
+	assert.Equal(t, []map[string]int{{"request": 2, "request;enqueue": 2, "request;render": 2}}, stacks(events))
+	render := events[len(events)-2]
+	assert.Equal(t, map[string]any{"timingview.wall_ns": 100e3}, render.Args)
+	assert.Equal(t, map[string]int64{"drawn-to-fit": 2}, noteCounts(t, src))
+}
+
+func noteCounts(t *testing.T, src labels.Source) map[string]int64 {
+	notes, err := chrome.WriteWithNotes(io.Discard, src)
+	require.NoError(t, err)
+	counts := map[string]int64{}
+	for _, n := range notes {
+		counts[n.Kind] = n.Count
+	}
+	return counts
+}
+
+func recursion(depth int) *fixture.Trace {
+	trace := fixture.New()
+	k := trace.Track("vm")
+	for range depth {
+		k.Begin("eval").Run(1, 1)
+	}
+	for range depth {
+		k.Run(1, 1).End()
+	}
+	return trace
+}
+
+// Perfetto drops a B below 512 others. An E closes the innermost span with its name
+// and, if it has one, its category.
+func TestDeepSpansCloseNoOuterOnesInPerfetto(t *testing.T) {
+	_, events := export(t, recursion(600))
+	var open []event
+	for _, e := range events {
+		switch {
+		case e.Ph == "B" && len(open) < 512:
+			open = append(open, e)
+		case e.Ph == "E" && (e.Cat == "" || e.Cat == open[len(open)-1].Cat):
+			depth := len(open) - 1
+			require.InDelta(t, 0.002*float64(600-depth), e.Ts-open[depth].Ts, 1e-6)
+			open = open[:depth]
+		}
+	}
+	assert.Empty(t, open)
+	assert.Equal(t, map[string]int64{"too-deep-for-perfetto": 88}, noteCounts(t, recursion(600)))
 }
 
 // overlapping has n spans on one loose track that began before the recording and
@@ -129,7 +266,7 @@ func overlapping(n int64) *fixture.Trace {
 	return trace
 }
 
-func TestLooseSpansTakeLanes(t *testing.T) {
+func TestLooseSpansTakeRows(t *testing.T) {
 	_, events := export(t, overlapping(300))
 	counts, workThreads := map[string]int{}, map[int]bool{}
 	for _, e := range events {
@@ -143,6 +280,7 @@ func TestLooseSpansTakeLanes(t *testing.T) {
 	assert.Equal(t, 44, counts["b wait"])
 	assert.Equal(t, 44, counts["e wait"])
 	assert.Len(t, workThreads, 1)
+	assert.Equal(t, map[string]int64{"async-for-speedscope": 44}, noteCounts(t, overlapping(300)))
 }
 
 func TestTracksOnOneThreadStayApart(t *testing.T) {
@@ -198,7 +336,12 @@ func TestReadsBackTheSame(t *testing.T) {
 	stored, err := tracefile.Open(bytes.NewReader(bin.Bytes()), int64(bin.Len()))
 	require.NoError(t, err)
 
-	sources := []labels.Source{unusual, stored, overlapping(300)}
+	sources := []labels.Source{unusual, stored, overlapping(300), recursion(600), requests(t, 300, query), requests(t, 3, handOver)}
+	rounded, err := chrometrace.Read(strings.NewReader(`[{"ph":"X","name":"a","ts":1,"dur":100},
+		{"ph":"X","name":"b","ts":0.5,"dur":40},{"ph":"X","name":"b","ts":40,"dur":61.4},
+		{"ph":"X","name":"c","ts":60,"dur":90},{"ph":"X","name":"d","ts":110,"dur":0}]`), chrometrace.Options{})
+	require.NoError(t, err)
+	sources = append(sources, rounded)
 	for seed := range uint64(20) {
 		sources = append(sources, fixture.Random(seed, 4))
 	}

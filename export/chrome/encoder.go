@@ -73,11 +73,6 @@ func (e *encoder) metadata(name string, tid int64, args ...labels.Attr) {
 	e.done()
 }
 
-func (e *encoder) async(id int64) {
-	e.raw(`,"cat":"timingview"`)
-	e.int("id", id)
-}
-
 func (e *encoder) comma() {
 	if e.buf[len(e.buf)-1] != '{' {
 		e.raw(",")

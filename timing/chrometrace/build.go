@@ -2,7 +2,8 @@ package chrometrace
 
 import (
 	"bytes"
-	"hash/fnv"
+	"hash/maphash"
+	"strings"
 
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
@@ -20,7 +21,12 @@ type builder struct {
 	threadIDs map[string]*thread
 	processes map[string]string // names by pid
 	ownPaths  map[int64]labels.PathID
-	groups    column[uint64] // of async events: a hash of the id
+	async     asyncList
+
+	// escaped has the JSON text of the names with a backslash, by label, and rawNames
+	// says that one of them shows the writer not to escape.
+	escaped  map[uint32]string
+	rawNames bool
 
 	// first is the earliest time of any event. last is the latest of any B, E or
 	// X, and lastAsync of any b or e.
@@ -29,10 +35,10 @@ type builder struct {
 	epoch int64
 
 	key           []byte
-	list          labels.Attrs
+	list, metrics labels.Attrs
 	lastThread    *thread
 	pairer        pairer
-	enclosingEnds []int64
+	nester        nester
 	merging       []eventID
 }
 
@@ -44,6 +50,8 @@ func newBuilder(o Options) *builder {
 		threadIDs: map[string]*thread{},
 		processes: map[string]string{},
 		ownPaths:  map[int64]labels.PathID{},
+		async:     asyncList{seed: maphash.MakeSeed(), numbers: map[uint64]uint32{}},
+		escaped:   map[uint32]string{},
 		first:     maxTime,
 		last:      -maxTime,
 		lastAsync: -maxTime,
@@ -56,31 +64,50 @@ const namesPerNote = 5
 
 func (b *builder) note(k notes.Kind, name string, count int64) { b.notes.Add(k.Note(name, count)) }
 
-func (b *builder) add(r *record) {
+// add takes the next event. It fails if that passes a limit.
+func (b *builder) add(r *record) error {
 	if len(r.own) > 0 && b.exported {
 		switch r.phase {
 		case 'C':
 			b.addOwnGauge(r)
-			return
+			return nil
 		case 'i':
 			b.addOwnTotals(r)
-			return
+			return nil
 		}
 	}
 	switch r.phase {
 	case 'X':
-		b.addComplete(r)
+		return b.addComplete(r)
 	case 'B', 'b':
-		b.addEvent(r, begin, 0, r.tts)
+		return b.addEvent(r, begin, 0, r.tts)
 	case 'E', 'e':
-		b.addEvent(r, finish, 0, r.tts)
+		return b.addEvent(r, finish, 0, r.tts)
 	case 'i', 'I', 'R', 'n':
-		b.addEvent(r, mark, 0, optional{})
+		return b.addEvent(r, mark, 0, optional{})
 	case 'M':
 		b.addMetadata(r)
 	default:
 		b.note(noteOtherKind, phaseName(r.phase), 1)
 	}
+	return nil
+}
+
+// finish puts all events in order, once the file has been read.
+func (b *builder) finish() (err error) {
+	b.keepBackslashes()
+	for _, th := range b.threads {
+		th.events, err = b.arrange(th.events, b.last)
+		if err != nil {
+			return err
+		}
+	}
+	if err := b.arrangeAsync(); err != nil {
+		return err
+	}
+	b.renameAsync()
+	b.describe()
+	return nil
 }
 
 func phaseName(phase byte) string {
@@ -101,7 +128,7 @@ func phaseName(phase byte) string {
 	return "phase " + string(rune(phase))
 }
 
-func (b *builder) addComplete(r *record) {
+func (b *builder) addComplete(r *record) error {
 	dur, ok := r.dur.get()
 	switch {
 	case !ok:
@@ -111,8 +138,9 @@ func (b *builder) addComplete(r *record) {
 	case isClangTotal(r):
 		b.note(noteClangTotal, "", 1)
 	default:
-		b.addEvent(r, complete, dur, r.tdur)
+		return b.addEvent(r, complete, dur, r.tdur)
 	}
+	return nil
 }
 
 func isClangTotal(r *record) bool {
@@ -124,37 +152,35 @@ func (b *builder) drop(r *record, why notes.Kind) {
 	b.note(why, b.labels[l].name, 1)
 }
 
-func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
+func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) (err error) {
 	ts, ok := r.ts.get()
 	if !ok || ts+dur > maxTime {
 		b.drop(r, noteNoTime)
-		return
+		return nil
 	}
 	id := b.events.add(event{start: ts, end: ts + dur, label: b.label(r), kind: k})
 	b.first = min(b.first, ts)
 	var th *thread
 	if r.phase == 'b' || r.phase == 'e' {
-		th = b.asyncThread(r)
-		b.groups.set(id, group(r))
 		b.lastAsync = max(b.lastAsync, ts)
-		cpu = optional{} // the two ends may be on different threads
-		if b.exported {
-			cpu = r.tdur
+		if !b.exported {
+			cpu = optional{} // the two ends may be on different threads
 		}
+		th, err = b.addAsync(id, r)
 	} else {
-		th = b.thread(r)
 		if k != mark {
 			b.last = max(b.last, ts+dur)
 		}
+		th = b.thread(r)
+		th.events = appendID(th.events, id)
+		th.unended += k.opens()
+		if len(th.events) > maxDepth {
+			err = b.watchDepth(th, b.events.at(id))
+		}
 	}
-	if n := len(th.events); n == cap(th.events) {
-		// Doubling leaves a quarter of the garbage that append's small steps would.
-		th.events = append(make([]eventID, 0, 2*n+1), th.events...)
-	}
-	th.events = append(th.events, id)
 	b.cpu.set(id, cpu)
-	if k == mark {
-		return
+	if k == mark || err != nil {
+		return err
 	}
 	if b.exported {
 		b.addOwnFields(id, th, r)
@@ -164,6 +190,7 @@ func (b *builder) addEvent(r *record, k kind, dur int64, cpu optional) {
 		b.list, whole = appendArgs(b.list[:0], r.args, "", 1)
 		b.setArgs(id, b.list, whole)
 	}
+	return nil
 }
 
 func (b *builder) setArgs(id eventID, list labels.Attrs, whole bool) {
@@ -181,8 +208,26 @@ func (b *builder) label(r *record) uint32 {
 		key := string(b.key)
 		b.labelIDs[key] = id
 		b.labels = append(b.labels, label{textIn(key[:len(r.name)], r.name), unquote(r.category)})
+		if bytes.IndexByte(r.name, '\\') >= 0 && r.name[0] == '"' {
+			b.escaped[id] = key[1 : len(r.name)-1]
+			b.rawNames = b.rawNames || hasBadEscape(r.name)
+		}
 	}
 	return id
+}
+
+// keepBackslashes reads names again if their writer does not escape. By itself,
+// torch\nn\functional.py is valid JSON, with a line break and a form feed in it.
+func (b *builder) keepBackslashes() {
+	if !b.rawNames {
+		return
+	}
+	for id, text := range b.escaped {
+		if !strings.Contains(text, `\\`) {
+			b.labels[id].name = decode([]byte(text), quoteEscapes)
+		}
+	}
+	b.note(noteRawNames, "", 0)
 }
 
 // textIn is unquote for a value that is also at hand as a string, whose memory
@@ -218,38 +263,16 @@ func (b *builder) thread(r *record) *thread {
 	return b.lastThread
 }
 
-// asyncThread returns the thread for r's process and category. An id that is
-// global, and so may end in another process, belongs to none.
-func (b *builder) asyncThread(r *record) *thread {
-	pid := identity(r.pid, noPID)
-	if field(r.id2, "global") != nil {
-		pid = nil
-	}
-	th := b.findThread(pid, ':', r.category)
-	th.async, th.loose = true, true
-	return th
-}
-
 func (b *builder) findThread(pid []byte, separator byte, tid []byte) *thread {
 	b.key = append(append(append(b.key[:0], pid...), separator), tid...)
 	th := b.threadIDs[string(b.key)]
 	if th == nil {
 		key := string(b.key)
-		th = &thread{pid: key[:len(pid)], tid: key[len(pid)+1:]}
+		th = &thread{pid: key[:len(pid)], tid: key[len(pid)+1:], index: uint32(len(b.threads))}
 		b.threadIDs[key] = th
 		b.threads = append(b.threads, th)
 	}
 	return th
-}
-
-// group identifies the async events that pair and nest with each other.
-func group(r *record) uint64 {
-	h := fnv.New64a()
-	h.Write(r.id)
-	h.Write(field(r.id2, "local"))
-	h.Write(field(r.id2, "global"))
-	h.Write(r.scope)
-	return h.Sum64()
 }
 
 func (b *builder) addMetadata(r *record) {

@@ -5,8 +5,8 @@
 //
 //  1. One pass over the text keeps each event's times in a few bytes. The text
 //     itself is never held.
-//  2. Each thread's B and E events are paired by name, and its spans are sorted
-//     so that each follows those that contain it.
+//  2. The B and E events of each thread, and the b and e events of each id, are
+//     paired by name. The spans are sorted so that each follows its parent.
 //  3. Replay walks the sorted spans through a [events.Stack].
 //
 // Whatever is repaired or left out on the way becomes a note with a count.
@@ -50,6 +50,9 @@ type Trace struct {
 	cpu    column[optional] // until pairing, the tts of a B or E
 	args   column[attrRef]
 	attrs  attrStore
+	// excess is the part of a span that its parent's self time does not lose, since
+	// it lies outside the parent or under an earlier sibling.
+	excess column[int64]
 
 	// What only a file that timingview exported has.
 	exported bool
@@ -71,8 +74,9 @@ func Is(prefix []byte) bool {
 
 func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
-// Read reads a whole trace: an array of events, or an object that has one under
-// "traceEvents". Of a trace that is cut short it gives all that is whole.
+// Read reads a whole trace: an array of events, an object that has one under
+// "traceEvents", or one event after another. Of a trace that is cut short it gives
+// all that is whole.
 func Read(r io.Reader, o Options) (*Trace, error) {
 	var sum checksum
 	text := transform.NewReader(bufio.NewReaderSize(r, windowSize), toUTF8())
@@ -82,12 +86,9 @@ func Read(r io.Reader, o Options) (*Trace, error) {
 	if err := p.document(); err != nil {
 		return nil, err
 	}
-	for _, th := range b.threads {
-		if err := b.arrange(th); err != nil {
-			return nil, err
-		}
+	if err := b.finish(); err != nil {
+		return nil, err
 	}
-	b.describe()
 	b.info.ID = sum.id()
 	return b.Trace, nil
 }

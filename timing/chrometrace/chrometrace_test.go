@@ -1,6 +1,7 @@
 package chrometrace_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -78,6 +79,7 @@ func summary(t *testing.T, src labels.Source) []string {
 
 const (
 	overlapped = "spans overlapped another on their thread, and count beside it"
+	rounded    = "spans overlapped another by no more than rounding, and nest as usual"
 	noBracket  = "! 0 the JSON has no closing bracket, so the trace may be incomplete"
 	oneSpan    = `{"ph":"X","name":"a","ts":1,"dur":2}`
 )
@@ -98,12 +100,28 @@ var awkward = []struct {
 		[]string{"a 1 5/5", "a/z 1 0/0", "a/z/y 1 0/0", "c 1 1/1"}},
 	{"empty X are siblings", events("X a 3 0", "X a 3 0"), []string{"a 2 0/0"}},
 	{"unsorted pairs", events("E a 9", "B b 2", "B a 1", "E b 4"), []string{"a 1 8/6", "a/b 1 2/2"}},
-	{"crossed pairs are not cut", events("B all 0", "B a 1", "B b 2", "E a 5", "E b 8", "E all 10"),
-		[]string{"all 1 10/6", "all/a 1 4/4", "all/b 1 6/6", "! 1 " + overlapped + ": b"}},
-	{"category picks the begin", events(`B a 0 "cat":"x"`, `B a 1 "cat":"y"`, `E a 3 "cat":"x"`, `E - 7 "cat":"y"`),
-		[]string{"a 2 9/9", "! 1 " + overlapped + ": a"}},
+	{"crossed pairs are not cut", events("B all 0", "B a 10", "B b 20", "E a 50", "E b 80", "E all 100"),
+		[]string{"all 1 100/30", "all/a 1 40/40", "all/b 1 60/60", "! 1 " + overlapped + ": a"}},
+	{"category picks the begin", events(`B a 0 "cat":"x"`, `B a 10 "cat":"y"`, `E a 30 "cat":"x"`, `E - 70 "cat":"y"`),
+		[]string{"a 2 90/90", "! 1 " + overlapped + ": a"}},
 	{"overlapping X", events("X copy 0 10", "X compute 5 10"),
 		[]string{"copy 1 10/10", "compute 1 10/10", "! 1 " + overlapped + ": compute"}},
+	{"spans that overlap keep their children", events("X all 0 500", "X a 10 100", "X a1 20 10", "X both 70 10",
+		"X b 60 300", "X b1 200 100", "X b2 210 10", "i tick 25", "X c 400 10"),
+		[]string{"all 1 500/140", "all/a 1 100/80", "all/a/a1 1 10/10", "all/a/both 1 10/10", "all/b 1 300/200",
+			"all/b/b1 1 100/90", "all/b/b1/b2 1 10/10", "all/c 1 10/10", "! 1 " + overlapped + ": a"}},
+	{"a child ends a nanosecond late", events("X a 0.1 100", "X b 10 90.101", "X c 20 50"),
+		[]string{"a 1 100/9.9", "a/b 1 90.101/40.101", "a/b/c 1 50/50", "! 1 " + rounded}},
+	{"a child begins a microsecond early", events("X a 1 100", "X b 0 50", "X c 0 20", "X d 60 10"),
+		[]string{"a 1 100/41", "a/b 1 50/30", "a/b/c 1 20/20", "a/d 1 10/10", "! 1 " + rounded}},
+	{"a span begins just before its sibling ends", events("X a 0 100", "X b 10 20.4", "X c 30 60", "X d 40 10"),
+		[]string{"a 1 100/20", "a/b 1 20.4/20.4", "a/c 1 60/50", "a/c/d 1 10/10", "! 1 " + rounded}},
+	{"milliseconds are rounded too", events("X a 0 9000", "X b 3000 7000"),
+		[]string{"a 1 9000/3000", "a/b 1 7000/7000", "! 1 " + rounded}},
+	{"a long child drifts", events("X a 1 5000000", "X b 601 4999448"),
+		[]string{"a 1 5e+06/600", "a/b 1 4.999448e+06/4.999448e+06", "! 1 " + rounded}},
+	{"slack does not add up", events("X a 0 100", "X b 2 100", "X c 4 100"),
+		[]string{"a 1 100/2", "a/b 1 100/100", "c 1 100/100", "! 1 " + rounded, "! 1 " + overlapped + ": c"}},
 	{"end without begin", events("E gone 1", "B a 2", "E other 3", "E a 4"),
 		[]string{"a 1 2/2", "! 1 end events without a begin were left out: gone",
 			"! 1 end events without a begin were left out: other"}},
@@ -131,14 +149,38 @@ var awkward = []struct {
 		`e get 4 "id":2`, `e get 8 "id":1`, "X work 0 9"), []string{"get 2 11/10", "get/dns 1 1/1", "work 1 9/9"}},
 	{"a global id crosses processes", events(`b a 0 "pid":1 "id2":{"global":"0x1"}`, `e a 4 "pid":2 "id2":{"global":"0x1"}`),
 		[]string{"a 1 4/4"}},
+	{"so does a plain id", events(`b a 0 "pid":1 "id":7`, `b b 1 "pid":2 "id":7`, `e b 2 "pid":2 "id":7`, `e a 4 "pid":2 "id":7`),
+		[]string{"a 1 4/3", "a/b 1 1/1"}},
+	{"a local id does not", events(`b a 0 "pid":1 "id2":{"local":7}`, `b b 1 "pid":2 "id2":{"local":7}`,
+		`e b 2 "pid":2 "id2":{"local":7}`, `e a 4 "pid":1 "id2":{"local":7}`), []string{"a 1 4/4", "b 1 1/1"}},
+	{"nor one that each process counts for itself", events(`b a 0 "pid":1 "id":0`, `b a 10 "pid":2 "id":0`,
+		`e a 30 "pid":1 "id":0`, `e a 70 "pid":2 "id":0`), []string{"a 2 90/90"}},
+	{"scopes keep ids apart", events(`b a 0 "id":1 "scope":"x"`, `b b 1 "id":1 "scope":"y"`, `e b 2 "id":1 "scope":"y"`,
+		`e a 4 "id":1 "scope":"x"`), []string{"a 1 4/4", "b 1 1/1"}},
+	{"one id nests across categories", events(`b a 0 "id":1 "cat":"x"`, `b b 10 "id":1 "cat":"y"`, `b c 20 "id":1 "cat":"z"`,
+		`e b 40 "id":1 "cat":"y"`, `e c 60 "id":1 "cat":"z"`, `e a 100 "id":1 "cat":"x"`),
+		[]string{"a 1 100/50", "a/b 1 30/30", "a/c 1 40/40", "! 1 " + overlapped + ": b"}},
+	{"unless it merely recurs in them", events(`b a 0 "id":1 "cat":"x"`, `b a 10 "id":1 "cat":"y"`, `b b 20 "id":1 "cat":"y"`,
+		`e b 25 "id":1 "cat":"y"`, `e a 30 "id":1 "cat":"x"`, `e a 70 "id":1 "cat":"y"`),
+		[]string{"a 2 90/85", "a/b 1 5/5"}},
+	{"an async span does not share a thread's row", events(`X a 5 40 "tdur":35`, `b a 0 "id":1`, `b b 1 "id":1`,
+		`e b 2 "id":1`, `e a 50 "id":1`, "i b 7"),
+		[]string{"a 1 40/40 cpu 35", "a (async) 1 50/49", "a (async)/b 1 1/1"}},
 	{"clang totals", `[{"ph":"X","name":"Total A","ts":0,"dur":4,"tid":2,"args":{"count":1,"avg ms":0}},
 		{"ph":"X","name":"Total cost","ts":0,"dur":4}]`,
 		[]string{"Total cost 1 4/4", `! 1 clang's "Total" summaries were left out, since they repeat other spans' time`}},
 	{"other phases", events("C heap 1", "s f 1", "f f 2"),
 		[]string{"! 1 events of other kinds than spans and instants were left out: counter",
 			"! 2 events of other kinds than spans and instants were left out: flow"}},
-	{"names", events("X - 0 1", `X \u00e9\ud83d\ude00\ud800\"\\ 1 1`, `X C:\src 2 1`, "X \xff\x01 3 1"),
-		[]string{"[No name] 1 1/1", "é😀\uFFFD\"\\ 1 1/1", `C:\src 1 1/1`, "\uFFFD\x01 1 1/1"}},
+	{"names", events("X - 0 1", `X \u00e9\ud83d\ude00\ud800\"\\ 1 1`, `X a\nb 2 1`, "X \xff\x01 3 1"),
+		[]string{"[No name] 1 1/1", "é😀\uFFFD\"\\ 1 1/1", "a\nb 1 1/1", "\uFFFD\x01 1 1/1"}},
+	{"raw Windows paths", events(`X lib\nn\func.py 0 1`, `X lib\nn\utils.py 1 1`, `X \\host\share\r\u00e9 2 1`, `X c:\\new 3 1`),
+		[]string{`lib\nn\func.py 1 1/1`, `lib\nn\utils.py 1 1/1`, `\\host\share\ré 1 1/1`, `c:\new 1 1/1`,
+			"! 0 names have backslashes that are not escaped, which were kept as they are"}},
+	{"one event", oneSpan, []string{"a 1 2/2"}},
+	{"an event to a line", `{"version":1}` + "\r\n" + oneSpan + "\n\n" + oneSpan + ",\n" + `{"ph":"X","na`,
+		[]string{"a 1 2/0", "a/a 1 2/2", "! 1 events were cut short and left out",
+			`! 1 array elements without a "ph" field were left out`}},
 	{"no closing bracket", "[" + oneSpan, []string{"a 1 2/2", noBracket}},
 	{"cut event", "[" + oneSpan + `,{"ph":"X","name":"b","ts":1,"dur":1`,
 		[]string{"a 1 2/2", "! 1 events were cut short and left out", noBracket}},
@@ -201,6 +243,62 @@ func TestRefusals(t *testing.T) {
 	failing := io.MultiReader(strings.NewReader("["+oneSpan), iotest.ErrReader(assert.AnError))
 	_, err := chrometrace.Read(failing, chrometrace.Options{})
 	assert.ErrorIs(t, err, assert.AnError, "a failed read is no cut file")
+}
+
+func TestOtherJSONIsNoTrace(t *testing.T) {
+	for text, other := range map[string]bool{
+		`{"name":"package"}`: true, `[{"file":"a.c"}]`: true, "[section]\nkey=1": true, "{ // comment\n}": true,
+		strings.Repeat(`{"level":"info"}`+"\n", 2000): true, `{"level":"info"}{"le`: true,
+		`{"otherData":{"a`: false, `[{"ph":"X";}]`: false, `{"traceEvents":[{;`: false,
+	} {
+		_, err := chrometrace.Read(strings.NewReader(text), chrometrace.Options{})
+		require.Error(t, err)
+		assert.Equal(t, other, errors.Is(err, chrometrace.ErrNoTrace), "%.40s: %v", text, err)
+	}
+}
+
+// An endless reader makes up events for as long as it is read.
+type endless struct {
+	event func(i int) string
+	count int
+	rest  string
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	if e.rest == "" {
+		e.rest = e.event(e.count) + "\n"
+		e.count++
+	}
+	n := copy(p, e.rest)
+	e.rest = e.rest[n:]
+	return n, nil
+}
+
+func TestDepthIsRefusedAsItIsPassed(t *testing.T) {
+	const x = `{"ph":"X","ts":%d,"dur":%d}`
+	for name, event := range map[string]func(int) string{
+		"B":             func(i int) string { return fmt.Sprintf(`{"ph":"B","ts":%d}`, i) },
+		"b":             func(i int) string { return fmt.Sprintf(`{"ph":"b","id":1,"ts":%d}`, i) },
+		"equal X":       func(int) string { return fmt.Sprintf(x, 1, 1) },
+		"outer X first": func(i int) string { return fmt.Sprintf(x, i, 1<<30-2*i) },
+		"inner X first": func(i int) string { return fmt.Sprintf(x, -i, 2*i) },
+	} {
+		text := &endless{event: event}
+		_, err := chrometrace.Read(io.LimitReader(text, 1<<24), chrometrace.Options{})
+		require.ErrorContains(t, err, "nested more than 50000 deep", name)
+		assert.Less(t, text.count, 70_000, name)
+	}
+}
+
+// Where an exception skips an E, the span ends with the one around it.
+func TestBeginsWithoutEndsAreNoDepth(t *testing.T) {
+	var list []string
+	for i := range 60_000 {
+		list = append(list, fmt.Sprint("B try ", 3*i), fmt.Sprint("B throw ", 3*i+1), fmt.Sprint("E try ", 3*i+2))
+	}
+	folded, err := tree.Of(read(t, events(list...)))
+	require.NoError(t, err)
+	assert.EqualValues(t, 60_000, folded.Find("try", "throw").Count)
 }
 
 func TestEveryCutGivesWholeEvents(t *testing.T) {

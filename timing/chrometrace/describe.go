@@ -62,7 +62,7 @@ func (th *thread) title() string {
 		return cmp.Or(th.name, idText("thread ", th.tid))
 	}
 	if category := unquote([]byte(th.tid)); category != "" {
-		return category + " (async)"
+		return category + asyncSuffix
 	}
 	return "async"
 }

@@ -1,145 +1,229 @@
 package chrometrace
 
 import (
-	"cmp"
-	"fmt"
+	"math"
 	"slices"
-	"sort"
+	"time"
 
 	"github.com/timingview/timingview/labels"
 )
 
-// arrange leaves a thread's list with whole spans and marks only, each after
-// the spans that enclose it, and gives each its depth.
-func (b *builder) arrange(th *thread) error {
-	b.sortByStart(th.events)
-	last := b.last
-	if th.async {
-		last = max(last, b.lastAsync)
-		b.sortByGroup(th.events)
-	}
-	rest := th.events
-	th.events = th.events[:0]
-	for len(rest) > 0 {
-		n := len(rest)
-		if th.async {
-			n = b.groupLen(rest)
-		}
-		ids, nested := b.pair(rest[:n], last)
-		if !nested {
-			b.nest(ids)
-		}
-		for _, id := range ids {
-			if e := b.events.at(id); e.depth == maxDepth && e.kind != mark {
-				return fmt.Errorf("spans are nested more than %d deep, at %.80q", maxDepth, b.name(e.label))
-			}
-			if b.cpu.get(id).or(0) < 0 {
-				b.cpu.set(id, optional{})
-				b.note(noteNegativeCPU, b.name(b.events.at(id).label), 1)
-			}
-		}
-		th.events, rest = append(th.events, ids...), rest[n:]
-	}
-	return nil
+// This file nests spans by their times. Tools round a span's start and its length
+// apart, and some put several tasks on one thread, so spans often overlap. The rules:
+//
+//  1. Every span keeps the times that the file gives it.
+//  2. Its parent is the shortest span that is no shorter and holds it, give or take
+//     its slack at either end. Without that, 1 ns of rounding would move a subtree.
+//  3. A parent's self time is what none of its children covers. So siblings may
+//     overlap by any amount, and no time is taken off twice.
+//  4. Of two siblings that overlap by more than slack, the shorter goes to a loose
+//     track, with its children. That changes no sum.
+
+// A nester holds what nesting one list needs. Spans are known by their place in it.
+type nester struct {
+	*builder
+	ids     []eventID
+	parents []int32
+	// holders lists the spans that may yet get children. Each ends no later than the
+	// one before it, and is no longer.
+	holders []holder
+	// unit is what times were rounded to, or 0 until two spans cross.
+	unit int64
+	// moves is how many holders may still be moved to make room for a longer span. It
+	// keeps thousands of spans that all cross each other from taking quadratic time.
+	moves int
 }
 
-// sortByStart is a stable merge sort. A thread's events are nearly in order, so
-// most merges touch little; the library's stable sort would be as quick on
-// those, but several times slower on a shuffled file.
-func (b *builder) sortByStart(ids []eventID) {
-	if len(ids) < 2 {
-		return
-	}
-	middle := len(ids) / 2
-	b.sortByStart(ids[:middle])
-	b.sortByStart(ids[middle:])
-	start := func(id eventID) int64 { return b.events.at(id).start }
-	out := middle
-	for first := start(ids[middle]); out > 0 && start(ids[out-1]) > first; {
-		out--
-	}
-	b.merging = append(b.merging[:0], ids[out:middle]...)
-	for left, right := b.merging, ids[middle:]; len(left) > 0; out++ {
-		if len(right) > 0 && start(right[0]) < start(left[0]) {
-			ids[out], right = right[0], right[1:]
-		} else {
-			ids[out], left = left[0], left[1:]
-		}
-	}
+type holder struct {
+	start, end int64
+	place      int32
+	// The earliest start among it and its descendants, and the earliest end among it
+	// and its ancestors. Slack counts from these, or a row of tasks that each begin a
+	// moment later would be taken for a deep recursion.
+	firstStart, firstEnd int64
 }
 
-// sortByGroup brings the events of each async id together, and keeps the ids in
-// order of first appearance.
-func (b *builder) sortByGroup(ids []eventID) {
-	ranks := map[uint64]uint64{}
-	for _, id := range ids {
-		hash := b.groups.get(id)
-		if ranks[hash] == 0 {
-			ranks[hash] = uint64(len(ranks) + 1)
-		}
-		b.groups.set(id, ranks[hash])
-	}
-	slices.SortStableFunc(ids, func(x, y eventID) int { return cmp.Compare(b.groups.get(x), b.groups.get(y)) })
-}
+const (
+	noParent     = -1
+	movesPerSpan = 32
+)
 
-func (b *builder) groupLen(ids []eventID) int {
-	n := 1
-	for n < len(ids) && b.groups.get(ids[n]) == b.groups.get(ids[0]) {
-		n++
-	}
-	return n
-}
+func (h holder) length() int64 { return h.end - h.start }
+func (e *event) length() int64 { return e.end - e.start }
 
-// nest works out depths from containment, for ids in order of start. A span
-// that starts inside another and outlasts it keeps its whole length, and
-// becomes an overlap under the innermost span that does contain it.
+// nest gives each of ids, which are in order of start, its depth, and moves it
+// behind its parent.
 func (b *builder) nest(ids []eventID) {
 	b.sortTies(ids)
-	ends := b.enclosingEnds[:0]
+	n := &b.nester
+	*n = nester{builder: b, ids: ids, parents: slices.Grow(n.parents[:0], len(ids)), holders: n.holders[:0]}
+	for place := range ids {
+		n.add(int32(place))
+	}
+	if n.unit != 0 {
+		n.walk()
+	}
+}
+
+func (n *nester) at(place int32) *event { return n.events.at(n.ids[place]) }
+
+// slack is how far rounding may have moved one of e's ends against another span's. A
+// length may also be from another clock than its start, and drift. Slack is under half
+// of the span, so that a parent holds most of it.
+func (e *event) slack(unit int64) int64 {
+	slack := 2 * unit
+	if e.kind == complete {
+		slack = max(slack, e.length()/1000)
+	}
+	return min(slack, (e.length()-1)/2)
+}
+
+func shorterOf(a, b *event) *event {
+	if a.length() < b.length() {
+		return a
+	}
+	return b
+}
+
+// roundingUnit is a microsecond, the format's own unit, unless all times are whole
+// milliseconds.
+func (b *builder) roundingUnit(ids []eventID) int64 {
+	const milli = int64(time.Millisecond)
 	for _, id := range ids {
-		e := b.events.at(id)
-		for len(ends) > 0 && ends[len(ends)-1] <= e.start {
-			ends = ends[:len(ends)-1]
-		}
-		e.depth = uint16(min(len(ends), maxDepth))
-		if len(ends) > 0 && e.end > ends[len(ends)-1] {
-			if e.kind != unclosed {
-				e.kind = overlap
-				e.depth = uint16(sort.Search(int(e.depth), func(i int) bool { return ends[i] < e.end }))
-				b.note(noteOverlap, b.name(e.label), 1)
-				continue
-			}
-			e.end, e.flags = ends[len(ends)-1], e.flags&^labels.Open|labels.Forced
-		}
-		if e.kind != mark {
-			ends = append(ends, e.end)
+		if e := b.events.at(id); e.start%milli != 0 || e.end%milli != 0 {
+			return int64(time.Microsecond)
 		}
 	}
-	b.enclosingEnds = ends
+	return milli
 }
 
-// sortTies puts the outer first among events that start together. It is stable,
-// so the file's order has the last word.
-func (b *builder) sortTies(ids []eventID) {
-	outerFirst := func(x, y eventID) int {
-		ex, ey := b.events.at(x), b.events.at(y)
-		return cmp.Or(cmp.Compare(ey.end, ex.end), cmp.Compare(ex.kind.rank(), ey.kind.rank()))
+// add finds a span's parent. The depth that it sets holds only if no spans cross.
+func (n *nester) add(place int32) {
+	e := n.at(place)
+	n.moves += movesPerSpan
+	for len(n.holders) > 0 && n.holders[len(n.holders)-1].end <= e.start {
+		n.holders = n.holders[:len(n.holders)-1]
 	}
-	for len(ids) > 0 {
-		n, start := 1, b.events.at(ids[0]).start
-		for n < len(ids) && b.events.at(ids[n]).start == start {
-			n++
-		}
-		if n > 1 {
-			slices.SortStableFunc(ids[:n], outerFirst)
-		}
-		ids = ids[n:]
+	e.depth = uint16(min(len(n.holders), maxDepth))
+	parent := holder{end: math.MaxInt64, place: noParent, firstEnd: math.MaxInt64}
+	if len(n.holders) > 0 {
+		parent = n.holders[len(n.holders)-1]
+	}
+	if e.end > parent.end && e.kind == unclosed {
+		e.end, e.flags = parent.end, e.flags&^labels.Open|labels.Forced
+	}
+	span := holder{e.start, e.end, place, e.start, min(e.end, parent.firstEnd)}
+	if e.end > parent.end {
+		n.addCrossing(span)
+		return
+	}
+	n.parents = append(n.parents, parent.place)
+	if e.kind != mark {
+		n.holders = append(n.holders, span)
 	}
 }
 
-func (k kind) rank() kind {
-	if k == unclosed {
-		return begin
+// addCrossing is add for a span that begins inside some holders and outlasts them.
+func (n *nester) addCrossing(span holder) {
+	if n.unit == 0 {
+		n.unit = n.roundingUnit(n.ids)
 	}
-	return k
+	// Those that are shorter stay. They may be its children, and have begun early.
+	longer := len(n.holders)
+	for longer > 0 && n.holders[longer-1].length() < span.length() {
+		longer--
+	}
+	shorter := n.holders[longer:]
+	shorter = shorter[max(len(shorter)-n.moves, 0):]
+	n.moves -= len(shorter)
+	for _, h := range shorter {
+		parent := &n.parents[h.place]
+		isCloser := *parent == noParent || n.at(*parent).length() > span.length()
+		if isCloser && span.start-h.firstStart <= n.at(h.place).slack(n.unit) {
+			*parent, span.firstStart = span.place, min(span.firstStart, h.firstStart)
+		}
+	}
+
+	// The others go, since the span holds all that they still could. One of them may
+	// be its parent, and end early.
+	parent, slack := int32(noParent), n.at(span.place).slack(n.unit)
+	span.firstEnd = span.end
+	for _, h := range slices.Backward(n.holders[:longer]) {
+		if parent == noParent && (h.end >= span.end || span.end-h.firstEnd <= slack) {
+			parent, span.firstEnd = h.place, min(span.end, h.firstEnd)
+		}
+		if h.end >= span.end {
+			break
+		}
+		longer--
+	}
+	n.parents = append(n.parents, parent)
+	n.holders = slices.Insert(append(n.holders[:longer], shorter...), longer, span)
+}
+
+// A family is a span whose children are being walked.
+type family struct {
+	next int32 // the child to visit
+	// From here to the span's end, none of the children so far covers it.
+	uncovered, end int64
+	previous       *event // the latest child that stays on the track
+}
+
+// walk puts the list in the order of the tree, and applies rules 3 and 4.
+func (n *nester) walk() {
+	const none = -1
+	firstRoot := int32(none)
+	firstChild, nextSibling := slices.Repeat([]int32{none}, len(n.ids)), n.parents
+	for place, parent := range slices.Backward(n.parents) {
+		first := &firstRoot
+		if parent != noParent {
+			first = &firstChild[parent]
+		}
+		nextSibling[place], *first = *first, int32(place)
+	}
+
+	ordered := slices.Grow(n.merging[:0], len(n.ids))
+	families := []family{{next: firstRoot, uncovered: math.MinInt64, end: math.MaxInt64}}
+	for len(families) > 0 {
+		f := &families[len(families)-1]
+		place := f.next
+		if place == none {
+			families = families[:len(families)-1]
+			continue
+		}
+		f.next = nextSibling[place]
+		e := n.at(place)
+		e.depth = uint16(min(len(families)-1, maxDepth))
+		ordered = append(ordered, n.ids[place])
+		if e.length() > 0 {
+			n.fit(f, n.ids[place])
+			families = append(families, family{next: firstChild[place], uncovered: e.start, end: e.end})
+		}
+	}
+	copy(n.ids, ordered)
+	n.merging = ordered
+}
+
+// fit adds the next child to a family.
+func (n *nester) fit(f *family, id eventID) {
+	e := n.events.at(id)
+	covers := max(min(e.end, f.end)-max(e.start, f.uncovered), 0)
+	f.uncovered = max(f.uncovered, e.end)
+	n.excess.set(id, e.length()-covers)
+
+	previous := f.previous
+	f.previous = e
+	if covers == e.length() {
+		return
+	}
+	if previous == nil || previous.end-e.start <= shorterOf(previous, e).slack(n.unit) {
+		n.note(noteRounding, "", 1)
+		return
+	}
+	shorter := shorterOf(previous, e)
+	if shorter == e {
+		f.previous = previous
+	}
+	shorter.kind = overlap
+	n.note(noteOverlap, n.name(shorter.label), 1)
 }

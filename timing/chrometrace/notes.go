@@ -23,6 +23,10 @@ var (
 		"negative CPU times were taken as unknown")
 	noteOverlap = notes.Define("overlapped", "span overlapped another on its thread, and counts beside it",
 		"spans overlapped another on their thread, and count beside it")
+	noteRounding = notes.Define("rounded", "span overlapped another by no more than rounding, and nests as usual",
+		"spans overlapped another by no more than rounding, and nest as usual")
+	noteRawNames = notes.Define("raw-names", "",
+		"names have backslashes that are not escaped, which were kept as they are")
 	noteNoBegin = notes.Define("no-begin", "end event without a begin was left out",
 		"end events without a begin were left out")
 	noteNoBracket = notes.Define("no-bracket", "",

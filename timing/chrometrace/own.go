@@ -1,10 +1,10 @@
 package chrometrace
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
@@ -19,6 +19,9 @@ import (
 // ownFields overrides what nesting and times would say of a span.
 type ownFields struct {
 	iterations, self, selfCPU optional
+	// To be in order and have a length, its events may have been moved. It began this
+	// much earlier than its B, and had this length.
+	early, wall optional
 	// values lists metrics as integer attributes, with the keys of metricKeys.
 	values attrRef
 }
@@ -37,7 +40,6 @@ var metricKeys = func() map[string]string {
 
 func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 	var own ownFields
-	late := false
 	s := scanner{buf: r.own}
 	for key := range s.members() {
 		switch string(key) {
@@ -47,9 +49,6 @@ func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 		case "loose":
 			s.value()
 			th.loose = true
-		case "late":
-			s.value()
-			late = true
 		case "flags":
 			n, _ := integer(s.value())
 			b.events.at(id).flags = labels.Flags(n) &^ provisional
@@ -57,6 +56,10 @@ func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 			if n, ok := integer(s.value()); ok && n >= 0 {
 				own.iterations = some(n)
 			}
+		case "early":
+			own.early = parseTime(s.value())
+		case "dur":
+			own.wall = parseTime(s.value())
 		case "self":
 			own.self = parseTime(s.value())
 		case "tself":
@@ -66,34 +69,28 @@ func (b *builder) addOwnFields(id eventID, th *thread, r *record) {
 		}
 	}
 	if b.events.at(id).kind == finish {
-		own.values = b.attrs.add(b.metrics(r.args))
-		// The user's are on the B, but for those that came late.
-		if late && !b.options.SkipAttrs {
-			all, _ := appendArgs(nil, r.args, "", 1)
-			b.list = b.list[:0]
-			for a := range all.All() {
-				if !strings.HasPrefix(a.Key, "timingview.") {
-					b.list, _ = b.list.Append(a)
-				}
-			}
-			b.setArgs(id, b.list, true)
-		}
+		own.values = b.addOwnArgs(id, r.args)
 		r.args = r.args[:0]
 	}
 	b.own.set(id, own)
 }
 
-// metrics lists those in args, in b's scratch space.
-func (b *builder) metrics(args []byte) labels.Attrs {
-	b.list = b.list[:0]
+// addOwnArgs gives an E the user's attributes among its args, and returns the metrics.
+func (b *builder) addOwnArgs(id eventID, args []byte) attrRef {
+	b.list, b.metrics = b.list[:0], b.metrics[:0]
 	s := scanner{buf: args}
 	for name := range s.members() {
-		key := metricKeys[string(name)]
-		if n, ok := integer(s.value()); ok && key != "" {
-			b.list, _ = b.list.Append(labels.Int64(key, n))
+		if bytes.HasPrefix(name, []byte("timingview.")) {
+			key := metricKeys[string(name)]
+			if n, ok := integer(s.value()); ok && key != "" {
+				b.metrics, _ = b.metrics.Append(labels.Int64(key, n))
+			}
+		} else if value := s.value(); len(value) > 0 && !b.options.SkipAttrs {
+			b.list, _ = b.list.Append(attr(unescape(name), value))
 		}
 	}
-	return b.list
+	b.setArgs(id, b.list, true)
+	return b.attrs.add(b.metrics)
 }
 
 func unpackMetrics(list labels.Attrs) (v labels.Values) {

@@ -149,15 +149,13 @@ func (b *builder) closeSpan(endID eventID) bool {
 	span.end = e.start
 	span.flags = span.flags&^provisional | e.flags
 
-	if b.groups.get(id) == 0 {
-		begun, hasBegin := b.cpu.get(id).get()
-		ended, hasEnd := b.cpu.get(endID).get()
-		cpu := optional{}
-		if hasBegin && hasEnd {
-			cpu = some(ended - begun)
-		}
-		b.cpu.set(id, cpu)
+	begun, hasBegin := b.cpu.get(id).get()
+	ended, hasEnd := b.cpu.get(endID).get()
+	cpu := optional{}
+	if hasBegin && hasEnd {
+		cpu = some(ended - begun)
 	}
+	b.cpu.set(id, cpu)
 	b.mergeArgs(id, endID)
 	b.own.set(id, b.own.get(endID))
 	return innermost

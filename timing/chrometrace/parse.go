@@ -8,7 +8,7 @@ import (
 // ErrNoTrace says that the input may be JSON, but holds no trace events.
 var ErrNoTrace = errors.New("not a trace")
 
-// maxStrangers is how many elements of an array may come before its first event.
+// maxStrangers is how many other values may come before the first event.
 const maxStrangers = 1000
 
 // A record holds the fields of the event being read. Byte slices are JSON text,
@@ -37,7 +37,9 @@ type parser struct {
 	builder *builder
 	record  record
 
-	hasArray          bool
+	hasArray bool
+	// hasTraceKey says that a key was seen which other JSON hardly has.
+	hasTraceKey       bool
 	events, strangers int64
 }
 
@@ -46,22 +48,30 @@ func (p *parser) document() error {
 	case '[':
 		p.eventArray()
 	case '{':
-		p.topObject()
+		p.object(true)
+		if !p.hasArray {
+			p.eventLines()
+		}
 	}
 	if p.hasArray && p.peek() != end {
 		p.fail("more text follows the end of the trace")
 	}
 	cut := errors.Is(p.err, errCut)
+	_, isBadText := errors.AsType[syntaxError](p.err)
 	switch {
+	case isBadText && !p.hasTraceKey:
+		return fmt.Errorf("%w: %w", ErrNoTrace, p.err)
 	case p.err != nil && !cut:
 		return p.err
-	case !p.hasArray && cut:
+	case p.events > 0:
+	case !p.hasArray && cut && p.strangers == 0:
 		return errors.New(`the JSON is cut short before any "traceEvents" array`)
 	case !p.hasArray:
 		return fmt.Errorf(`%w: the JSON has no array of events at the top or under "traceEvents"`, ErrNoTrace)
-	case p.events == 0 && p.strangers > 0:
+	case p.strangers > 0:
 		return fmt.Errorf(`%w: the elements of the JSON array have no "ph" field`, ErrNoTrace)
-	case cut:
+	}
+	if cut && p.hasArray {
 		p.builder.note(noteNoBracket, "", 0)
 	}
 	if p.strangers > 0 {
@@ -70,27 +80,26 @@ func (p *parser) document() error {
 	return nil
 }
 
-func (p *parser) topObject() {
-	for key := range p.members() {
-		switch string(key) {
-		case "traceEvents":
-			if p.peek() == '[' {
-				p.eventArray()
-			} else {
-				p.value()
-			}
-		case "beginningOfTime": // clang
-			p.builder.epoch = p.time().or(0)
-		case "baseTimeNanoseconds": // PyTorch
-			p.builder.setEpoch(p.value())
-		case "samples", "systemTraceEvents":
-			name := string(key)
-			if len(p.value()) > len(`[]`) {
-				p.builder.note(noteSection, name, 0)
-			}
-		default:
+// section consumes a member of the file's first object that no event has.
+func (p *parser) section(key string) {
+	switch key {
+	case "traceEvents":
+		p.hasTraceKey = true
+		if p.peek() == '[' {
+			p.eventArray()
+		} else {
 			p.value()
 		}
+	case "beginningOfTime": // clang
+		p.builder.epoch = p.time().or(0)
+	case "baseTimeNanoseconds": // PyTorch
+		p.builder.setEpoch(p.value())
+	case "samples", "systemTraceEvents":
+		if len(p.value()) > len(`[]`) {
+			p.builder.note(noteSection, key, 0)
+		}
+	default:
+		p.value()
 	}
 }
 
@@ -117,19 +126,38 @@ func (p *parser) eventArray() {
 		case ']':
 			p.pos++
 			return
-		case '{':
-			p.event()
-		default:
-			p.value()
-			p.strangers++
 		}
-		if p.events == 0 && p.strangers > maxStrangers {
-			p.stop(errCut)
+		p.element(c)
+	}
+}
+
+// eventLines reads events that are in no array, with or without commas.
+func (p *parser) eventLines() {
+	for c := p.peek(); c != end; c = p.peek() {
+		if c == ',' {
+			p.pos++
+		} else {
+			p.element(c)
 		}
 	}
 }
 
-func (p *parser) event() {
+// element consumes what should be an event, and starts with c.
+func (p *parser) element(c int) {
+	if c == '{' {
+		p.object(false)
+	} else {
+		p.value()
+		p.strangers++
+	}
+	if p.events == 0 && p.strangers > maxStrangers {
+		p.stop(errCut)
+	}
+}
+
+// object reads an event or, if it is the file's first value, what may also be the
+// object around all events.
+func (p *parser) object(isFirst bool) {
 	r := &p.record
 	r.reset()
 	empty := true
@@ -137,7 +165,7 @@ func (p *parser) event() {
 		empty = false
 		switch string(key) {
 		case "ph":
-			r.phase = unknownPhase
+			r.phase, p.hasTraceKey = unknownPhase, true
 			if text := p.value(); len(text) == len(`"X"`) && text[0] == '"' {
 				r.phase = text[1]
 			}
@@ -168,19 +196,24 @@ func (p *parser) event() {
 		case "tv":
 			p.keep(&r.own)
 		default:
-			p.value()
+			if isFirst {
+				p.section(string(key))
+			} else {
+				p.value()
+			}
 		}
 	}
 	switch {
+	case isFirst && p.hasArray:
 	case p.err != nil:
 		p.builder.note(noteCutShort, "", 1)
+	case p.events == maxEvents:
+		p.fail("more than %d events", maxEvents)
 	case r.phase != 0:
 		p.events++
-		if p.events > maxEvents {
-			p.fail("more than %d events", maxEvents)
-			return
+		if err := p.builder.add(r); err != nil {
+			p.stop(err)
 		}
-		p.builder.add(r)
 	case !empty:
 		p.strangers++
 	}

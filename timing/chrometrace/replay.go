@@ -1,8 +1,6 @@
 package chrometrace
 
 import (
-	"cmp"
-
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -26,11 +24,13 @@ func (t *Trace) Replay(sink labels.Sink) error {
 
 type replayer struct {
 	*Trace
-	sink labels.Sink
-	// Overlaps pass through aside one at a time.
-	stack, aside events.Stack
-	mark         labels.Mark
-	values       labels.Values
+	sink  labels.Sink
+	stack events.Stack
+	// onTrack is how many of the open spans are on the thread's own track. The rest
+	// are an overlap and its descendants.
+	onTrack int
+	mark    labels.Mark
+	values  labels.Values
 	// recent remembers answers of Paths.Child, which locks and hashes the name.
 	recent [1 << 10]struct {
 		label        uint32
@@ -42,48 +42,47 @@ func (r *replayer) thread(th *thread) {
 	r.stack.Track = th.track
 	for _, id := range th.events {
 		e := r.events.at(id)
-		if e.kind == overlap {
-			r.overlap(th, id)
+		for len(r.stack.Spans) > int(e.depth) {
+			r.end()
+		}
+		if e.kind != mark {
+			r.begin(th, id)
 			continue
 		}
-		for len(r.stack.Spans) > int(e.depth) {
-			r.end(&r.stack)
+		r.mark.Name = r.name(e.label)
+		m := labels.Event{Track: th.track, Time: e.start - r.origin, Detail: &r.mark}
+		if r.onTrack > 0 {
+			m.Span = r.stack.Spans[r.onTrack-1].ID
 		}
-		var parent labels.PathID
-		var parentID labels.SpanID
-		if top := r.stack.Top(); top != nil {
-			parent, parentID = top.Path, top.ID
-		}
-		if e.kind == mark {
-			r.mark.Name = r.name(e.label)
-			r.sink.Event(labels.Event{Track: th.track, Span: parentID, Time: e.start - r.origin, Detail: &r.mark})
-		} else {
-			r.begin(&r.stack, id, parent)
-		}
+		r.sink.Event(m)
 	}
 	for len(r.stack.Spans) > 0 {
-		r.end(&r.stack)
+		r.end()
 	}
 }
 
-func (r *replayer) overlap(th *thread, id eventID) {
+// looseTrack returns the track for a thread's spans that overlap others.
+func (th *thread) looseTrack() *labels.Track {
 	if th.aside == nil {
 		th.aside = &labels.Track{ID: th.track.ID + 1, Name: th.track.Name, Thread: th.track.Thread, Loose: true}
 	}
-	r.aside.Track, r.aside.Parent, r.aside.Root = th.aside, 0, 0
-	parent := labels.Root
-	if depth := r.events.at(id).depth; depth > 0 {
-		outer := &r.stack.Spans[depth-1]
-		parent, r.aside.Parent, r.aside.Root = outer.Path, outer.ID, outer.Root
-	}
-	r.begin(&r.aside, id, parent)
-	r.end(&r.aside)
+	return th.aside
 }
 
-func (r *replayer) begin(stack *events.Stack, id eventID, parent labels.PathID) {
-	e := r.events.at(id)
-	parent = cmp.Or(r.under.get(id), parent)
-	span := stack.Push(labels.SpanID(id)+1, r.child(parent, e.label), e.start-r.origin)
+func (r *replayer) begin(th *thread, id eventID) {
+	e, parent := r.events.at(id), r.under.get(id)
+	if top := r.stack.Top(); top != nil && parent == labels.Root {
+		parent = top.Path
+	}
+	span := r.stack.Push(labels.SpanID(id)+1, r.child(parent, e.label), e.start-r.origin)
+	if r.exported {
+		span.Start -= min(max(r.own.get(id).early.or(0), 0), span.Start)
+	}
+	if th.loose || e.kind != overlap && int(span.Depth) == r.onTrack {
+		r.onTrack++
+	} else {
+		span.Track, span.Depth = th.looseTrack(), span.Depth-int32(r.onTrack)
+	}
 	span.Flags |= e.flags &^ (labels.Open | labels.Forced)
 	span.Attrs = append(span.Attrs, r.attrs.get(r.args.get(id))...)
 	if r.withCategory && r.labels[e.label].category != "" {
@@ -96,11 +95,19 @@ func (r *replayer) begin(stack *events.Stack, id eventID, parent labels.PathID) 
 	r.sink.Begin(span)
 }
 
-func (r *replayer) end(stack *events.Stack) {
-	id := eventID(stack.Top().ID - 1)
+func (r *replayer) end() {
+	id := eventID(r.stack.Top().ID - 1)
 	e := r.events.at(id)
-	span := stack.Pop(e.end-r.origin, r.cpu.get(id).or(labels.Unknown))
+	end := e.end - r.origin
+	if wall, moved := r.own.get(id).wall.get(); moved {
+		end = r.stack.Top().Start + wall
+	}
+	span := r.stack.Pop(end, r.cpu.get(id).or(labels.Unknown))
 	span.Flags |= e.flags
+	r.onTrack = min(r.onTrack, len(r.stack.Spans))
+	if excess := r.excess.get(id); excess > 0 && e.depth > 0 {
+		r.stack.Top().Self -= excess // for now, that is the sum of its children
+	}
 	if r.exported {
 		own := r.own.get(id)
 		own.apply(span)

@@ -87,8 +87,13 @@ func (s *scanner) stop(err error) {
 // fail stops with an error at the current place.
 func (s *scanner) fail(format string, args ...any) {
 	line := s.lines + int64(bytes.Count(s.buf[:s.pos], []byte{'\n'})) + 1
-	s.stop(fmt.Errorf("line %d, byte %d: %s", line, s.offset+int64(s.pos)+1, fmt.Sprintf(format, args...)))
+	s.stop(syntaxError(fmt.Sprintf("line %d, byte %d: %s", line, s.offset+int64(s.pos)+1, fmt.Sprintf(format, args...))))
 }
+
+// A syntaxError is a fault in the text, and not in reading it.
+type syntaxError string
+
+func (e syntaxError) Error() string { return string(e) }
 
 // unexpected stops because the next byte is not what should be there.
 func (s *scanner) unexpected(want string) {

@@ -15,8 +15,28 @@ const (
 	unclosed             // a B without an E
 	mark
 	finish  // E or e
-	overlap // a span that nests with no other
+	overlap // a span that overlaps a sibling, and so needs a loose track
 )
+
+// opens is what an event adds to the number of spans that wait for their end.
+func (k kind) opens() int32 {
+	switch k {
+	case begin:
+		return 1
+	case finish:
+		return -1
+	}
+	return 0
+}
+
+// appendID doubles a full list, which leaves a quarter of the garbage that append's
+// small steps would.
+func appendID(ids []eventID, id eventID) []eventID {
+	if n := len(ids); n == cap(ids) {
+		ids = append(make([]eventID, 0, 2*n+1), ids...)
+	}
+	return append(ids, id)
+}
 
 // An event is what every kept event needs. It holds no pointer, and is smaller
 // than the shortest JSON for it.
@@ -31,14 +51,18 @@ type event struct {
 // A label is a name and a category. Either may be empty.
 type label struct{ name, category string }
 
-// A thread lists the events of one pid and tid, or the async events of one pid
-// and category.
+// A thread lists the events of one pid and tid, or the async spans of one pid
+// and category with all that nest in them.
 type thread struct {
 	pid, tid string // as JSON text
 	name     string
 	async    bool
 	loose    bool // as in labels.Track
 	events   []eventID
+	index    uint32 // in Trace.threads
+
+	// While the file is read, unended counts B events less E events.
+	unended, unendedAtTrial int32
 
 	// track holds the spans that nest, and aside those that do not.
 	track, aside *labels.Track

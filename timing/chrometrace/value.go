@@ -103,12 +103,40 @@ func unquote(text []byte) string {
 	return unescape(text[1 : len(text)-1])
 }
 
-// unescape resolves JSON's escapes, and replaces invalid UTF-8. A backslash
-// that starts no escape, as in a Windows path written raw, stays.
+// What may follow a backslash, besides a u and four digits.
+const (
+	allEscapes   = `"\/bfnrt`
+	quoteEscapes = `"`
+)
+
+// unescape resolves JSON's escapes, and replaces invalid UTF-8. One backslash that
+// starts no escape shows that the others do not either, as in a Windows path that
+// was written raw.
 func unescape(text []byte) string {
-	if bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+	switch {
+	case bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text):
 		return string(text)
+	case hasBadEscape(text):
+		return decode(text, quoteEscapes)
 	}
+	return decode(text, allEscapes)
+}
+
+func hasBadEscape(text []byte) bool {
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 || i == len(text)-1 {
+			return false
+		}
+		if _, ok := codeUnit(text[i:]); !ok && strings.IndexByte(allEscapes, text[i+1]) < 0 {
+			return true
+		}
+		text = text[i+2:]
+	}
+}
+
+// decode resolves \uXXXX and some other escapes, which are the first of allEscapes.
+func decode(text []byte, escapes string) string {
 	out := make([]byte, 0, len(text))
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
@@ -119,7 +147,7 @@ func unescape(text []byte) string {
 				r, size = pair, 12
 			}
 		} else if r == '\\' && len(text) > 1 {
-			if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
+			if i := strings.IndexByte(escapes, text[1]); i >= 0 {
 				r, size = rune("\"\\/\b\f\n\r\t"[i]), 2
 			}
 		}

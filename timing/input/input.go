@@ -1,10 +1,9 @@
 // Package input opens a trace of any kind that timingview reads: a trace.bin, a
-// Go execution trace or Chrome Trace Event JSON, gzipped or not. It knows the
-// kind by content, never by name.
+// Go execution trace or Chrome Trace Event JSON, as it is or packed with gzip, zstd or
+// zip. It knows the kind by content, never by name.
 package input
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +13,6 @@ import (
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
-	"github.com/timingview/timingview/timing/gotrace"
-	"github.com/timingview/timingview/timing/tracefile"
 )
 
 // Options adjust [Open]. The zero value is ready to use.
@@ -35,11 +32,10 @@ type Options struct {
 
 // A File is an open trace. It implements [labels.Source].
 type File struct {
-	name   string
-	source labels.Source
-	store  store // has no file if source needs none
-	meter  meter
-	notes  []labels.Note
+	name string
+	trace
+	meter meter
+	notes []labels.Note
 }
 
 // ErrNoTrace matches the error for an input that is plainly no trace of a kind that
@@ -47,14 +43,11 @@ type File struct {
 // be what is left of a trace.
 var ErrNoTrace = chrometrace.ErrNoTrace
 
-var errUnknown = fmt.Errorf("%w: expected a trace.bin, a Go execution trace or Chrome Trace Event JSON", ErrNoTrace)
-
 // Open opens the trace at name: a path, which may be a pipe; "-" for standard
 // input; or an http or https URL, of a trace or of a live handler. Its errors,
 // and those of [File.Replay], are one line that begins with the name.
 func Open(name string, o Options) (*File, error) {
-	f := &File{name: name, meter: meter{report: o.Progress}}
-	f.store.meter = &f.meter
+	f := &File{name: name, meter: meter{report: o.Progress}, trace: trace{store: new(store)}}
 	var err error
 	switch {
 	case name == "-":
@@ -69,7 +62,6 @@ func Open(name string, o Options) (*File, error) {
 		err = f.openPath(name, o)
 	}
 	if err != nil {
-		f.Close()
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == name {
 			err = pathErr.Err
 		}
@@ -100,62 +92,16 @@ func (f *File) openPath(path string, o Options) error {
 	return f.read(file, nil, 0, o)
 }
 
-// prefixSize is enough to tell the formats apart.
-const prefixSize = 64
-
 // read reads the trace in r, whose size is 0 if unknown. If seekable is not nil
 // it has the same bytes, and f may keep it.
-func (f *File) read(r io.Reader, seekable *os.File, size int64, o Options) error {
+func (f *File) read(r io.Reader, seekable *os.File, size int64, options Options) error {
 	f.meter.restart(size)
-	in := bufio.NewReader(meteredReader{r, &f.meter})
-	prefix, err := in.Peek(prefixSize)
-	if isGzip(prefix) && (err == nil || errors.Is(err, io.EOF)) {
-		unpacked := newUnpacker(in)
-		defer func() { f.notes = unpacked.notes }()
-		in, seekable = bufio.NewReader(unpacked), nil
-		prefix, err = in.Peek(prefixSize)
-		if len(prefix) == 0 && len(unpacked.notes) > 0 {
-			return errors.New("the gzip data is cut short before any of the trace")
-		}
+	o := &opener{meter: &f.meter, skipAttrs: options.SkipAttrs, packed: meter{report: func(int64, int64) {}}}
+	t, err := o.read(meteredReader{meteredReader{r, &f.meter}, &o.packed}, seekable, 0)
+	if err == nil {
+		f.trace, f.notes = t, o.notes
 	}
-	var open func(io.ReaderAt, int64) (labels.Source, error)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return err
-	case len(prefix) == 0:
-		return errors.New("it is empty")
-	case tracefile.Is(prefix):
-		open = openTraceBin
-	case gotrace.Is(prefix):
-		open = gotrace.Open
-	case chrometrace.Is(prefix):
-		f.source, err = chrometrace.Read(in, chrometrace.Options{SkipAttrs: o.SkipAttrs})
-		return err
-	default:
-		return errUnknown
-	}
-
-	f.store.File = seekable
-	if seekable == nil {
-		f.store.File, size, err = spool(in)
-		if err != nil {
-			return err
-		}
-	}
-	f.meter.restart(size)
-	f.source, err = open(&f.store, size)
-	if err != nil || seekable == nil {
-		return err
-	}
-	return f.store.rest()
-}
-
-func openTraceBin(r io.ReaderAt, size int64) (labels.Source, error) {
-	file, err := tracefile.Open(r, size)
-	if err != nil {
-		return nil, err
-	}
-	return gotrace.Join(file, file.Scheduler), nil
+	return err
 }
 
 // Info implements labels.Source.
