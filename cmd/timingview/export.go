@@ -105,6 +105,7 @@ and exits with 2 unless every span is accepted.`,
 			return usageError(cmd, err)
 		}
 		e.files, e.summed, e.census.OnlyUnusual = args, "wall", true
+		e.otlp.noteFilters(cmd)
 		defer e.printNotes()
 		if f.name == "otlp" && !flags.Changed("output") {
 			return e.otlpSend()

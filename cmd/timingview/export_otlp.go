@@ -3,12 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/timingview/timingview/export/otlp"
 	"github.com/timingview/timingview/labels"
@@ -18,6 +21,7 @@ import (
 type otlpFlags struct {
 	endpoint, protocol  string
 	maxSpans, maxTraces uint
+	filters             string // as they were given
 }
 
 var otlpFlagNames = []string{"endpoint", "protocol", "max-spans", "max-traces"}
@@ -25,7 +29,7 @@ var otlpFlagNames = []string{"endpoint", "protocol", "max-spans", "max-traces"}
 func (f *otlpFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.endpoint, "endpoint", "",
-		"for otlp: the receiver's `URL` (default $OTEL_EXPORTER_OTLP_ENDPOINT, or http://localhost:4318)")
+		"for otlp: the receiver's base `URL`, or for grpc HOST:PORT (default $OTEL_EXPORTER_OTLP_ENDPOINT, or http://localhost:4318)")
 	flags.StringVar(&f.protocol, "protocol", "",
 		"for otlp: the `name` http/protobuf, http/json or grpc (default $OTEL_EXPORTER_OTLP_PROTOCOL, or the first)")
 	complete(cmd, "protocol", "http/protobuf", "http/json", "grpc")
@@ -49,6 +53,31 @@ func (f *otlpFlags) options(files []string) otlp.Options {
 	return o
 }
 
+// noteFilters remembers the flags that change a trace's spans.
+func (f *otlpFlags) noteFilters(cmd *cobra.Command) {
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && flag.Name != "format" && flag.Name != "output" && !slices.Contains(otlpFlagNames, flag.Name) {
+			f.filters += fmt.Sprintf("%s=%q ", flag.Name, flag.Value)
+		}
+	})
+}
+
+// A filtered source has an id for each set of filters. OpenTelemetry's ids derive from
+// it, and a backend must not take a span that a filter changed for the original.
+type filtered struct {
+	labels.Source
+	filters string
+}
+
+func (f filtered) Info() labels.Info {
+	info := f.Source.Info()
+	if f.filters != "" && info.ID != [16]byte{} {
+		sum := sha256.Sum256(append(info.ID[:], f.filters...))
+		info.ID = [16]byte(sum[:])
+	}
+	return info
+}
+
 // readApart opens every file as a source of its own, so that a recording's ids do
 // not depend on the files beside it.
 func (e *exporter) readApart(open []labels.Source, use func([]labels.Source) error) error {
@@ -56,7 +85,7 @@ func (e *exporter) readApart(open []labels.Source, use func([]labels.Source) err
 		return use(open)
 	}
 	return e.read(e.files[len(open):][:1], e.filter, withAttrs, func(src labels.Source) error {
-		return e.readApart(append(open, e.census.Tap(src)), use)
+		return e.readApart(append(open, e.census.Tap(filtered{src, e.otlp.filters})), use)
 	})
 }
 

@@ -21,6 +21,8 @@ const scopeName = "github.com/timingview/timingview"
 // well under gRPC's 4 MiB.
 const batchBytes = 960 << 10
 
+const loopback = "127.0.0.1"
+
 // An output takes encoded spans in batches.
 type output interface {
 	// appendSpan appends one span, in a form that any other may follow.
@@ -37,6 +39,7 @@ func exportBatches(ctx context.Context, out output, o Options, r *Report, source
 		stopped bool
 		cause   error
 	)
+	r.noteParent(ctx)
 	for _, src := range sources {
 		res, err := describe(ctx, src.Info())
 		if err != nil {
@@ -79,7 +82,13 @@ func exportBatches(ctx context.Context, out output, o Options, r *Report, source
 // describe returns the attributes of a recording's resource. The environment has
 // the last word.
 func describe(ctx context.Context, info labels.Info) ([]labels.Attr, error) {
-	own := []attribute.KeyValue{attribute.String("service.name", filepath.Base(cmp.Or(info.Program, "timingview")))}
+	own := []attribute.KeyValue{
+		attribute.String("service.name", filepath.Base(cmp.Or(info.Program, "timingview"))),
+		// Jaeger takes a child that outlives its parent for clock skew, unless the two have
+		// one address. Its UI looks at the first key, and its API at the second. A recording
+		// does not know its host, but this address is true of any.
+		attribute.String("ip", loopback), attribute.String("host.ip", loopback),
+	}
 	if info.PID != 0 {
 		own = append(own, attribute.Int("process.pid", info.PID))
 	}

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 )
 
 const (
@@ -42,7 +43,7 @@ func env(name string) string {
 }
 
 func configure(o Options) (*config, error) {
-	c := &config{protocol: cmp.Or(o.Protocol, env("PROTOCOL"), protocolProto), timeout: 10 * time.Second}
+	c := &config{protocol: strings.ToLower(cmp.Or(o.Protocol, env("PROTOCOL"), protocolProto)), timeout: 10 * time.Second}
 	if c.protocol != protocolProto && c.protocol != protocolJSON && c.protocol != protocolGRPC {
 		return nil, fmt.Errorf("OTLP protocol %q: want %s, %s or %s", c.protocol, protocolProto, protocolJSON, protocolGRPC)
 	}
@@ -53,29 +54,54 @@ func configure(o Options) (*config, error) {
 		}
 		c.timeout = cmp.Or(time.Duration(ms)*time.Millisecond, c.timeout) // 0 would wait for ever
 	}
+	var err error
+	c.url, err = endpoint(o.Endpoint, c.protocol)
+	return c, err
+}
 
+// endpoint returns the URL that requests go to. option is Options.Endpoint.
+func endpoint(option, protocol string) (string, error) {
 	local := "http://localhost:4318"
-	if c.protocol == protocolGRPC {
+	if protocol == protocolGRPC {
 		local = "http://localhost:4317"
 	}
-	u, err := url.Parse(cmp.Or(o.Endpoint, env("ENDPOINT"), local))
+	target := cmp.Or(option, env("ENDPOINT"), local)
+	if protocol == protocolGRPC {
+		if strings.HasPrefix(target, "unix:///") {
+			return target, nil
+		}
+		target = withScheme(target)
+	}
+	u, err := url.Parse(target)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		return nil, fmt.Errorf("the OTLP endpoint must be an http or https URL, such as %s", local)
+		return "", fmt.Errorf("the OTLP endpoint must be an http or https URL, such as %s, or for gRPC HOST:PORT", local)
 	}
 	if u.User != nil {
-		return nil, fmt.Errorf("the OTLP endpoint cannot hold a user or password: use %sHEADERS", envPrefix)
+		return "", fmt.Errorf("the OTLP endpoint cannot hold a user or password: use %sHEADERS", envPrefix)
 	}
 	switch {
-	case c.protocol == protocolGRPC:
+	case protocol == protocolGRPC:
 		u.Path = ""
-	case o.Endpoint != "" && strings.Trim(u.Path, "/") != "":
-	case o.Endpoint == "" && strings.TrimSpace(os.Getenv(envPrefix+"TRACES_ENDPOINT")) != "":
+	case option != "" && strings.HasSuffix(u.Path, tracesPath):
+	case option == "" && strings.TrimSpace(os.Getenv(envPrefix+"TRACES_ENDPOINT")) != "":
 	default:
 		u.Path = strings.TrimSuffix(u.Path, "/") + tracesPath
 	}
 	u.RawQuery, u.Fragment = "", "" // the clients send neither
-	c.url = u.String()
-	return c, nil
+	return u.String(), nil
+}
+
+// withScheme makes a URL of gRPC's own form, host:port, which is secure unless
+// INSECURE says otherwise.
+func withScheme(target string) string {
+	target = strings.TrimPrefix(target, "dns:///") // gRPC's default
+	switch {
+	case strings.Contains(target, "://"):
+		return target
+	case strings.EqualFold(env("INSECURE"), "true"):
+		return "http://" + target
+	}
+	return "https://" + target
 }
 
 // newClient returns a client whose attempts s watches, and what closes its connections.
@@ -88,10 +114,15 @@ func (c *config) newClient(s *sender) (otlptrace.Client, func(), error) {
 		Enabled: true, InitialInterval: 100 * time.Millisecond, MaxInterval: 2 * time.Second, MaxElapsedTime: c.timeout,
 	}
 	if c.protocol == protocolGRPC {
+		dial := []grpc.DialOption{grpc.WithUnaryInterceptor(s.intercept)}
+		if strings.HasPrefix(c.url, "http:") {
+			// The client would let a certificate in the environment overrule the scheme.
+			dial = append(dial, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		}
 		return otlptracegrpc.NewClient(
 			otlptracegrpc.WithEndpointURL(c.url),
 			otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig(retry)),
-			otlptracegrpc.WithDialOption(grpc.WithUnaryInterceptor(s.intercept)),
+			otlptracegrpc.WithDialOption(dial...),
 		), func() {}, nil
 	}
 	encoding := otlptracehttp.EncodingProtobuf

@@ -19,13 +19,13 @@ const recordingName = "(recording)"
 // A converter is the last replay: it carries out a plan.
 type converter struct {
 	*plan
-	paths     *labels.Paths
-	ids       ids
-	epoch     int64 // the source's time 0, since 1970
-	guessed   bool  // the source did not tell it
-	maxEvents int   // on one span
-	report    *Report
-	out       func(*span)
+	paths            *labels.Paths
+	wholeIDs, cutIDs ids
+	epoch            int64 // the source's time 0, since 1970
+	guessed          bool  // the source did not tell it
+	maxEvents        int   // on one span
+	report           *Report
+	out              func(*span)
 
 	summaries map[labels.SpanID]*summary   // by root, for cut traces under way
 	lists     map[labels.SpanID]*eventList // for open spans that have marks
@@ -42,12 +42,12 @@ func newConverter(ctx context.Context, info labels.Info, p *plan, end time.Time)
 	c := &converter{
 		plan:      p,
 		paths:     info.Paths,
-		ids:       newIDs(ctx, info.ID),
 		summaries: map[labels.SpanID]*summary{},
 		lists:     map[labels.SpanID]*eventList{},
 		stray:     eventList{sent: true},
 		guessed:   info.Start.IsZero(),
 	}
+	c.wholeIDs, c.cutIDs = newIDs(ctx, info.ID, p.maxSpans)
 	switch {
 	case !c.guessed:
 		c.epoch = info.Start.UnixNano()
@@ -57,6 +57,15 @@ func newConverter(ctx context.Context, info labels.Info, p *plan, end time.Time)
 		c.epoch = end.UnixNano() - p.last
 	}
 	return c
+}
+
+// ids returns those of a trace.
+func (c *converter) ids(root labels.SpanID) *ids {
+	// The totals under root 0 are cut only if they have very many paths.
+	if c.sizes[root] > 0 || root == 0 && c.paths.Len() >= minCountedPaths {
+		return &c.cutIDs
+	}
+	return &c.wholeIDs
 }
 
 func (c *converter) name(path labels.PathID) string { return spell(c.paths.Name(path)) }
@@ -101,25 +110,26 @@ func (c *converter) End(s *labels.Span) {
 		c.convert(s, events)
 	case c.kept.has(s.ID):
 		c.convert(s, events)
-		sum.keep(s.Path, c.ids.span(s.ID))
+		sum.keep(s.Path, c.cutIDs.span(s.ID))
 	default:
 		sum.end(s, c.kept.has(s.Parent))
 	}
 	if sum != nil {
 		sum.left--
 		if sum.left == 0 {
-			c.count(sum, c.ids.top())
+			c.count(sum, c.wholeIDs.top())
 			delete(c.summaries, s.Root)
 		}
 	}
 }
 
 func (c *converter) convert(s *labels.Span, events []event) {
-	out := c.start(s.Root, c.ids.span(s.ID), c.name(s.Path), s.Start, s.Wall)
+	ids := c.ids(s.Root)
+	out := c.start(s.Root, ids.span(s.ID), c.name(s.Path), s.Start, s.Wall)
 	switch {
 	case s.Parent == 0:
 	case c.seen.has(s.Parent):
-		out.parent = c.ids.span(s.Parent)
+		out.parent = ids.span(s.Parent)
 	default:
 		c.orphans++
 		if under := c.paths.Parent(s.Path); under != labels.Root {
@@ -154,12 +164,38 @@ func (c *converter) start(root labels.SpanID, id uint64, name string, start, wal
 	// Jaeger puts a warning on a span of no length.
 	start += c.epoch
 	end := start + min(max(wall, 1), math.MaxInt64-max(start, 0))
-	c.span = span{trace: c.ids.trace(root), id: id, parent: c.ids.top(), name: name, start: start, end: end}
+	c.span = span{trace: c.ids(root).trace(root), id: id, parent: c.wholeIDs.top(), name: name, start: start, end: end}
 	return &c.span
 }
 
+// impliedZeros has the keys that are left out if they are zero. Most parts of the
+// scheduler's split are, and running time stays to show that the split is known.
+var impliedZeros = func() map[string]bool {
+	keys := map[string]bool{}
+	for m := range ((labels.Scheduler.Metrics() | labels.Reasons.Metrics()) &^ (1 << labels.Running)).All() {
+		total, self := attrs.Keys(m)
+		keys[total], keys[self] = true, true
+	}
+	return keys
+}()
+
 func (c *converter) emit() {
-	c.span.attrs = c.attrs.All
+	c.span.attrs = c.attrs.All[:0]
+	for _, a := range c.attrs.All {
+		switch a.Kind() {
+		case labels.KindInt:
+			if a.Int() == 0 && impliedZeros[a.Key] {
+				continue
+			}
+		case labels.KindFloat:
+			// One of these makes Jaeger fail on every trace and search that has it.
+			if name := attrs.NonFinite(a.Float()); name != "" {
+				a = labels.String(a.Key, name)
+			}
+		default:
+		}
+		c.span.attrs = append(c.span.attrs, a)
+	}
 	c.out(&c.span)
 }
 
@@ -177,7 +213,7 @@ func (c *converter) addTotals(path labels.PathID, s *labels.Stats) {
 // finish exports what belongs to no span, and completes the report.
 func (c *converter) finish() {
 	for _, root := range slices.Sorted(maps.Keys(c.summaries)) {
-		c.count(c.summaries[root], c.ids.top()) // only if this replay was shorter than the others
+		c.count(c.summaries[root], c.wholeIDs.top()) // only if this replay was shorter than the others
 	}
 	r := c.report
 	r.Traces += c.roots.size
@@ -185,16 +221,16 @@ func (c *converter) finish() {
 		for c.paths.Parent(t.path) != labels.Root {
 			t.path = c.paths.Parent(t.path)
 		}
-		r.Slowest = append(r.Slowest, Trace{c.ids.trace(t.root), c.name(t.path), time.Duration(t.wall)})
+		r.Slowest = append(r.Slowest, Trace{c.ids(t.root).trace(t.root), c.name(t.path), time.Duration(t.wall)})
 	}
 	if c.totals != nil || len(c.stray.events) > 0 {
-		c.start(0, c.ids.span(0), recordingName, c.first, c.last-c.first).events = c.stray.events
+		c.start(0, c.ids(0).span(0), recordingName, c.first, c.last-c.first).events = c.stray.events
 		c.emit()
 		if c.totals != nil {
-			c.count(c.totals, c.ids.span(0))
+			c.count(c.totals, c.ids(0).span(0))
 		}
 		r.Traces++
-		r.Slowest = append(r.Slowest, Trace{c.ids.trace(0), recordingName, time.Duration(c.last - c.first)})
+		r.Slowest = append(r.Slowest, Trace{c.ids(0).trace(0), recordingName, time.Duration(c.last - c.first)})
 	}
 	slices.SortStableFunc(r.Slowest, func(a, b Trace) int { return cmp.Compare(b.Wall, a.Wall) })
 	r.Slowest = r.Slowest[:min(len(r.Slowest), listedTraces)]

@@ -1,6 +1,9 @@
 package otlp_test
 
 import (
+	"maps"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,7 +48,9 @@ func TestEverything(t *testing.T) {
 	drain, empty, sweep, gc, recording, old := spans[0], spans[1], spans[2], spans[3], spans[4], spans[5]
 
 	assert.Equal(t, []int64{epoch + 10, epoch + 60}, []int64{gc.Start, gc.End})
-	assert.Equal(t, map[string]any{"service.name": "vm", "process.pid": int64(42)}, gc.Resource)
+	assert.Equal(t, map[string]any{
+		"service.name": "vm", "process.pid": int64(42), "ip": "127.0.0.1", "host.ip": "127.0.0.1",
+	}, gc.Resource)
 	assert.Equal(t, map[string]any{
 		"why": "heap", "load": 0.5, "full": true, "budget": int64(1e6), "user.thread.id": int64(-3),
 		"timingview.self_ns": int64(20), "timingview.cpu_ns": int64(12), "timingview.self_cpu_ns": int64(5),
@@ -167,6 +172,7 @@ func TestResourceFromEnvironment(t *testing.T) {
 	spans, _ := export(t, otlp.Options{}, fixture.Collector())
 	assert.Equal(t, map[string]any{
 		"service.name": "engine", "host.name": "a b", "bad": `\xff`, "process.pid": int64(42),
+		"ip": "127.0.0.1", "host.ip": "127.0.0.1",
 	}, spans[0].Resource)
 
 	t.Setenv("OTEL_RESOURCE_ATTRIBUTES", "novalue")
@@ -178,4 +184,57 @@ func TestEmptySource(t *testing.T) {
 	spans, r := export(t, otlp.Options{}, fixture.New())
 	require.Empty(t, spans)
 	assert.Equal(t, otlp.Report{}, r)
+}
+
+func notFinite() *fixture.Trace {
+	trace := fixture.New()
+	trace.Track("main").Leaf("ratio", 1, 1, labels.Float("nan", math.NaN()), labels.Float("up", math.Inf(1)),
+		labels.Float("down", math.Inf(-1)), labels.Float("half", 0.5))
+	return trace
+}
+
+func TestFloatsThatAreNotFiniteAreText(t *testing.T) {
+	var server receiver
+	_, err := otlp.Send(t.Context(), server.serveGRPC(t), notFinite())
+	require.NoError(t, err)
+	assert.Subset(t, server.spans()[0].Attrs, map[string]any{"nan": "NaN", "up": "Infinity", "down": "-Infinity", "half": 0.5})
+}
+
+func TestZeroPartsOfTheSplitAreLeftOut(t *testing.T) {
+	trace := fixture.New()
+	k := trace.Track("main").Begin("wait", labels.Int("rows", 0)).Run(0, 9)
+	for m := range (labels.Scheduler.Metrics() | labels.Reasons.Metrics() | 1<<labels.PageFaults).All() {
+		k.Measure(m, map[labels.Metric]int64{labels.Blocked: 9, labels.BlockedSleep: 9}[m])
+	}
+	k.End()
+	spans, _ := export(t, otlp.Options{}, trace)
+	want := []string{"rows", "thread.id", "thread.name", "timingview.self_ns"}
+	for _, name := range []string{"cpu_ns", "page_faults", "running_ns", "blocked_ns", "blocked_sleep_ns"} {
+		want = append(want, "timingview."+name, "timingview.self_"+name)
+	}
+	assert.ElementsMatch(t, want, slices.Collect(maps.Keys(spans[0].Attrs)))
+}
+
+// A backend keeps what it was sent before, so a span's id must stand for one content,
+// and a trace's id for one set of spans.
+func TestOtherLimitsMakeOtherTraces(t *testing.T) {
+	src := fixture.Random(5, 30)
+	traces, whole, cut := map[string][]span{}, 0, 0
+	for _, maxSpans := range []int{otlp.All, 8, 20, 8} {
+		spans, _ := export(t, otlp.Options{MaxSpans: maxSpans}, src)
+		sent := map[string][]span{}
+		for _, s := range spans {
+			sent[s.Trace] = append(sent[s.Trace], s)
+		}
+		for id, spans := range sent {
+			if before, ok := traces[id]; ok {
+				require.Equal(t, before, spans)
+				whole++
+			} else if maxSpans != otlp.All {
+				cut++
+			}
+			traces[id] = spans
+		}
+	}
+	assert.Positive(t, min(whole, cut))
 }

@@ -28,8 +28,9 @@ const (
 // If the provider has ForceFlush, as the SDK's has, Emit waits for the spans to be
 // exported, and returns its error. Call it outside the spans that you measure.
 func Emit(ctx context.Context, provider trace.TracerProvider, o Options, src labels.Source) (Report, error) {
-	ctx = withParent(ctx)
-	e := &emitter{ctx: ctx, provider: provider, tracer: provider.Tracer(scopeName), children: map[uint64][]*span{}}
+	e := &emitter{ctx: withParent(ctx), provider: provider, tracer: provider.Tracer(scopeName), children: map[uint64][]*span{}}
+	e.report.noteParent(ctx)
+	ctx = e.ctx
 	var total int64
 	err := export(ctx, src, o, providerEvents, &e.report, func(s *span) {
 		held := *s

@@ -57,8 +57,8 @@ func (c *converter) spill(list *eventList) {
 		first, last = min(first, e.time), max(last, e.time)
 	}
 	list.spills++
-	out := c.start(list.root, c.ids.madeUp(uint64(list.span), list.spills), spillName, first-c.epoch, last-first)
-	out.parent, out.events = c.ids.span(list.span), list.events
+	out := c.start(list.root, c.ids(list.root).madeUp(uint64(list.span), list.spills), spillName, first-c.epoch, last-first)
+	out.parent, out.events = c.ids(list.root).span(list.span), list.events
 	c.emit()
 	list.events, list.bytes = list.events[:0], 0
 }

@@ -32,12 +32,19 @@ type ids struct {
 	outer trace.SpanContext // the parent of every root, if valid
 }
 
-func newIDs(ctx context.Context, recording [16]byte) ids {
+// newIDs returns the ids for whole traces, and for those that are cut to maxSpans. With
+// the same ids, a backend would mix the counted spans of one export with the originals
+// of another.
+func newIDs(ctx context.Context, recording [16]byte, maxSpans int) (whole, cut ids) {
 	if recording == ([16]byte{}) {
 		rand.Read(recording[:]) // or all sources without an id would share their traces
 	}
-	d := ids{outer: trace.SpanContextFromContext(withParent(ctx))}
-	sum := sha256.Sum256(recording[:])
+	outer := trace.SpanContextFromContext(withParent(ctx))
+	return deriveIDs(outer, recording[:]), deriveIDs(outer, binary.AppendVarint(recording[:], int64(maxSpans)))
+}
+
+func deriveIDs(outer trace.SpanContext, seed []byte) ids {
+	d, sum := ids{outer: outer}, sha256.Sum256(seed)
 	for i := range d.keys {
 		d.keys[i] = binary.BigEndian.Uint64(sum[8*i:])
 	}

@@ -74,8 +74,10 @@ func (j jaeger) options(protocol string) otlp.Options {
 	return otlp.Options{Endpoint: j.http, Protocol: protocol}
 }
 
-func (j jaeger) get(t *testing.T, id string) []byte {
-	resp, err := http.Get(j.ui + "/api/v3/traces/" + id)
+func (j jaeger) get(t *testing.T, id string) []byte { return j.fetch(t, "/api/v3/traces/"+id) }
+
+func (j jaeger) fetch(t *testing.T, path string) []byte {
+	resp, err := http.Get(j.ui + path)
 	require.NoError(t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
@@ -88,6 +90,30 @@ func (j jaeger) read(t *testing.T, id string) []span {
 	var reply struct{ Result jsonRequest }
 	require.NoError(t, json.Unmarshal(j.get(t, id), &reply))
 	return reply.Result.spans()
+}
+
+// warnings returns those that the UI would show for a service, and those of the newer
+// API for some traces. It fails if the UI's search does.
+func (j jaeger) warnings(t *testing.T, service string, r otlp.Report) (all []string, spans int64) {
+	var found struct {
+		Data []struct {
+			Warnings []string
+			Spans    []struct{ Warnings []string }
+		}
+	}
+	require.NoError(t, json.Unmarshal(j.fetch(t, "/api/traces?start=1&limit=100000&service="+service), &found))
+	for _, trace := range found.Data {
+		all, spans = append(all, trace.Warnings...), spans+int64(len(trace.Spans))
+		for _, s := range trace.Spans {
+			all = append(all, s.Warnings...)
+		}
+	}
+	for _, trace := range r.Slowest {
+		if bytes.Contains(j.get(t, trace.ID.String()), []byte("@jaeger@warnings")) {
+			all = append(all, "a warning in "+trace.Name)
+		}
+	}
+	return all, spans
 }
 
 // A model works out from a source's events what a backend should hold.
@@ -170,9 +196,23 @@ func run(t *testing.T, name string, args ...string) string {
 	return string(out)
 }
 
+// assertClean sends a source as a service of its own, and checks that Jaeger finds all
+// its spans and has nothing to say of them.
+func (j jaeger) assertClean(t *testing.T, service string, src labels.Source, maxSpans int) {
+	t.Setenv("OTEL_SERVICE_NAME", service)
+	o := j.options("grpc")
+	o.MaxSpans = maxSpans
+	r, err := otlp.Send(t.Context(), o, src)
+	require.NoError(t, err)
+	warnings, spans := j.warnings(t, service, r)
+	assert.Positive(t, spans)
+	assert.Equal(t, r.Accepted, spans)
+	assert.Empty(t, warnings[:min(len(warnings), 5)])
+}
+
 func TestJaeger(t *testing.T) {
 	j, dir := startJaeger(t), t.TempDir()
-	run(t, "go", "build", "-o", dir, "../../examples/lua", "../../cmd/timingview")
+	run(t, "go", "build", "-o", dir, "../../examples/...", "../../cmd/timingview")
 
 	for _, protocol := range []string{"http/protobuf", "grpc"} {
 		t.Run("the Lua example over "+protocol, func(t *testing.T) {
@@ -216,6 +256,30 @@ func TestJaeger(t *testing.T) {
 			}
 		})
 	}
+
+	examples, err := os.ReadDir("../../examples")
+	require.NoError(t, err)
+	for _, example := range examples {
+		t.Run("no warnings for the example "+example.Name(), func(t *testing.T) {
+			file := filepath.Join(t.TempDir(), "trace.bin")
+			args := map[string][]string{"lua": {"-o", file}, "server": {"-o", file, "-n", "16"}, "typecheck": {"-o", file, "strconv"}}[example.Name()]
+			if args == nil {
+				t.Setenv("TIMING_TRACE", file)
+			}
+			run(t, filepath.Join(dir, example.Name()), args...)
+			src, err := input.Open(file, input.Options{})
+			require.NoError(t, err)
+			defer src.Close()
+			j.assertClean(t, "example-"+example.Name(), src, otlp.DefaultMaxSpans)
+		})
+	}
+
+	t.Run("no warnings for what is unusual", func(t *testing.T) {
+		for i, src := range []labels.Source{everything(), notFinite(), fixture.Random(4, 20)} {
+			src = relabelled{src, func(info *labels.Info) { info.ID = [16]byte{8, byte(i)} }}
+			j.assertClean(t, fmt.Sprint("unusual-", i), src, 10)
+		}
+	})
 
 	t.Run("200,000 spans", func(t *testing.T) {
 		o := j.options("grpc")

@@ -94,21 +94,24 @@ func TestCutTracesKeepTotalsAndTheLongest(t *testing.T) {
 			require.Equal(t, want, totals(t, spans), "seed %d, limit %d", seed, limit)
 			require.EqualValues(t, len(whole), r.Accepted-r.Counted+r.Summed)
 
-			kept := map[string]span{}
+			// A cut trace has ids of its own, so spans are known by the rest.
+			content := func(s span) string { return fmt.Sprint(s.Name, s.Start, s.End, s.Attrs, s.Events, s.Failure) }
+			kept := map[string]bool{}
 			for _, s := range spans {
-				kept[s.ID] = s
+				kept[content(s)] = true
 			}
-			longestSummed := map[string]int64{}
+			longestSummed, found := map[string]int64{}, int64(0)
 			for _, s := range whole {
-				if k, ok := kept[s.ID]; ok {
-					require.Equal(t, s, k)
+				if kept[content(s)] {
+					found++
 				} else {
 					longestSummed[s.Trace] = max(longestSummed[s.Trace], s.End-s.Start)
 				}
 			}
+			require.GreaterOrEqual(t, found, r.Accepted-r.Counted)
 			for trace, floor := range longestSummed {
 				above := slices.DeleteFunc(slices.Clone(whole), func(s span) bool {
-					return s.Trace != trace || s.End-s.Start < floor || kept[s.ID].ID == ""
+					return s.Trace != trace || s.End-s.Start < floor || !kept[content(s)]
 				})
 				require.GreaterOrEqual(t, len(above), (limit+1)/2, "seed %d, limit %d", seed, limit)
 			}

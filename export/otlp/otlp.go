@@ -16,6 +16,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -44,9 +45,9 @@ type Options struct {
 	End time.Time
 
 	// Endpoint and Protocol take the place of OTEL_EXPORTER_OTLP_ENDPOINT and
-	// OTEL_EXPORTER_OTLP_PROTOCOL in [Send]. Endpoint is an http or https URL; over
-	// HTTP, /v1/traces is added unless it has a path. Protocol is "http/protobuf"
-	// (the default), "http/json" or "grpc".
+	// OTEL_EXPORTER_OTLP_PROTOCOL in [Send]. Endpoint is an http or https URL, or for
+	// gRPC also host:port; over HTTP, /v1/traces is added unless it ends so. Protocol is
+	// "http/protobuf" (the default), "http/json" or "grpc".
 	Endpoint, Protocol string
 }
 
@@ -92,9 +93,26 @@ var (
 		"inputs do not say when they were recorded, so their date is a guess")
 	noteUnsampled = notes.Define("unsampled", "span was not sampled",
 		"spans were not sampled")
+	noteUnsampledParent = notes.Define("unsampled-parent", "",
+		"TRACEPARENT is not sampled, so the span that it names was probably never exported")
+	noteBadParent = notes.Define("bad-parent", "",
+		"TRACEPARENT is not a W3C traceparent, and was ignored")
 	noteManyPaths = notes.Define("many-paths", "span had too many different paths, and was summed as "+otherName,
 		"spans had too many different paths, and were summed as "+otherName)
 )
+
+// noteParent says if TRACEPARENT will not do what its user hopes.
+func (r *Report) noteParent(ctx context.Context) {
+	if os.Getenv("TRACEPARENT") == "" || trace.SpanContextFromContext(ctx).IsValid() {
+		return
+	}
+	switch parent := trace.SpanContextFromContext(withParent(ctx)); {
+	case !parent.IsValid():
+		r.Notes = append(r.Notes, noteBadParent.Note("", 0))
+	case !parent.IsSampled():
+		r.Notes = append(r.Notes, noteUnsampledParent.Note("", 0))
+	}
+}
 
 // note adds to a note, unless it would count nothing.
 func (r *Report) note(k notes.Kind, count int64) {

@@ -4,17 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"mime"
 	"net/http"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/timingview/timingview/internal/notes"
@@ -23,7 +18,8 @@ import (
 
 // Send sends the sources to an OTLP receiver, as the standard OTEL_EXPORTER_OTLP_*,
 // OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES variables say. Ids derive from the
-// recording, so sending it twice makes no duplicates.
+// recording, so sending it twice makes no duplicates. A trace that is cut to MaxSpans
+// has other ids under each limit.
 //
 // It fails unless every span is accepted. A request is retried for as long as the
 // timeout, 10 seconds by default, and after one has failed no other is sent.
@@ -108,66 +104,7 @@ func (s *sender) deliver(resource []labels.Attr, batch []byte, spans int64) (int
 	case timed.Err() != nil || errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer within %v", s.timeout)
 	default:
-		err = errors.New(brief(strings.TrimPrefix(err.Error(), "failed to send to "+s.url+": ")))
+		err = errors.New(brief(err.Error()))
 	}
 	return spans, fmt.Errorf("%s: %w", s.url, err)
-}
-
-// brief cuts down what a server said, which may be a whole page.
-func brief(s string) string { return fmt.Sprintf("%.300s", strings.Join(strings.Fields(s), " ")) }
-
-// failed notes an attempt that had no answer. It spares the user the wait for a
-// receiver that was never there.
-func (s *sender) failed(ctx context.Context, err error) {
-	if ctx.Err() != nil {
-		return
-	}
-	s.last = err
-	s.failures++
-	if s.report.Accepted == 0 && strings.Contains(err.Error(), "refused") {
-		s.giveUp(errors.New("nothing is listening there (connection refused)"))
-	}
-}
-
-func (s *sender) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := s.transport.RoundTrip(req)
-	if err != nil {
-		s.failed(req.Context(), err)
-		return nil, err
-	}
-	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	isOTLP := kind == "application/x-protobuf" || kind == "application/json" ||
-		resp.ContentLength == 0 && kind != "text/html"
-	switch resp.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		s.last = errors.New(resp.Status)
-		s.failures++
-	default:
-		s.last = nil
-	}
-	if resp.StatusCode/100 == 2 && !isOTLP {
-		resp.Body.Close()
-		err := fmt.Errorf("the reply is %q, so this is no OTLP receiver: "+
-			"is it the port of a UI? OTLP is usually on 4318, or 4317 for gRPC", kind)
-		s.giveUp(err)
-		return nil, err
-	}
-	return resp, nil
-}
-
-func (s *sender) intercept(ctx context.Context, method string, req, reply any,
-	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption,
-) error {
-	err := invoke(ctx, method, req, reply, conn, opts...)
-	switch status.Code(err) {
-	case codes.Unavailable:
-		s.failed(ctx, errors.New(brief(status.Convert(err).Message())))
-	case codes.DeadlineExceeded:
-		if s.last == nil {
-			s.giveUp(fmt.Errorf("no answer within %v", s.timeout))
-		}
-	default:
-		s.last = nil
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package otlp_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -14,14 +15,17 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
@@ -109,6 +113,44 @@ var troubles = []trouble{{
 		return nil, status.Error(codes.InvalidArgument, "no such tenant")
 	},
 }, {
+	name: "a status in protobuf", first: true, refused: 10_000, says: "400 Bad Request: no such tenant",
+	http: func(w http.ResponseWriter, _ *http.Request) {
+		body, _ := proto.Marshal(status.New(codes.InvalidArgument, "no such tenant").Proto())
+		w.Header().Set("Content-Type", "application/x-protobuf")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = w.Write(body)
+	},
+}, {
+	name: "a status in JSON", first: true, refused: 10_000, says: "401 Unauthorized: no token",
+	http: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusUnauthorized)
+		_, _ = io.WriteString(w, `{"code":16,"message":"no token"}`)
+	},
+}, {
+	name: "a long wait", first: true, refused: 10_000, says: "slow down; it asks for a wait of 2m0s (Retry-After), and the timeout is 10s",
+	http: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "120")
+		http.Error(w, "slow down", http.StatusTooManyRequests)
+	},
+	grpc: func(context.Context) (*response, error) {
+		wait := &errdetails.RetryInfo{RetryDelay: durationpb.New(2 * time.Minute)}
+		answer, err := status.New(codes.ResourceExhausted, "slow down").WithDetails(wait)
+		return nil, cmp.Or(err, answer.Err())
+	},
+}, {
+	name: "a wait until a date", first: true, refused: 10_000, says: "(Retry-After)",
+	http: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
+		w.WriteHeader(http.StatusServiceUnavailable)
+	},
+}, {
+	name: "a short wait", first: true,
+	http: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "0")
+		w.WriteHeader(http.StatusTooManyRequests)
+	},
+}, {
 	name: "partial success", first: true, refused: 7, says: "rejected them: too old",
 	http: func(w http.ResponseWriter, _ *http.Request) { reply(w, rejecting(7, "too old")) },
 	grpc: func(context.Context) (*response, error) { return rejecting(7, "too old"), nil },
@@ -191,6 +233,19 @@ func TestNothingListening(t *testing.T) {
 	}
 }
 
+func TestHostAndPort(t *testing.T) {
+	var server receiver
+	o := server.serveGRPC(t)
+	o.Endpoint = strings.TrimPrefix(o.Endpoint, "http://")
+	_, err := otlp.Send(t.Context(), o, fixture.Collector())
+	require.ErrorContains(t, err, "set OTEL_EXPORTER_OTLP_INSECURE=true")
+
+	t.Setenv("OTEL_EXPORTER_OTLP_INSECURE", "true")
+	_, err = otlp.Send(t.Context(), o, fixture.Collector())
+	require.NoError(t, err)
+	assert.Len(t, server.spans(), 5)
+}
+
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	o := new(receiver).serveHTTP(t, func(_ int, _ http.ResponseWriter, req *http.Request) bool {
@@ -230,7 +285,6 @@ func TestEnvironment(t *testing.T) {
 		assert.Equal(t, []string{"a b"}, metadata.ValueFromIncomingContext(ctx, "tenant"))
 		return nil, nil
 	}}
-	t.Setenv("OTEL_EXPORTER_OTLP_CERTIFICATE", "")
 	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
 	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", overGRPC.serveGRPC(t).Endpoint)
 	_, err = otlp.Send(t.Context(), otlp.Options{}, fixture.Collector())

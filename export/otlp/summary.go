@@ -137,8 +137,9 @@ func (sum *summary) fit() {
 
 // count exports a summary's counted spans. Those of root paths go under top.
 func (c *converter) count(sum *summary, top uint64) {
+	ids := c.ids(sum.root)
 	id := func(key nodeKey) uint64 {
-		return c.ids.madeUp(uint64(sum.root), sum.salt, uint64(key.anchor), uint64(key.path))
+		return ids.madeUp(uint64(sum.root), sum.salt, uint64(key.anchor), uint64(key.path))
 	}
 	counted := holders{}
 	for _, n := range sum.nodes {
@@ -153,7 +154,7 @@ func (c *converter) count(sum *summary, top uint64) {
 		}
 		switch {
 		case n.direct:
-			return c.ids.span(n.anchor)
+			return ids.span(n.anchor)
 		case path == labels.Root:
 			return top
 		case sum.index[nodeKey{n.anchor, path}] != nil:
@@ -177,7 +178,7 @@ func (c *converter) count(sum *summary, top uint64) {
 			n.SetMeasure(m, sums)
 		}
 		if c.seen.has(sum.root) {
-			top = c.ids.span(sum.root)
+			top = ids.span(sum.root)
 		}
 		c.emitCounted(sum.root, n, id(n.nodeKey), top, otherName)
 		c.report.note(noteManyPaths, n.Count)

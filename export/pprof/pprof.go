@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -26,32 +27,47 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-// Write writes a tree as a gzipped profile.
-func Write(w io.Writer, t *tree.Tree) error { return write(w, sums.Between(nil, t)) }
+// Write writes a snapshot as a gzipped profile. Like a heap profile of Go's, it is
+// dated now and has no duration, since it sums the whole run.
+func Write(w io.Writer, t *tree.Tree) error { return WriteSince(w, nil, t) }
 
 // WriteSince writes what was recorded between two snapshots of one recorder. A
 // span that was open in the earlier one adds the time it has run since, and no call.
 func WriteSince(w io.Writer, earlier, later *tree.Tree) error {
-	return write(w, sums.Between(earlier, later))
+	return WriteWindow(w, earlier, later, 0)
 }
 
-// WriteSource is like [Write] for a source. Its samples also have
-// the label "track", for pprof's -tagroot and -tagfocus.
+// WriteWindow is [WriteSince] for snapshots that were taken length apart, the later just
+// now. A continuous profiler needs that to place the profile and to work out rates.
+func WriteWindow(w io.Writer, earlier, later *tree.Tree, length time.Duration) error {
+	// net/http/pprof, too, dates a difference of two profiles by the later.
+	now := time.Now()
+	return write(w, sums.Between(earlier, later), now, length)
+}
+
+// WriteSource is like [Write] for a source, and gives the recording's start and length.
+// Its samples also have the label "track", for pprof's -tagroot and -tagfocus.
 func WriteSource(w io.Writer, src labels.Source) error {
 	table, err := sums.Read(src, sums.Split{ByTrack: true, ByCPU: true})
 	if err != nil {
 		return err
 	}
-	return write(w, table)
+	return write(w, table, table.Info.Start, time.Duration(table.End))
 }
 
-func write(w io.Writer, table *sums.Table) error {
+// write takes a zero date for one that is not known.
+func write(w io.Writer, table *sums.Table, date time.Time, length time.Duration) error {
 	columns := table.Columns()
 	for i := range columns {
 		columns[i].Sum(table.Rows)
 	}
+	p := header(table, columns)
+	p.DurationNanos = int64(length)
+	if !date.IsZero() {
+		p.TimeNanos = date.UnixNano()
+	}
 	var head bytes.Buffer
-	if err := header(table, columns).WriteUncompressed(&head); err != nil {
+	if err := p.WriteUncompressed(&head); err != nil {
 		return err
 	}
 	// The level is a valid one, so there is no error.
@@ -77,11 +93,7 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 		PeriodType: &profile.ValueType{Type: "wall", Unit: "nanoseconds"},
 		Period:     1,
 		// Without HasFunctions, pprof looks for a binary to symbolize.
-		Mapping:       []*profile.Mapping{{ID: mappingID, File: program, HasFunctions: true}},
-		DurationNanos: table.End,
-	}
-	if !table.Info.Start.IsZero() {
-		p.TimeNanos = table.Info.Start.UnixNano()
+		Mapping: []*profile.Mapping{{ID: mappingID, File: program, HasFunctions: true}},
 	}
 	comment := func(format string, args ...any) {
 		p.Comments = append(p.Comments, text.Name(fmt.Sprintf(format, args...)))

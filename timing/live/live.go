@@ -95,10 +95,11 @@ func (h handler) profile(w http.ResponseWriter, r *http.Request) {
 		// A writer that cannot move its deadline still serves a short window.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(window + server.WriteTimeout))
 	}
-	earlier := h.rec.Snapshot()
+	earlier, began := h.rec.Snapshot(), time.Now()
 	select {
 	case <-time.After(window):
-		send(w, binary, func(w io.Writer) error { return pprof.WriteSince(w, earlier, h.rec.Snapshot()) })
+		later := h.rec.Snapshot()
+		send(w, binary, func(w io.Writer) error { return pprof.WriteWindow(w, earlier, later, time.Since(began)) })
 	case <-r.Context().Done():
 		http.Error(w, "the request ended before its window", http.StatusServiceUnavailable)
 	}

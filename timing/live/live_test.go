@@ -173,6 +173,22 @@ func TestWindowsDoNotDisturbEachOther(t *testing.T) {
 	})
 }
 
+// Continuous profilers file a profile under its time, and refuse an old one.
+func TestProfilesAreDatedAsGosAre(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rec := timing.New()
+		defer rec.Close()
+		time.Sleep(2 * time.Hour)
+		for target, window := range map[string]time.Duration{"/pprof": 0, "/pprof?seconds=15": 15 * time.Second} {
+			asked := time.Now()
+			p, err := profile.Parse(get(Handler(rec), target).Body)
+			require.NoError(t, err)
+			assert.Equal(t, asked.Add(window).UnixNano(), p.TimeNanos, target)
+			assert.EqualValues(t, window, p.DurationNanos, target)
+		}
+	})
+}
+
 func TestWindowEndsWhenTheClientLeaves(t *testing.T) {
 	h := Handler(running(t))
 	ctx, leave := context.WithCancel(t.Context())

@@ -33,6 +33,9 @@ var metricKeys = func() (keys [labels.NumMetrics]struct{ total, self string }) {
 	return keys
 }()
 
+// Keys returns those of a metric's total and self value.
+func Keys(m labels.Metric) (total, self string) { return metricKeys[m].total, metricKeys[m].self }
+
 // A List builds one span's attributes, in valid UTF-8. The zero value is empty.
 type List struct{ All []labels.Attr }
 

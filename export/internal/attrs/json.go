@@ -31,14 +31,22 @@ func AppendValue(b []byte, a labels.Attr) []byte {
 	return strconv.AppendInt(b, a.Int(), 10)
 }
 
-func appendFloat(b []byte, f float64) []byte {
+// NonFinite spells a float that JSON has no number for, and returns "" for any other.
+func NonFinite(f float64) string {
 	switch {
 	case math.IsNaN(f):
-		return append(b, `"NaN"`...)
+		return "NaN"
 	case math.IsInf(f, 1):
-		return append(b, `"Infinity"`...)
+		return "Infinity"
 	case math.IsInf(f, -1):
-		return append(b, `"-Infinity"`...)
+		return "-Infinity"
+	}
+	return ""
+}
+
+func appendFloat(b []byte, f float64) []byte {
+	if name := NonFinite(f); name != "" {
+		return AppendString(b, name)
 	}
 	start := len(b)
 	b = strconv.AppendFloat(b, f, 'g', -1, 64)
