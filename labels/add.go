@@ -153,4 +153,7 @@ func (s *Stats) Merge(o *Stats) {
 	if from.metrics != nil {
 		s.ownMetrics().merge(from.metrics)
 	}
+	if from.second != nil {
+		s.ownValues(from.second.metric).Merge(&from.second.values)
+	}
 }

@@ -74,6 +74,19 @@ type Span struct {
 	Goroutine uint64
 }
 
+// Total returns the span's total of any metric, or Unknown.
+func (s *Span) Total(m Metric) int64 {
+	switch {
+	case m == Wall:
+		return s.Wall
+	case m == CPU:
+		return s.CPU
+	case s.Values == nil || !s.Values.Known.Has(m):
+		return Unknown
+	}
+	return s.Values.Total[m]
+}
+
 // Clone returns a copy that stays valid after the sink's method returns.
 func (s *Span) Clone() Span {
 	c := *s

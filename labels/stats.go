@@ -27,7 +27,7 @@ type Measure struct {
 	Count, SelfCount int64
 	Total, Self      Sum
 	Concurrent       Sum    // the part of Total that concurrent spans took
-	PerIteration     Spread // empty for CPU time
+	PerIteration     Spread // for CPU time, empty without [Stats.KeepValue]
 }
 
 type extra struct {
@@ -45,6 +45,7 @@ type rare struct {
 
 	concurrent [2]Sum    // by clock
 	metrics    *measures // nil until a span has one
+	second     *secondDistribution
 }
 
 // flagsCounted covers the flags below Summed.
@@ -118,6 +119,9 @@ func (s *Stats) Measure(m Metric) (sums Measure) {
 		total, self, sums.PerIteration = s.exact(s.Wall, r, 0), s.exact(s.Self, r, 1), s.PerIteration
 	case CPU:
 		total, self = s.exact(s.CPU, r, 2), s.exact(s.SelfCPU, r, 3)
+		if values := s.valuesOf(CPU); values != nil {
+			sums.PerIteration = values.PerIteration
+		}
 	default:
 		if r.metrics != nil {
 			sums = r.metrics.get(m)

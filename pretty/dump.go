@@ -3,6 +3,7 @@ package pretty
 import (
 	"bufio"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/timingview/timingview/internal/report"
@@ -20,11 +21,15 @@ const unaccounted = "(unaccounted)"
 // Where CPU time is unknown and the Go scheduler's running
 // time is known, that stands in its place after a "~". The remarks, if any, say
 // how many of the spans were concurrent, open or ended by force, and give
-// iterations, counters and the scheduler's split. The count is left out if it
+// iterations, counters, and the parts of the scheduler's split that are at least
+// 1% of the wall time. The count is left out if it
 // is 1. See [Notes] for what was repaired or dropped.
 func Dump(w io.Writer, t *tree.Tree, opts ...Option) error {
 	d := newDumper(w, opts)
 	d.printLegend(t.Metrics().Has(labels.Running))
+	if d.limit > 0 {
+		d.kept = report.Largest(t, d.limit, d.metric)
+	}
 	d.nodes(t.Roots, 0)
 	return d.out.Flush()
 }
@@ -35,6 +40,7 @@ type dumper struct {
 	out    *bufio.Writer
 	spaces []byte
 	line   []byte
+	kept   map[*tree.Node]bool // nil if all are
 }
 
 func newDumper(w io.Writer, opts []Option) *dumper {
@@ -53,7 +59,12 @@ func (d *dumper) printLegend(running bool) {
 }
 
 func (d *dumper) nodes(nodes []*tree.Node, depth int) {
+	var rest []*tree.Node
 	for _, n := range nodes {
+		if d.kept != nil && !d.kept[n] {
+			rest = append(rest, n)
+			continue
+		}
 		d.entry(depth, report.Label(n.Name), &n.Stats, false)
 		children := n.Children()
 		d.nodes(children, depth+1)
@@ -61,6 +72,18 @@ func (d *dumper) nodes(nodes []*tree.Node, depth int) {
 			d.entry(depth+1, unaccounted, &n.Stats, true)
 		}
 	}
+	if len(rest) > 0 {
+		d.leftOut(rest, depth)
+	}
+}
+
+// leftOut prints one line for some siblings and all below them.
+func (d *dumper) leftOut(nodes []*tree.Node, depth int) {
+	name := "(1 more path)"
+	if paths := report.Paths(&tree.Tree{Roots: nodes}); paths > 1 {
+		name = "(" + strconv.Itoa(paths) + " more paths)"
+	}
+	d.entry(depth, name, report.Outermost(nodes), false)
 }
 
 func (d *dumper) entry(depth int, name string, s *labels.Stats, self bool) {
@@ -82,8 +105,7 @@ func (d *dumper) print(depth int, name string, rest []byte) {
 
 // Notes prints what a reader of any report on t should know, a line each: where
 // the program stopped, if it died; what was repaired, dropped or capped; the
-// process-wide gauges; what recording cost; and the labels where that cost is over
-// 10% of their wall or CPU time.
+// process-wide gauges; and what recording cost, where that matters.
 func Notes(w io.Writer, t *tree.Tree) error {
 	var b strings.Builder
 	for _, line := range report.Notes(t) {

@@ -71,6 +71,44 @@ crashed -/10.000us [running >=1.000us, blocked_channel >=1.000us, blocked_mutex 
 `, dump(t, scheduled(), pretty.WithLegend()))
 }
 
+func TestRemarksLeaveOutWhatIsUnderAHundredth(t *testing.T) {
+	tr := newTrace(labels.Info{})
+	tr.add("request", labels.Span{Wall: 2e9, CPU: labels.Unknown, Values: values(map[labels.Metric]int64{
+		labels.Running: 2e7, labels.Runnable: 9000, labels.BlockedMutex: 2e7, labels.BlockedSleep: 1.96e9, labels.GCPause: 40_000,
+	})})
+	want := "\nrequest ~20.000ms/2.000s [blocked_mutex 20.000ms, blocked_sleep 1.960s]\n"
+	assert.Equal(t, want, dump(t, tr))
+	assert.Equal(t, want, each(t, tr))
+}
+
+func TestDumpOfTheLargestPaths(t *testing.T) {
+	tr := newTrace(labels.Info{})
+	for _, s := range []struct {
+		path      string
+		wall, cpu int64
+	}{{"a", 9000, 600}, {"a/small", 100, 100}, {"a/small/inner", 50, 50}, {"a/sleeps", 8000, 10}, {"a/computes", 400, 400}, {"b", 10, 10}} {
+		tr.add(s.path, labels.Span{Wall: s.wall, CPU: s.cpu})
+	}
+	assert.Equal(t, `
+a 0.600us/9.000us
+    sleeps 0.010us/8.000us
+    (3 more paths) 0.500us/0.500us x2
+(1 more path) 0.010us/0.010us
+`, dump(t, tr, pretty.WithLimit(2)))
+	assert.Contains(t, dump(t, tr, pretty.WithLimit(2), pretty.WithMetric(labels.CPU)), "\n    computes ")
+
+	tr.add("b/worker", labels.Span{Wall: 20_000, Flags: labels.Concurrent})
+	assert.Contains(t, dump(t, tr, pretty.WithLimit(2)), "b 0.010us/0.010us\n    worker ", "a small path leads to a large one")
+}
+
+func TestEachOfSpansTooLongForItsLines(t *testing.T) {
+	tr := newTrace(labels.Info{})
+	for i, wall := range []int64{1<<32 - 2, 1<<32 - 1, 1 << 40} {
+		tr.add("a", labels.Span{ID: labels.SpanID(i + 1), Wall: wall, CPU: wall})
+	}
+	assert.Equal(t, "\na 4.294s/4.294s\na 4.294s/4.294s\na 1099.511s/1099.511s\n", each(t, tr))
+}
+
 func TestUnaccounted(t *testing.T) {
 	tr := newTrace(labels.Info{})
 	tr.add("a/b/c", labels.Span{ID: 3, Parent: 2, Wall: 9000, CPU: 9000, Flags: labels.Concurrent})
@@ -125,10 +163,11 @@ type flood struct {
 }
 
 func (f flood) Replay(sink labels.Sink) error {
-	s := labels.Span{Track: f.track, Path: f.path("a"), Iterations: 1}
+	s := labels.Span{Track: f.track, Path: f.path("a"), Iterations: 1, Flags: labels.Forced}
 	for range f.spans {
 		s.ID++
 		s.Wall++
+		sink.Begin(&s)
 		sink.End(&s)
 	}
 	return nil
@@ -138,7 +177,7 @@ func TestEachAcrossPages(t *testing.T) {
 	var want strings.Builder
 	const spans = 120_000
 	for wall := range spans {
-		want.WriteString("\na 0.000us/" + pretty.Duration(time.Duration(wall+1)))
+		want.WriteString("\na 0.000us/" + pretty.Duration(time.Duration(wall+1)) + " [forced]")
 	}
 	assert.True(t, want.String()+"\n" == each(t, flood{newTrace(labels.Info{}), spans}))
 }

@@ -2,6 +2,7 @@ package pretty
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
@@ -87,11 +88,16 @@ func (e *entry) figure(m labels.Metric) report.Figure {
 	return report.Total(e.stats, m)
 }
 
+// appendTimes appends " cpu/wall".
+func (s style) appendTimes(b []byte, cpu, wall report.Figure) []byte {
+	b = s.appendFigure(s.paint(append(b, ' '), green), labels.Nanoseconds, cpu)
+	b = append(s.paint(b, plain), '/')
+	return s.paint(s.appendFigure(s.paint(b, cyan), labels.Nanoseconds, wall), plain)
+}
+
 // appendEntry appends " cpu/wall [remarks] xCOUNT".
 func (s style) appendEntry(b []byte, e *entry) []byte {
-	b = s.appendFigure(s.paint(append(b, ' '), green), labels.Nanoseconds, e.cpu)
-	b = append(s.paint(b, plain), '/')
-	b = s.paint(s.appendFigure(s.paint(b, cyan), labels.Nanoseconds, e.wall), plain)
+	b = s.appendTimes(b, e.cpu, e.wall)
 	if e.open|e.forced|e.concurrent|e.iterations == 0 && e.metrics == 0 && e.count <= 1 {
 		return b
 	}
@@ -141,15 +147,42 @@ func (s style) remarks(list []string, e *entry) []string {
 	return list
 }
 
-// shows leaves out the parts of the scheduler's split that say nothing new.
+// shows leaves out the parts of the scheduler's split that say nothing new, or are under
+// 1% of the wall time.
 func (e *entry) shows(m labels.Metric) bool {
 	switch {
 	case m.Group() == labels.Counters:
 		return true
-	case m == labels.Running:
-		return !e.cpu.Running
+	case m == labels.Running && e.cpu.Running:
+		return false
 	case m == labels.Blocked && e.metrics&labels.Reasons.Metrics() != 0:
 		return false
 	}
-	return e.figure(m).Sum != labels.Sum{}
+	part := e.figure(m).Float64()
+	return part > 0 && 100*part >= e.wall.Float64()
+}
+
+func (s style) appendAttrs(b []byte, attrs labels.Attrs) []byte {
+	if len(attrs) == 0 {
+		return b
+	}
+	word := func(text string) {
+		if text == "" || strings.ContainsAny(text, ` ="`) || Text(text) != text {
+			b = strconv.AppendQuoteToGraphic(b, text)
+		} else {
+			b = append(b, text...)
+		}
+	}
+	b = s.paint(b, faint)
+	for a := range attrs.All() {
+		b = append(b, ' ')
+		word(a.Key)
+		b = append(b, '=')
+		if a.Kind() == labels.KindDuration {
+			b = s.appendDuration(b, labels.SumOf(a.Int()))
+		} else {
+			word(a.Text())
+		}
+	}
+	return s.paint(b, plain)
 }

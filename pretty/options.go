@@ -1,5 +1,7 @@
 package pretty
 
+import "github.com/timingview/timingview/labels"
+
 // An Option changes how a report looks. A report ignores those that do not
 // apply to it.
 type Option func(*style)
@@ -10,6 +12,7 @@ type style struct {
 	unaccounted bool
 	nanoseconds bool
 	limit       int
+	metric      labels.Metric
 }
 
 func styleOf(opts []Option) style {
@@ -30,11 +33,16 @@ func WithLegend() Option { return func(s *style) { s.legend = true } }
 // time a last child, "(unaccounted)", that holds its self time.
 func WithUnaccounted() Option { return func(s *style) { s.unaccounted = true } }
 
-// WithNanoseconds prints durations as raw nanoseconds.
+// WithNanoseconds prints durations as raw nanoseconds, and sizes as raw bytes.
 func WithNanoseconds() Option { return func(s *style) { s.nanoseconds = true } }
 
-// WithLimit keeps the first n rows of [Top] and [Iterations]. Zero keeps all.
+// WithLimit keeps the first n rows of [Top] and [Iterations], and the n largest paths of
+// [Dump], where a line sums up the siblings that are left out. Zero keeps all.
 func WithLimit(n int) Option { return func(s *style) { s.limit = n } }
+
+// WithMetric makes [Top] describe a metric in place of wall time, and [Dump] find the
+// largest paths by it.
+func WithMetric(m labels.Metric) Option { return func(s *style) { s.metric = m } }
 
 const (
 	bold   = "\x1b[1m"

@@ -55,6 +55,6 @@ func Counters(w io.Writer, t *tree.Tree, total string, opts ...Option) error {
 	rows, whole := report.Shares(t, total)
 	return printFields(w, rows, opts, []field{
 		nameField, {Column{Title: "hits"}, func(r *tree.Row) string { return count(r.Count) }},
-		s.metricField(labels.Wall), shareField("percent", report.Total, whole),
+		s.metricField(labels.Wall), shareField("percent", report.Total, labels.Wall, whole),
 	})
 }

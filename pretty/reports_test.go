@@ -92,7 +92,7 @@ note: the file is cut short
 note: 1 span was ended by force: tiny\x1b
 note: process-wide heap_bytes: 2.0MB (max 9.0MB)
 note: process-wide gc_pause_ns: 1.500us
-note: recording cost about 30ns a span, 0.150us for those shown; nothing is subtracted
+note: recording cost about 30ns a span, 0.150us in all; nothing is subtracted
 note: recording is over 10% of the time of: tiny\x1b (50.0%), empty (100.0%)
 `, printed(t, func(w io.Writer) error { return pretty.Notes(w, tr.tree(t)) }))
 }

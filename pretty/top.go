@@ -15,7 +15,8 @@ import (
 // given. The share is of the self time of all rows. Minimum, mean, maximum and
 // percentiles are of wall time per iteration. A column that no row has a value
 // for is left out. The Go scheduler's split, with the main reason for blocking,
-// takes the room of all those statistics but the mean and the 99th percentile.
+// takes the room of all those statistics but the mean and the 99th percentile, and so
+// do allocations. See [WithMetric] for a table of something other than wall time.
 func Top(w io.Writer, rows []tree.Row, opts ...Option) error {
 	s := styleOf(opts)
 	return printFields(w, s.first(rows), opts, s.topFields(rows))
@@ -62,13 +63,12 @@ func (s style) topFields(rows []tree.Row) []field {
 	var cpu, batches bool
 	var metrics labels.Metrics
 	for r := range report.StatsOf(rows) {
-		whole += report.Self(r, labels.Wall).Float64()
+		whole += report.Self(r, s.metric).Float64()
 		cpu, batches, metrics = cpu || r.HasCPU(), batches || batched(r) > 0, metrics|r.Metrics()
 	}
-	fields := []field{
-		newField("self", func(r *tree.Row) string { return s.figure(labels.Nanoseconds, report.Self(&r.Stats, labels.Wall)) }),
-		shareField("self%", report.Self, whole),
-		s.metricField(labels.Wall),
+	fields := []field{s.selfField(s.metric), shareField("self%", report.Self, s.metric, whole), s.metricField(s.metric)}
+	if s.metric != labels.Wall {
+		fields, cpu, metrics = append(fields, s.metricField(labels.Wall)), false, 0
 	}
 	if cpu {
 		fields = append(fields, s.cpuField("self_cpu", true), s.cpuField("cpu", false))
@@ -77,15 +77,17 @@ func (s style) topFields(rows []tree.Row) []field {
 	if batches {
 		fields = append(fields, newField("iterations", func(r *tree.Row) string { return count(r.PerIteration.Iterations) }))
 	}
-	spread := []string{"min", "avg", "max", "p50", "p90", "p99"}
-	if metrics.Has(labels.Running) {
-		spread = []string{"avg", "p99"}
-	}
-	for _, title := range spread {
-		fields = append(fields, s.spreadField(title))
+	crowded := metrics.Has(labels.Running) || metrics.Has(labels.Allocs)
+	for i, column := range report.Distribution(s.metric) {
+		if title := report.Statistics[i]; !crowded || title == "avg" || title == "p99" {
+			fields = append(fields, s.distributionField(title, column))
+		}
 	}
 	reasons := labels.Reasons.Metrics()
 	for m := range (metrics &^ reasons).All() {
+		if m == labels.Allocs || m == labels.AllocBytes {
+			fields = append(fields, s.selfField(m))
+		}
 		fields = append(fields, s.metricField(m))
 		if m == labels.Blocked && metrics&reasons != 0 {
 			fields = append(fields, newField("blocked_on", mainReason))
@@ -94,10 +96,18 @@ func (s style) topFields(rows []tree.Row) []field {
 	return append(fields, nameField)
 }
 
-func shareField(title string, of func(*labels.Stats, labels.Metric) report.Figure, whole float64) field {
+func (s style) selfField(m labels.Metric) field {
+	title := "self"
+	if m != labels.Wall {
+		title += "_" + m.String()
+	}
+	return newField(title, func(r *tree.Row) string { return s.figure(m.Unit(), report.Self(&r.Stats, m)) })
+}
+
+func shareField(title string, of func(*labels.Stats, labels.Metric) report.Figure, m labels.Metric, whole float64) field {
 	return newField(title, func(r *tree.Row) string {
-		if wall := of(&r.Stats, labels.Wall); wall.Known {
-			return report.Percent(wall.Float64(), whole)
+		if part := of(&r.Stats, m); part.Known {
+			return report.Percent(part.Float64(), whole)
 		}
 		return unknown
 	})
@@ -113,12 +123,10 @@ func (s style) cpuField(title string, self bool) field {
 	})
 }
 
-// spreadField shows the column of wall time per iteration that has this title.
-func (s style) spreadField(title string) field {
-	column, _ := report.Find(report.Columns(report.StatsOf(nil)), title)
+func (s style) distributionField(title string, column report.Column) field {
 	return newField(title, func(r *tree.Row) string {
 		if v := column.Real(&r.Stats); !math.IsNaN(v) {
-			return s.figure(labels.Nanoseconds, report.Figure{Sum: report.Rounded(v), Known: true})
+			return s.figure(s.metric.Unit(), report.Figure{Sum: report.Rounded(v), Known: true})
 		}
 		return unknown
 	})
@@ -163,13 +171,9 @@ func (s style) spreadRow(name string, m labels.Metric, p labels.Spread) []string
 	}
 	row[3] = s.figure(m.Unit(), report.Figure{Sum: report.Rounded(p.Sum), Known: true})
 	for i, v := range []float64{p.Min, p.Avg(), p.Max} {
-		switch text := strconv.FormatFloat(v, 'f', 3, 64); {
-		case m.Unit() != labels.Nanoseconds || s.nanoseconds:
-			row[4+i] = text
-		case v < 1000: // one iteration of a batch may be a fraction of a nanosecond
-			row[4+i] = text + "ns"
-		default:
-			row[4+i] = s.duration(int64(v))
+		row[4+i] = report.PerIteration(m.Unit(), v)
+		if s.nanoseconds || m.Unit() == labels.Count {
+			row[4+i] = strconv.FormatFloat(v, 'f', 3, 64)
 		}
 	}
 	return row

@@ -45,10 +45,10 @@ func (s style) appendFigure(b []byte, unit labels.Unit, f report.Figure) []byte 
 	if f.Running {
 		b = append(b, '~')
 	}
-	if unit == labels.Nanoseconds {
-		return s.appendDuration(b, f.Sum)
+	if s.nanoseconds {
+		return f.Append(b)
 	}
-	return append(b, report.Amount(unit, f.Sum)...)
+	return report.AppendAmount(b, unit, f.Sum)
 }
 
 func count(n int64) string { return strconv.FormatInt(n, 10) }

@@ -23,10 +23,12 @@ type app struct {
 	terminal bool // stdout is one
 	color    bool
 	bar      *progressBar // nil unless stderr is a terminal
+
+	skippedIn map[string]bool // the folders of whose other files a note has told
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, terminal: isTerminal(stdout)}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, terminal: isTerminal(stdout), skippedIn: map[string]bool{}}
 	capable := understandsEscapes()
 	a.color = a.terminal && capable && os.Getenv("NO_COLOR") == ""
 	if capable && isTerminal(stderr) {
@@ -68,18 +70,25 @@ func (a *app) notef(format string, args ...any) {
 }
 
 // reportOn prints a result that is made from t, with what its reader should know:
-// before it where the program stopped, if it died, and after it the other notes.
-func (a *app) reportOn(t *tree.Tree, result func() error) error {
+// before it where the program stopped, if it died, and after it the other notes. shown
+// says which labels are in the result, or is nil if all are.
+func (a *app) reportOn(t *tree.Tree, shown func(name string) bool, result func() error) error {
 	lead := a.lead(t)
 	err := result()
 	if len(t.Roots) == 0 {
 		a.notef("no spans")
 	}
-	for _, line := range report.Notes(t)[lead:] {
+	for _, line := range append(report.Basics(t)[lead:], report.HeavyNote(t, shown)...) {
 		a.notef("%s", line)
 	}
 	return err
 }
+
+// A terminal gets a report whole up to terminalRows, and past that its first cutRows.
+const (
+	terminalRows = 100
+	cutRows      = 50
+)
 
 // lead prints where t's program stopped, if it died, and returns how many lines that took.
 func (a *app) lead(t *tree.Tree) int {

@@ -2,17 +2,23 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
 )
 
 // TestDiffTrial holds diff to real runs of the Lua example, ten a side. What it
@@ -70,4 +76,40 @@ func TestDiffTrial(t *testing.T) {
 		t.Logf("%d of 20 trials failed", failures)
 		assert.LessOrEqual(t, failures, 1)
 	})
+}
+
+// What a reader says of a file that is cut short must keep the gate from passing it.
+func TestDiffRefusesARunThatIsCutShort(t *testing.T) {
+	dir := t.TempDir()
+	file := func(name string) string { return filepath.Join(dir, name) }
+	clock := timingtest.NewClock()
+	rec, err := timing.Create(file("whole.bin"), timing.WithClock(clock))
+	require.NoError(t, err)
+	for range 100_000 {
+		job := rec.WallTrack("main")
+		span := job.Begin("job")
+		clock.Wait(time.Millisecond)
+		span.End()
+		job.Close()
+	}
+	require.NoError(t, rec.Close())
+	events := "[" + strings.Repeat(`{"ph":"X","name":"job","ts":0,"dur":0},`, 1000) + `{"ph":"X","name":"job","ts":1,"dur":9}]`
+	require.NoError(t, os.WriteFile(file("whole.json"), []byte(events), 0o600))
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	for i := range 10_000 {
+		fmt.Fprintf(packer, `%c{"ph":"X","name":"job","ts":%d,"dur":1}`, "[,"[min(i, 1)], i)
+	}
+	fmt.Fprint(packer, "]")
+	require.NoError(t, packer.Close())
+	require.NoError(t, os.WriteFile(file("whole.gz"), packed.Bytes(), 0o600))
+
+	for _, name := range []string{"whole.bin", "whole.json", "whole.gz"} {
+		data, err := os.ReadFile(file(name))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(file("cut"), data[:len(data)*9/10], 0o600))
+		var notes strings.Builder
+		assert.Equal(t, 2, run([]string{"diff", "--fail-over", "10%", file(name), file("cut")}, nil, io.Discard, &notes), name)
+		assert.Contains(t, notes.String(), "a new run is not whole", name)
+	}
 }

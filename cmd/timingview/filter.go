@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/query"
 )
 
@@ -19,12 +20,15 @@ func addFilters(cmd *cobra.Command) *query.Options {
 	flags.StringArrayVar(&o.Focus, "focus", nil, "keep only what is under this `label`, a name or a regular expression")
 	flags.StringArrayVar(&o.Ignore, "ignore", nil, "drop this `label`, a name or a regular expression, and what is under it")
 	flags.IntVar(&o.Depth, "depth", 0, "keep only `N` levels")
-	flags.Var((*percent)(&o.MinShare), "min-share", "keep only paths with this share of the wall time, such as 1%")
+	flags.Var((*percent)(&o.MinShare), "min-share", "keep only paths with this share of the wall time or --metric, such as 1%")
+	flags.Var((*metric)(&o.Metric), "metric", "what to rank, share out and compare in place of wall time, such as cpu or alloc_bytes")
+	complete(cmd, "metric", metricNames()...)
 	flags.DurationVar(&o.From, "from", 0, "start this long into the trace, such as 1.5s")
 	flags.Var((*windowEnd)(&o.To), "to", "stop this long into the trace")
-	flags.Var((*splits)(&o.Split), "split", "split a label, or all labels, by the values of an attribute")
+	flags.Var((*splits)(&o.Split), "split", "split a label, a name or a regular expression, or all labels, by the values of an attribute")
 	flags.BoolVar(&o.ByTrack, "by-track", false, "keep tracks of different names apart")
-	flags.BoolVar(&o.Invert, "invert", false, "put each label's self time at the top, and its callers under it")
+	flags.BoolVar(&o.FoldRecursion, "fold-recursion", false, "sum a label that is inside itself with its outer occurrence")
+	flags.BoolVar(&o.Invert, "invert", false, "put each label at the top, or only those of --focus, and its callers under it")
 	return o
 }
 
@@ -56,6 +60,28 @@ func (w *windowEnd) Set(text string) error {
 	}
 	*w = windowEnd(d)
 	return err
+}
+
+// metric is the flag for query.Options.Metric.
+type metric labels.Metric
+
+func (m *metric) String() string { return labels.Metric(*m).String() }
+func (*metric) Type() string     { return "name" }
+
+func (m *metric) Set(text string) error {
+	named, ok := labels.MetricNamed(strings.TrimSuffix(text, "_ns"))
+	if !ok {
+		return fmt.Errorf("want one of %s", strings.Join(metricNames(), ", "))
+	}
+	*m = metric(named)
+	return nil
+}
+
+func metricNames() (names []string) {
+	for m := range labels.NumMetrics {
+		names = append(names, m.String())
+	}
+	return names
 }
 
 // splits is the flag for query.Options.Split.

@@ -25,12 +25,12 @@ func needFiles(cmd *cobra.Command, args []string) error {
 	if info, err := os.Stat(cmd.Name()); err == nil && info.Mode().IsRegular() && cmd.HasParent() {
 		return fmt.Errorf("%s is a command, and needs a trace: write ./%[1]s for the file of that name", cmd.Name())
 	}
-	return usageError(cmd, errors.New(`name a trace file, or "-" for standard input`))
+	return usageError(cmd, errors.New(`name a trace file, a folder of them, or "-" for standard input`))
 }
 
-// addFormat gives cmd the flag --format text|csv|json.
-func addFormat(cmd *cobra.Command) *string {
-	c := &choice{value: "text", choices: []string{"text", "csv", "json"}}
+// addFormat gives cmd the flag --format, with text, csv, json and perhaps more.
+func addFormat(cmd *cobra.Command, more ...string) *string {
+	c := &choice{value: "text", choices: append([]string{"text", "csv", "json"}, more...)}
 	cmd.Flags().Var(c, "format", "how to print the result")
 	complete(cmd, "format", c.choices...)
 	return &c.value

@@ -13,6 +13,7 @@ import (
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -26,18 +27,22 @@ func newInfoCommand(a *app) *cobra.Command {
 	}
 	format := addFormat(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if err := checkNames(args); err != nil {
-			return err
-		}
-		all := make([]description, len(args))
-		for i, name := range args {
+		var all []description
+		err := a.readEach(args, new(query.Options), withoutAttrs, func(file *candidate, src labels.Source, turn func() error) error {
 			var c report.Census
-			if err := a.read([]string{name}, nil, withoutAttrs, c.Read); err != nil {
+			if err := c.Read(src); err != nil {
+				return err
+			}
+			if err := turn(); err != nil {
 				return err
 			}
 			a.lead(c.Tree)
-			all[i] = description{facts(name, &c), c.Tree.Gauges}
-			a.printNotes(name+": ", c.Tree.Notes())
+			all = append(all, description{facts(file.name, &c), c.Tree.Gauges})
+			a.printNotes(file.name+": ", c.Tree.Notes())
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 		if *format == "text" {
 			return a.printDescriptions(all)

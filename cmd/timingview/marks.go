@@ -14,6 +14,7 @@ import (
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -38,7 +39,7 @@ the total. Put a name that holds a comma in double quotes, as in CSV.`,
 		if err != nil {
 			return usageError(cmd, err)
 		}
-		t, err := a.foldEach(args, nil, foldMarks)
+		t, err := a.fold(args, query.Options{}, foldMarks)
 		if err != nil {
 			return err
 		}

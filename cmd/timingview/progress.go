@@ -47,6 +47,38 @@ func (p *progressBar) update(done, total int64) {
 	fmt.Fprintf(p.out, "\rreading [%-*s] %3.0f%%\x1b[K", progressWidth, filled, 100*share)
 }
 
+// A sharedProgress shows several files on one bar. A nil one does nothing.
+type sharedProgress struct {
+	bar    *progressBar
+	mu     sync.Mutex
+	shares []float64 // of each file that is read
+	sum    float64
+}
+
+func (p *progressBar) share(files int) *sharedProgress {
+	if p == nil {
+		return nil
+	}
+	return &sharedProgress{bar: p, shares: make([]float64, files)}
+}
+
+// of returns the function to tell of one file's progress, or nil.
+func (s *sharedProgress) of(file int) func(done, total int64) {
+	switch {
+	case s == nil:
+		return nil
+	case len(s.shares) == 1:
+		return s.bar.update
+	}
+	return func(done, total int64) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		share := min(float64(done)/float64(max(total, 1)), 1)
+		s.sum, s.shares[file] = s.sum+share-s.shares[file], share
+		s.bar.update(int64(1000*s.sum), 1000*int64(len(s.shares)))
+	}
+}
+
 func (p *progressBar) erase() {
 	if p == nil {
 		return

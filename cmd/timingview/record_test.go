@@ -16,7 +16,7 @@ import (
 // and records it in the trace.bin OUT. A program is statements, each ended by a
 // newline or a semicolon. It starts on the track "main".
 //
-//	begin NAME [KEY=VALUE]...
+//	begin NAME [KEY=VALUE]...   an underscore in NAME is a space
 //	end [NAME]      end the innermost span, or the innermost of that name
 //	endn N          end the innermost span as a batch
 //	mark NAME
@@ -60,7 +60,7 @@ func (p *program) do(verb string, args []string) {
 			key, value, _ := strings.Cut(pair, "=")
 			attrs = append(attrs, labels.String(key, value))
 		}
-		p.names, p.spans = append(p.names, args[0]), append(p.spans, track.Begin(args[0], attrs...))
+		p.names, p.spans = append(p.names, args[0]), append(p.spans, track.Begin(strings.ReplaceAll(args[0], "_", " "), attrs...))
 	case "end":
 		for len(args) > 0 && p.names[top] != args[0] {
 			top--

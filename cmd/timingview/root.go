@@ -21,10 +21,11 @@ func newRootCommand(a *app) *cobra.Command {
 	root.Long = `timingview shows where a program's time went, as a tree of "name cpu/wall" lines.
 
 A FILE is a trace.bin, a Chrome Trace Event JSON file or a Go execution trace,
-gzipped or not; "-" for standard input; or the URL of a running program.
-Several files merge. Without a command, timingview runs "tree".
+gzipped or not; a folder of those; "-" for standard input; or the URL of a running
+program. Several files merge. Without a command, timingview runs "tree".
 
-The exit code is 0 when done, 1 if a check failed, and 2 for an error.`
+The exit code is 0 when done, 1 if a check failed, and 2 for an error or a
+check that could not judge.`
 	root.Example = `  timingview trace.bin
   timingview top --sort cpu trace.bin
   timingview slowest gc trace.bin

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/timingview/timingview/internal/cells"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
@@ -33,14 +32,15 @@ func newSlowestCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "slowest [flags] NAME FILE...",
 		Short: "Print a label's slowest occurrences, with attributes and subtrees",
-		Long: `Print the occurrences of a label that took the most wall time, each with its
-attributes and every span under it, on any track. A subtree of over 10,000 spans
-is summed by path.
+		Long: `Print the occurrences of a label that took the most wall time, or the most of
+--metric, each with its attributes and every span under it, on any track. NAME is
+a name or a regular expression. A subtree of over 10,000 spans is summed by path.
 
 --from, --to, --focus and --ignore choose where in each file to look. --depth,
 --min-share and --split apply to each subtree.`,
 		Example: `  timingview slowest gc trace.bin
-  timingview slowest -n 20 --depth 2 request runs/*.bin`,
+  timingview slowest --metric cpu 'GET .*' trace.bin
+  timingview slowest -n 20 --depth 2 request runs/`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 2 {
 				return usageError(cmd, errors.New("name a label, and then a trace file"))
@@ -49,7 +49,7 @@ is summed by path.
 		},
 	}
 	s := &slowest{app: a}
-	filter := addFiltersBut(cmd, "by-track", "invert")
+	filter := addFiltersBut(cmd, "by-track", "invert", "fold-recursion")
 	cmd.Flags().IntVarP(&s.limit, "limit", "n", 5, "print `N` occurrences")
 	cmd.Flags().BoolVar(&s.each, "each", false, "print every span, however large the subtree")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -59,9 +59,9 @@ is summed by path.
 		if err := filter.Check(); err != nil {
 			return err
 		}
-		s.name, s.files, s.census.Label = args[0], args[1:], &args[0]
+		s.name, s.files, s.matches = args[0], args[1:], query.Matcher(args[0])
 		s.where = query.Options{From: filter.From, To: filter.To, Focus: filter.Focus, Ignore: filter.Ignore}
-		s.shape = query.Options{Depth: filter.Depth, MinShare: filter.MinShare, Split: filter.Split}
+		s.shape = query.Options{Depth: filter.Depth, MinShare: filter.MinShare, Split: filter.Split, Metric: filter.Metric}
 		return s.run()
 	}
 	return cmd
@@ -70,13 +70,16 @@ is summed by path.
 type slowest struct {
 	*app
 	name         string
+	matches      func(name string) bool
 	files        []string
 	limit        int
 	each         bool
 	where, shape query.Options
 
-	best   []listing     // slowest first
-	census report.Census // of all files
+	// These are of the files so far.
+	best       []listing // slowest first
+	tree       *tree.Tree
+	onlySummed int64
 }
 
 // A listing is one occurrence. It becomes text if it must outlive its file.
@@ -86,23 +89,29 @@ type listing struct {
 	text *bytes.Buffer
 }
 
-// run has one file open at a time.
+func (s *slowest) several() bool { return len(s.files) > 1 || isFolder(s.files[0]) }
+
 func (s *slowest) run() error {
-	for i, file := range s.files {
-		err := s.read([]string{file}, &s.where, withAttrs, func(src labels.Source) error {
-			if err := s.search(file, src); err != nil {
-				return err
-			}
-			if i < len(s.files)-1 {
-				return s.detach()
-			}
-			return s.report()
-		})
-		if err != nil {
+	err := s.readEach(s.files, &s.where, withAttrs, func(file *candidate, src labels.Source, turn func() error) error {
+		census := report.Census{Label: s.matches}
+		found, err := query.SlowestBy(census.Tap(src), s.name, s.limit, s.shape.Metric)
+		if err != nil && !errors.Is(err, query.ErrNoSpan) && !errors.Is(err, query.ErrOnlySums) && !errors.Is(err, query.ErrNoMetric) {
 			return err
 		}
+		if err := turn(); err != nil {
+			return err
+		}
+		s.tree, s.onlySummed = merge(s.tree, census.Tree), s.onlySummed+census.OnlySummed
+		s.rank(file.name, found)
+		if s.several() {
+			return s.detach()
+		}
+		return s.report()
+	})
+	if err != nil || !s.several() {
+		return err
 	}
-	return nil
+	return s.report()
 }
 
 func (s *slowest) detach() error {
@@ -120,10 +129,10 @@ func (s *slowest) detach() error {
 
 func (s *slowest) report() error {
 	if len(s.best) == 0 {
-		_ = pretty.Notes(s.stderr, s.census.Tree) // they may say why
+		s.printNotes("", s.tree.Notes()) // they may say why
 		return s.notFound()
 	}
-	return s.reportOn(s.census.Tree, s.printAll)
+	return s.reportOn(s.tree, s.matches, s.printAll)
 }
 
 func (s *slowest) printAll() error {
@@ -137,19 +146,18 @@ func (s *slowest) printAll() error {
 			return err
 		}
 	}
-	summed, open := s.census.OnlySummed, int64(0)
-	for n := range s.census.Tree.All() {
-		if n.Name == s.name {
-			open += n.Flagged(labels.Open)
-		}
-	}
+	all := s.sums()
+	open, lacking := all.Flagged(labels.Open), all.Count-all.Measure(s.shape.Metric).Count
 	for _, l := range s.best {
 		if l.Span.Flags&labels.Open != 0 {
 			open--
 		}
 	}
-	if summed > 0 {
-		s.notef("%d more occurrences are held only as sums, and may have been slower", summed)
+	if s.onlySummed > 0 {
+		s.notef("%d more occurrences are held only as sums, and may have been slower", s.onlySummed)
+	}
+	if lacking > 0 && s.shape.Metric != labels.Wall {
+		s.notef("%d more occurrences lack the metric %s", lacking, s.shape.Metric)
 	}
 	if open > 0 {
 		s.notef("%d more occurrences were still open, and may have been slower", open)
@@ -157,20 +165,27 @@ func (s *slowest) printAll() error {
 	return nil
 }
 
-func (s *slowest) search(file string, src labels.Source) error {
-	found, err := query.Slowest(s.census.Tap(src), s.name, s.limit)
-	if err != nil && !errors.Is(err, query.ErrNoSpan) && !errors.Is(err, query.ErrOnlySums) {
-		return err
+// sums returns those of all occurrences.
+func (s *slowest) sums() *labels.Stats {
+	all := new(labels.Stats)
+	for n := range s.tree.All() {
+		if s.matches(n.Name) {
+			all.Merge(&n.Stats)
+		}
 	}
+	return all
+}
+
+// rank adds a file's occurrences to the best.
+func (s *slowest) rank(file string, found []query.Occurrence) {
 	best := events.Slowest[listing]{Limit: s.limit}
 	for _, l := range s.best {
-		best.Offer(l.Span.Wall, &l)
+		best.Offer(l.Span.Total(s.shape.Metric), &l)
 	}
 	for _, o := range found {
-		best.Offer(o.Span.Wall, &listing{Occurrence: o, file: file})
+		best.Offer(o.Span.Total(s.shape.Metric), &listing{Occurrence: o, file: file})
 	}
 	s.best = best.Sorted()
-	return nil
 }
 
 func (s *slowest) print(w io.Writer, l *listing) error {
@@ -178,11 +193,11 @@ func (s *slowest) print(w io.Writer, l *listing) error {
 		_, err := l.text.WriteTo(w)
 		return err
 	}
-	heading := cells.Path(l.Path...) + " at " + pretty.Duration(time.Duration(l.Span.Start))
+	heading := report.Path(l.Path) + " at " + pretty.Duration(time.Duration(l.Span.Start))
 	if name := l.Span.Track.Name; name != "" {
 		heading += " on " + name
 	}
-	if len(s.files) > 1 {
+	if s.several() {
 		heading += " in " + l.file
 	}
 	var inherited []string
@@ -239,10 +254,16 @@ func (s *slowest) subtree(w io.Writer, src labels.Source) error {
 
 // notFound says that the label is missing, and what the user may have meant.
 func (s *slowest) notFound() error {
-	if s.census.OnlySummed > 0 {
+	if err := report.CheckMetric(s.tree, s.shape.Metric); err != nil {
+		return err
+	}
+	if s.onlySummed > 0 {
 		return fmt.Errorf("%q: %w", s.name, query.ErrOnlySums)
 	}
-	missing, rows := fmt.Errorf("%q: %w", s.name, query.ErrNoSpan), s.census.Tree.Flat()
+	if s.sums().Count > 0 {
+		return fmt.Errorf("%q: %w %s", s.name, query.ErrNoMetric, s.shape.Metric)
+	}
+	missing, rows := fmt.Errorf("%q: %w", s.name, query.ErrNoSpan), s.tree.Flat()
 	if len(rows) == 0 {
 		return missing
 	}

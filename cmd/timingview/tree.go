@@ -2,12 +2,16 @@ package main
 
 import (
 	"errors"
+	"math"
 
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/export/table"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/query"
+	"github.com/timingview/timingview/timing/tree"
 )
 
 func newTreeCommand(a *app) *cobra.Command {
@@ -16,8 +20,12 @@ func newTreeCommand(a *app) *cobra.Command {
 		Short: "Print the tree of spans, with cpu and wall time",
 		Long: `Print the tree of spans, four spaces a level, as "name cpu/wall". Repeats of a
 path are summed on one line that ends in xCOUNT. Unknown CPU time is "-", and
-"~" marks the Go scheduler's running time in its place.`,
+"~" marks the Go scheduler's running time in its place.
+
+On a terminal a tree of over 100 paths has its recursion folded, and is then cut
+to its 50 largest paths. A pipe gets all of it, and so does -n 0.`,
 		Example: `  timingview tree --focus gc --depth 3 trace.bin
+  timingview tree --focus parse --invert trace.bin
   timingview tree --each --from 1s --to 1.2s trace.bin
   timingview tree --format csv run1.bin run2.bin`,
 		Args: needFiles,
@@ -25,36 +33,71 @@ path are summed on one line that ends in xCOUNT. Unknown CPU time is "-", and
 	format, filter := addFormat(cmd), addFilters(cmd)
 	each := cmd.Flags().Bool("each", false, "print every span in order, with its attributes")
 	unaccounted := cmd.Flags().Bool("unaccounted", false, "add a row for the time that a node's children leave")
+	limit := cmd.Flags().UintP("limit", "n", 0, "print only the `N` largest paths; 0 is all, even on a terminal")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *format != "text" && (*each || *unaccounted) {
+		switch {
+		case *format != "text" && (*each || *unaccounted):
 			return usageError(cmd, errors.New("--each and --unaccounted are for --format text"))
+		case *limit > 0 && (*each || *format != "text"):
+			return usageError(cmd, errors.New("--limit is for the summed tree as text; try --min-share"))
+		case *each && (filter.Invert || filter.FoldRecursion):
+			return usageError(cmd, errors.New("--invert and --fold-recursion leave no single spans for --each"))
 		}
-		if *each && filter.Invert {
-			return usageError(cmd, errors.New("--invert leaves no single spans for --each"))
-		}
-		style := a.style()
+		style := a.style(pretty.WithMetric(filter.Metric))
 		if *unaccounted {
 			style = append(style, pretty.WithUnaccounted())
 		}
 		if *each {
 			return a.read(args, filter, withAttrs, func(src labels.Source) error { return a.each(src, style) })
 		}
-		fold := foldQuantiles
+		fold := foldQuantiles(filter.Metric)
 		if *format == "text" {
 			fold = foldSums
 		}
-		t, err := a.fold(args, filter, fold)
-		if err != nil {
+		t, err := a.fold(args, *filter, fold)
+		switch {
+		case err != nil:
 			return err
+		case *format != "text":
+			return a.reportOn(t, nil, func() error { return table.Tree(a.stdout, t, table.Format(*format)) })
+		case a.terminal && !cmd.Flags().Changed("limit"):
+			return a.dumpReadably(t, filter, style)
 		}
-		return a.reportOn(t, func() error {
-			if *format == "text" {
-				return pretty.Dump(a.stdout, t, style...)
-			}
-			return table.Tree(a.stdout, t, table.Format(*format))
-		})
+		return a.dump(t, int(min(*limit, math.MaxInt32)), filter.Metric, style)
 	}
 	return cmd
+}
+
+// dumpReadably makes a long tree short enough for a terminal.
+func (a *app) dumpReadably(t *tree.Tree, filter *query.Options, style []pretty.Option) error {
+	paths, limit := report.Paths(t), 0
+	// Callers that repeat are no recursion to fold: an inverted node holds another's time.
+	if paths > terminalRows && !filter.Invert {
+		folded := t.FoldRecursion()
+		if fewer := report.Paths(folded); fewer < paths {
+			defer a.notef("recursion is folded, which makes %d paths of %d; -n 0 prints them all", fewer, paths)
+			t, paths = folded, fewer
+		}
+	}
+	if paths > terminalRows {
+		limit = cutRows
+	}
+	return a.dump(t, limit, filter.Metric, style)
+}
+
+// dump prints the paths that are largest by a metric, or all if limit is 0.
+func (a *app) dump(t *tree.Tree, limit int, m labels.Metric, style []pretty.Option) error {
+	if limit == 0 || limit >= report.Paths(t) {
+		return a.reportOn(t, nil, func() error { return pretty.Dump(a.stdout, t, style...) })
+	}
+	shown := map[string]bool{}
+	for n := range report.Largest(t, limit, m) {
+		shown[n.Name] = true
+	}
+	defer a.notef("these are the %d largest of %d paths; --focus LABEL looks into one, and -n 0 prints them all", limit, report.Paths(t))
+	return a.reportOn(t, func(name string) bool { return shown[name] }, func() error {
+		return pretty.Dump(a.stdout, t, append(style, pretty.WithLimit(limit))...)
+	})
 }
 
 func (a *app) each(src labels.Source, style []pretty.Option) error {
@@ -62,5 +105,5 @@ func (a *app) each(src labels.Source, style []pretty.Option) error {
 	if err != nil {
 		return err
 	}
-	return a.reportOn(t, func() error { return pretty.Each(a.stdout, src, style...) })
+	return a.reportOn(t, nil, func() error { return pretty.Each(a.stdout, src, style...) })
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/timingview/timingview/export/html"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/query"
 )
 
@@ -95,16 +95,8 @@ func (p *pageFlags) read(a *app, names []string, filter *query.Options,
 			return errors.New("--base compares with one trace or one folder of runs, " +
 				"and takes neither standard input for that nor --invert")
 		}
-		err := p.compare(a, names[0], *filter, &o)
-		if err != nil {
+		if err := p.compare(a, names[0], *filter, &o); err != nil {
 			return err
-		}
-		names, err = runNames(names[0])
-		if err != nil {
-			return err
-		}
-		if len(names) > 1 {
-			o.Notes = slices.Insert(o.Notes, 0, fmt.Sprintf("views other than the diff add up all %d new runs", len(names)))
 		}
 	}
 	return a.read(names, filter, withAttrs, func(src labels.Source) error { return use(src, o) })
@@ -112,17 +104,23 @@ func (p *pageFlags) read(a *app, names []string, filter *query.Options,
 
 // compare gives o the diff, and the notes on the base, which would otherwise
 // reach only the terminal and not those who are sent the page.
-func (p *pageFlags) compare(a *app, name string, filter query.Options, o *html.Options) (err error) {
-	var notes [2][]string
-	o.Diff, notes, err = a.compare(p.base, name, filter, false)
-	o.Base = titleOf(p.base)
+func (p *pageFlags) compare(a *app, name string, filter query.Options, o *html.Options) error {
+	// The page shows wall and CPU time, whatever the metric of a share.
+	sides, err := a.readSides(p.base, name, filter, diff.Options{})
+	if err != nil {
+		return err
+	}
+	o.Diff, o.Base = diff.Compare(sides[0].runs, sides[1].runs), titleOf(p.base)
 	if o.Base == o.Title {
 		o.Base = "old " + o.Base
 	}
-	for _, note := range notes[0] {
+	if runs := len(sides[1].runs); runs > 1 {
+		o.Notes = append(o.Notes, fmt.Sprintf("views other than the diff add up all %d new runs", runs))
+	}
+	for _, note := range sides[0].notes {
 		o.Notes = append(o.Notes, o.Base+": "+note)
 	}
-	return err
+	return nil
 }
 
 // titleOf names a trace. A page is passed around, so it gets neither a file's

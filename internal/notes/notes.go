@@ -3,6 +3,7 @@ package notes
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
@@ -13,6 +14,10 @@ type Kind labels.Note
 
 // Overflow is the id of the note on spans that count as [labels.Overflow].
 const Overflow = "overflow"
+
+// Unmatched is the id of the notes that a filter found nothing to apply to. Of
+// several traces, such a note holds only if it holds of each.
+const Unmatched = "unmatched"
 
 var byText = map[string]Kind{}
 
@@ -91,6 +96,22 @@ func (l *List) Add(notes ...labels.Note) {
 		l.index[[2]string{n.Text, n.Name}] = len(l.All)
 		l.named[n.Text]++
 		l.All = append(l.All, n)
+	}
+}
+
+// Merge adds the notes of another trace.
+func (l *List) Merge(other []labels.Note) {
+	own := l.All
+	*l = List{Names: l.Names}
+	for _, n := range own {
+		if n.Kind != Unmatched || slices.Contains(other, n) {
+			l.Add(n)
+		}
+	}
+	for _, n := range other {
+		if n.Kind != Unmatched {
+			l.Add(n)
+		}
 	}
 }
 

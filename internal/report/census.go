@@ -15,8 +15,9 @@ type Census struct {
 	Metric          labels.Metric
 	Spans, Measured int64
 
-	// OnlySummed counts the spans that did not come one by one: of Label, if it is set.
-	Label         *string
+	// OnlySummed counts the spans that did not come one by one: of the names that
+	// Label matches, if it is set.
+	Label         func(name string) bool
 	OnlySummed    int64
 	Marks, Gauges int64
 	// From the first span or mark to the end of the last, if there is any.
@@ -134,7 +135,7 @@ func (k *counter) see(track *labels.Track, start, end int64) {
 }
 
 func (k *counter) summed(path labels.PathID, n int64) {
-	if c := k.census; c.Label == nil || *c.Label == k.paths.Name(path) {
+	if c := k.census; c.Label == nil || c.Label(k.paths.Name(path)) {
 		c.OnlySummed += n
 	}
 }

@@ -22,11 +22,16 @@ type Column struct {
 
 // Columns returns those of a table of some rows, after the first that names them.
 func Columns(rows iter.Seq[*labels.Stats]) []Column {
-	var metrics labels.Metrics
+	var metrics, ranked labels.Metrics // ranked have quantiles
 	var bounds bool
 	for s := range rows {
 		metrics |= s.Metrics()
 		bounds = bounds || Total(s, labels.Wall).AtLeast()
+		for m := range ((1<<labels.CPU | s.Metrics()) &^ ranked).All() {
+			if _, known := s.QuantileOf(m, 0); known {
+				ranked |= 1 << m
+			}
+		}
 	}
 	columns := []Column{
 		count("count", func(s *labels.Stats) int64 { return s.Count }),
@@ -41,13 +46,19 @@ func Columns(rows iter.Seq[*labels.Stats]) []Column {
 			columns = append(columns, sum("", m, Total))
 		}
 	}
-	columns = append(columns, quantile(50), quantile(90), quantile(99),
+	columns = append(append(columns, quantiles(labels.Wall)...),
 		flagged("open", labels.Open), flagged("forced", labels.Forced), flagged("concurrent", labels.Concurrent))
 	for m := range metrics.All() {
 		if !scheduler.Has(m) {
 			columns = append(columns, sum("", m, Total))
 		}
 		columns = append(append(columns, sum("self_", m, Self)), spread(m)...)
+	}
+	if ranked.Has(labels.CPU) {
+		columns = append(columns, spread(labels.CPU)...)
+	}
+	for m := range ranked.All() {
+		columns = append(columns, quantiles(m)...)
 	}
 	if bounds {
 		columns = append(columns, count("lower_bound", func(s *labels.Stats) int64 {
@@ -99,14 +110,24 @@ func spread(m labels.Metric) []Column {
 	}
 }
 
-func quantile(percent int) Column {
-	return Column{Name: fmt.Sprintf("p%d_wall_ns", percent), Real: func(s *labels.Stats) float64 {
-		if v, ok := s.Quantile(float64(percent) / 100); ok {
-			return v
-		}
-		return math.NaN()
-	}}
+func quantiles(m labels.Metric) (columns []Column) {
+	for _, percent := range []int{50, 90, 99} {
+		columns = append(columns, Column{Name: fmt.Sprintf("p%d_%s", percent, m.Column()), Real: func(s *labels.Stats) float64 {
+			if v, ok := s.QuantileOf(m, float64(percent)/100); ok {
+				return v
+			}
+			return math.NaN()
+		}})
+	}
+	return columns
 }
+
+// Distribution returns the columns that describe a metric per iteration, in the order of
+// [Statistics].
+func Distribution(m labels.Metric) []Column { return append(spread(m), quantiles(m)...) }
+
+// Statistics are how the names of the columns of a [Distribution] begin.
+var Statistics = []string{"min", "avg", "max", "p50", "p90", "p99"}
 
 // StatsOf yields the sums of each row.
 func StatsOf(rows []tree.Row) iter.Seq[*labels.Stats] {
@@ -117,9 +138,9 @@ func StatsOf(rows []tree.Row) iter.Seq[*labels.Stats] {
 	}
 }
 
-// Find returns the column of a name. The "_ns" or "_wall_ns" that ends it may be
+// find returns the column of a name. The "_ns" or "_wall_ns" that ends it may be
 // left out, as in "self", "cpu" and "p99".
-func Find(columns []Column, name string) (Column, error) {
+func find(columns []Column, name string) (Column, error) {
 	names := []string{"name"}
 	for _, c := range columns {
 		if c.Name == name || c.Name == name+"_ns" || c.Name == name+"_wall_ns" {
@@ -143,7 +164,7 @@ func Sort(rows []tree.Row, by string, stopped map[string]bool) error {
 		keys[i].row = i
 	}
 	if by != "name" {
-		c, err := Find(Columns(StatsOf(rows)), by)
+		c, err := find(Columns(StatsOf(rows)), by)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"hash/maphash"
 	"math"
 	"strings"
 
@@ -52,32 +53,47 @@ func Heavy(info *labels.Info, s *labels.Stats) bool {
 	return info.SpanCost > 0 && loadOf(info, s).heavy()
 }
 
-// heavyLoads returns the costliest labels that are heavy, and how many there are.
-func heavyLoads(t *tree.Tree) (costliest []load, count int) {
-	// A label can be heavy only if one of its nodes is.
+// runTime returns the time that recording is a part of: the CPU time of all spans, or
+// their wall time where that is unknown.
+func runTime(t *tree.Tree) (sum float64) {
+	for n := range t.All() {
+		if n.HasSelfCPU() {
+			sum += float64(n.SelfCPU)
+		} else {
+			sum += float64(max(n.Self, 0))
+		}
+	}
+	return sum
+}
+
+// leastHarm bounds the product of two shares that recording has: of a label's time, and of
+// the run's. Under it the label is too nearly right, or too small, to warn of.
+const leastHarm = 1e-4
+
+// heavyLoads returns the costliest labels that are heavy and matter, and how many there are.
+func heavyLoads(t *tree.Tree, shown func(name string) bool) (costliest []load, count int) {
+	// Of a million labels few can matter. Sums by a hash of the name find the candidates.
+	least, seed, costs := leastHarm*runTime(t), maphash.MakeSeed(), make([]float64, 1<<16)
+	costOf := func(name string) *float64 { return &costs[uint16(maphash.String(seed, name))] }
+	for n := range t.All() {
+		*costOf(n.Name) += Cost(&t.Info, &n.Stats)
+	}
 	var loads []load
-	var light []*tree.Node
 	index := map[string]int{}
 	for n := range t.All() {
-		l := loadOf(&t.Info, &n.Stats)
-		if !l.heavy() {
-			light = append(light, n)
-		} else if i, ok := index[n.Name]; ok {
-			loads[i].add(l)
-		} else {
-			l.name, index[n.Name] = n.Name, len(loads)
-			loads = append(loads, l)
+		if *costOf(n.Name) < least {
+			continue
 		}
-	}
-	for _, n := range light {
-		if i, ok := index[n.Name]; ok {
-			loads[i].add(loadOf(&t.Info, &n.Stats))
+		i, ok := index[n.Name]
+		if !ok {
+			i, index[n.Name], loads = len(loads), len(loads), append(loads, load{name: n.Name})
 		}
+		loads[i].add(loadOf(&t.Info, &n.Stats))
 	}
 	best := events.Slowest[load]{Limit: maxNamed}
-	for i := range loads {
-		if loads[i].heavy() {
-			best.Offer(Rounded(loads[i].cost).Int64(), &loads[i])
+	for i, l := range loads {
+		if l.heavy() && l.cost*min(l.cost/min(l.wall, l.cpu), 1) >= least && (shown == nil || shown(l.name)) {
+			best.Offer(Rounded(l.cost).Int64(), &loads[i])
 			count++
 		}
 	}
@@ -86,27 +102,33 @@ func heavyLoads(t *tree.Tree) (costliest []load, count int) {
 
 func (l *load) add(o load) { l.cost, l.wall, l.cpu = l.cost+o.cost, l.wall+o.wall, l.cpu+o.cpu }
 
-// costNote says what recording cost, if that is known.
+// costNote says what recording cost, if that is known and over 1% of the run.
 func costNote(t *tree.Tree) []string {
-	if t.Info.SpanCost == 0 || len(t.Roots) == 0 {
+	if t.Info.SpanCost == 0 {
 		return nil
 	}
 	var all float64
 	for n := range t.All() {
 		all += Cost(&t.Info, &n.Stats)
 	}
+	if 100*all <= runTime(t) {
+		return nil
+	}
 	cost := fmt.Sprintf("recording cost about %dns a span", t.Info.SpanCost.Nanoseconds())
 	if t.Info.LongSpanCost > t.Info.SpanCost {
 		cost += fmt.Sprintf(" (%dns over 1us)", t.Info.LongSpanCost.Nanoseconds())
 	}
-	return []string{cost + ", " + Amount(labels.Nanoseconds, Rounded(all)) + " for those shown; nothing is subtracted"}
+	return []string{cost + ", " + Amount(labels.Nanoseconds, Rounded(all)) + " in all; nothing is subtracted"}
 }
 
-func heavyNote(t *tree.Tree) []string {
+// HeavyNote names the labels where recording cost over 10% of the time, if there are any,
+// but for those that are a negligible part of the run. shown is nil, or says which
+// labels the reader sees.
+func HeavyNote(t *tree.Tree, shown func(name string) bool) []string {
 	if t.Info.SpanCost == 0 {
 		return nil
 	}
-	loads, count := heavyLoads(t)
+	loads, count := heavyLoads(t, shown)
 	if count == 0 {
 		return nil
 	}

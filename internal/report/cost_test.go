@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,7 +39,36 @@ func TestTheOverheadWarningComparesWithCPUTimeToo(t *testing.T) {
 	assert.Equal(t, "recording is over 10% of the time of: sleeps (60.0% of CPU)", lines[len(lines)-1])
 }
 
+func TestTheCostOfRecordingIsToldWhereItMatters(t *testing.T) {
+	notes := func(shown func(string) bool, sums map[string]labels.Stats) []string {
+		paths := labels.NewPaths()
+		var fold tree.Fold
+		for name, s := range sums {
+			s.Self, s.CPU, s.SelfCPU = s.Wall, s.Wall, s.Wall
+			fold.At(paths.Child(labels.Root, name)).Merge(&s)
+		}
+		t := fold.Finish(labels.Info{Paths: paths, SpanCost: 30})
+		return append(report.Basics(t), report.HeavyNote(t, shown)...)
+	}
+	work := labels.Stats{Count: 100, Wall: 1e9}
+	assert.Empty(t, notes(nil, map[string]labels.Stats{"work": work, "negligible": {Count: 10, Wall: 400}}))
+	hot := map[string]labels.Stats{"work": work, "hot": {Count: 1e5, Wall: 6e6}}
+	assert.Equal(t, []string{"recording is over 10% of the time of: hot (50.0%)"}, notes(nil, hot))
+	assert.Empty(t, notes(func(name string) bool { return name == "work" }, hot))
+	assert.Equal(t, []string{"recording cost about 30ns a span, 30.000ms in all; nothing is subtracted"},
+		notes(nil, map[string]labels.Stats{"work": {Count: 1e6, Wall: 1e9}}))
+}
+
 func TestAmountsInBytes(t *testing.T) {
-	assert.Equal(t, "999999", report.Amount(labels.Bytes, labels.SumOf(999_999)))
-	assert.Equal(t, "1.5MB", report.Amount(labels.Bytes, labels.SumOf(1_500_000)))
+	for size, want := range map[int64]string{
+		0: "0B", 999: "999B", 1000: "1.0kB", 999_999: "1.0MB", -1_500_000: "-1.5MB", 2e9: "2.0GB", 5e15: "5000.0TB",
+	} {
+		assert.Equal(t, want, report.Amount(labels.Bytes, labels.SumOf(size)))
+	}
+}
+
+func TestPathsForReaders(t *testing.T) {
+	assert.Equal(t, "run/gc", report.Path([]string{"run", "gc"}))
+	assert.Equal(t, "GET / > db", report.Path([]string{"GET /", "db"}))
+	assert.Equal(t, "a/b/c/(4 more)/h/i/j/k/l/m", report.Path(strings.Split("abcdefghijklm", "")))
 }

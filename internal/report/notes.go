@@ -14,11 +14,11 @@ import (
 const maxNamed = 10
 
 // Notes returns what a reader of any report on t should know, a line each: the
-// [Basics], and the labels where recording cost over 10% of the time.
-func Notes(t *tree.Tree) []string { return append(Basics(t), heavyNote(t)...) }
+// [Basics] and the [HeavyNote].
+func Notes(t *tree.Tree) []string { return append(Basics(t), HeavyNote(t, nil)...) }
 
 // Basics returns the [Lead]; what was repaired, dropped or capped; the process-wide
-// gauges; and what recording cost.
+// gauges; and what recording cost, if that is over 1% of the run.
 func Basics(t *tree.Tree) []string {
 	lines := Lead(t)
 	for _, n := range t.Notes() {
@@ -28,6 +28,27 @@ func Basics(t *tree.Tree) []string {
 		lines = append(lines, "process-wide "+Text(g.Name)+": "+Gauge(g))
 	}
 	return append(lines, costNote(t)...)
+}
+
+// CheckMetric returns an error if t has spans, and none of them has a metric.
+func CheckMetric(t *tree.Tree, m labels.Metric) error {
+	if m == labels.Wall || len(t.Roots) == 0 {
+		return nil
+	}
+	has := t.Metrics() | 1<<labels.Wall
+	for n := range t.All() {
+		if Total(&n.Stats, labels.CPU).Known {
+			has |= 1 << labels.CPU
+		}
+	}
+	if has.Has(m) {
+		return nil
+	}
+	var names []string
+	for m := range has.All() {
+		names = append(names, m.String())
+	}
+	return fmt.Errorf("no span has the metric %s: there is only %s", m, strings.Join(names, ", "))
 }
 
 // Lead returns what comes before any report on a program that died: the innermost

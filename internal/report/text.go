@@ -2,8 +2,9 @@ package report
 
 import (
 	"cmp"
-	"fmt"
+	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -35,13 +36,47 @@ func AppendDuration(b []byte, sum labels.Sum) []byte {
 
 // Amount formats a value in any unit.
 func Amount(unit labels.Unit, v labels.Sum) string {
-	switch size := v.Float64(); {
-	case unit == labels.Nanoseconds:
-		return string(AppendDuration(make([]byte, 0, 24), v))
-	case unit == labels.Bytes && size >= 1e6:
-		return fmt.Sprintf("%.1fMB", size/1e6)
+	return string(AppendAmount(make([]byte, 0, 24), unit, v))
+}
+
+// AppendAmount appends a value in any unit. From 1000 up, bytes are rounded to one
+// decimal of kB, MB, GB or TB.
+func AppendAmount(b []byte, unit labels.Unit, v labels.Sum) []byte {
+	switch unit {
+	case labels.Nanoseconds:
+		return AppendDuration(b, v)
+	case labels.Bytes:
+		size, prefixes := v.Float64(), "kMGT"
+		if math.Abs(size) < 1000 {
+			return append(v.Append(b), 'B')
+		}
+		for size /= 1000; math.Abs(size) >= 999.95 && len(prefixes) > 1; size /= 1000 {
+			prefixes = prefixes[1:]
+		}
+		return append(strconv.AppendFloat(b, size, 'f', 1, 64), prefixes[0], 'B')
 	}
-	return v.String()
+	return v.Append(b)
+}
+
+// PerIteration is like [Amount] for what one iteration took. Under 1000 it has decimals,
+// since that may be a fraction of a nanosecond or of an allocation.
+func PerIteration(unit labels.Unit, v float64) string {
+	if math.Abs(v) >= 1000 {
+		return Amount(unit, Rounded(math.Trunc(v)))
+	}
+	return strconv.FormatFloat(v, 'f', 3, 64) + map[labels.Unit]string{labels.Nanoseconds: "ns", labels.Bytes: "B"}[unit]
+}
+
+// Path joins names for a reader: with "/", or with " > " if a name has a slash of its
+// own. The middle of a long path is left out. The result has yet to pass through [Text].
+func Path(names []string) string {
+	if n := len(names); n > 12 {
+		names = slices.Concat(names[:3], []string{"(" + strconv.Itoa(n-9) + " more)"}, names[n-6:])
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "/") }) {
+		return strings.Join(names, " > ")
+	}
+	return strings.Join(names, "/")
 }
 
 // Percent formats a share, or gives "-" for one of nothing.

@@ -6,78 +6,154 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// A Cause is what explains most of a change in self time: "more CPU", "more
+// A Cause is what explains most of a change: "more CPU", "more allocation", "more
 // waiting", "more calls" or "slower calls", or their opposites "less CPU", "less
-// waiting", "fewer calls" and "faster calls". Waiting is wall time less CPU time.
-// Calls are only slower or faster if CPU time is unknown.
+// allocation", "less waiting", "fewer calls" and "faster calls". Waiting is wall time
+// less CPU time. Calls are only slower or faster if nothing more is known. Of a metric
+// that is no time, they have "more per call" or "less per call".
 type Cause string
 
-// explain splits a change into three parts, and names the largest in the
-// direction of sign: that of the calls added, at the old time each, and those of
-// CPU time and waiting beyond what the added calls explain.
-func (c *Change) explain(sign float64, tested bool) {
-	name := func(more, less Cause) {
-		c.Cause = more
-		if sign < 0 {
-			c.Cause = less
-		}
+// causes holds one for growth, and its opposite.
+type causes [2]Cause
+
+var (
+	byCPU        = causes{"more CPU", "less CPU"}
+	byAllocation = causes{"more allocation", "less allocation"}
+	byWaiting    = causes{"more waiting", "less waiting"}
+	byCalls      = causes{"more calls", "fewer calls"}
+	bySpeed      = causes{"slower calls", "faster calls"}
+	byAmount     = causes{"more per call", "less per call"}
+)
+
+// An inquiry splits a change into parts. Each is positive if it goes the way of the
+// whole: that of the calls added, at the old cost each, and what is beyond those.
+type inquiry struct {
+	*Change
+	sign       float64
+	addedCalls float64 // as a share of the old ones
+}
+
+// explain sets Cause and Detail.
+func (c *Change) explain(sign float64, cpuChanged bool) {
+	in, found := inquiry{Change: c, sign: sign}, byCalls
+	if before := in.sumOf(oldSide, callCount); before > 0 {
+		in.addedCalls = in.sumOf(newSide, callCount)/before - 1
+		found = in.causes(cpuChanged)
 	}
-	growth := 0.0
-	if before := c.median(0, calls); before > 0 {
-		growth = c.delta(calls) / before
-	} else if c.delta(calls) > 0 {
-		name("more calls", "fewer calls")
-		return
-	}
-	beyondCalls := func(q quantity) float64 { return sign * (c.delta(q) - growth*c.median(0, q)) }
-	byCalls := sign * growth * c.Old.Self
-	cpu, waiting := beyondCalls(c.selfCPU), beyondCalls(c.selfWaiting)
-	if tested && c.p[selfCPU] <= alpha && cpu > 0 {
-		// On a busy machine waiting swings widely, and must not outvote a sure change.
-		if c.pValue(c.selfWaiting, 1) > alpha {
-			waiting = 0
-		} else if c.looksPreempted() {
-			queued := min(cpu/c.Old.SelfCPU*c.median(0, c.selfWaiting), max(waiting, 0))
-			cpu, waiting = cpu+queued, waiting-queued
-		}
-	}
-	switch {
-	case math.IsNaN(cpu) && beyondCalls(self) > byCalls:
-		name("slower calls", "faster calls")
-	case math.IsNaN(cpu) || byCalls >= max(cpu, waiting):
-		name("more calls", "fewer calls")
-	case cpu >= waiting:
-		name("more CPU", "less CPU")
-		c.detail(beyondCalls(c.selfCPU), beyondCalls, 1<<labels.GCAssist)
-	default:
-		name("more waiting", "less waiting")
-		c.detail(waiting, beyondCalls, 1<<labels.GCPause)
-		c.detail(waiting, beyondCalls, 1<<labels.Runnable|1<<labels.Syscall|labels.Reasons.Metrics())
-		c.detail(waiting, beyondCalls, 1<<labels.Blocked)
+	c.Cause = found[0]
+	if sign < 0 {
+		c.Cause = found[1]
 	}
 }
 
-// looksPreempted reports whether the old runs computed for a fair part of the
-// time, and waited erratically for the rest. That is a queue for a processor, and
-// it grows in step with CPU time; a sleep is steady.
+func (in *inquiry) sumOf(side int, f figure) float64 {
+	if in.ByCall || in.program.Stat.Quantile() > 0 {
+		return in.usual(side, f)
+	}
+	return in.median(side, f)
+}
+
+func (in *inquiry) beyondCalls(f figure) float64 {
+	return in.sign * (in.sumOf(newSide, f) - (1+in.addedCalls)*in.sumOf(oldSide, f))
+}
+
+func (in *inquiry) causes(cpuChanged bool) causes {
+	m := in.program.Metric
+	own := figure{m, self, Sum}
+	ofCalls := in.sign * in.addedCalls * in.sumOf(oldSide, own)
+	if in.ByCall || in.program.Stat.Quantile() > 0 {
+		ofCalls = math.Inf(-1)
+	}
+	cpu, waiting := in.beyondCalls(selfCPUTime), 0.0
+	if m == labels.Wall {
+		cpu, waiting = in.lessQueueing(cpu, in.beyondCalls(waitingTime), cpuChanged)
+	}
+	switch blind := m > labels.CPU || math.IsNaN(cpu) || in.program.Stat.Quantile() > 0; {
+	case blind && ofCalls >= in.beyondCalls(own), !blind && ofCalls >= max(cpu, waiting):
+		return byCalls
+	case m.Unit() != labels.Nanoseconds:
+		return byAmount
+	case blind && m == labels.Wall && in.allocates(own):
+		return byAllocation
+	case blind:
+		return bySpeed
+	case cpu >= waiting && in.allocates(selfCPUTime):
+		return byAllocation
+	case cpu >= waiting:
+		in.detail(in.beyondCalls(selfCPUTime), 1<<labels.GCAssist)
+		return byCPU
+	}
+	in.detail(waiting, 1<<labels.GCPause)
+	in.detail(waiting, 1<<labels.Runnable|1<<labels.Syscall|labels.Reasons.Metrics())
+	in.detail(waiting, 1<<labels.Blocked)
+	return byWaiting
+}
+
+// lessQueueing takes out of a change in waiting what is only a busy machine's answer to
+// a change in CPU time.
+func (in *inquiry) lessQueueing(cpu, waiting float64, cpuChanged bool) (_, _ float64) {
+	if !cpuChanged || !(cpu > 0) {
+		return cpu, waiting
+	}
+	tested := in.program.tellsNoise()
+	switch {
+	case in.program.queue.explains(in.Change) && (!tested || cpu > in.Old.SelfCPU/10):
+		return cpu, 0
+	case tested && in.logs(nil, waitingTime.perCall()).rising().chance(2) > alpha:
+		return cpu, 0
+	case in.looksPreempted():
+		queued := min(cpu/in.Old.SelfCPU*in.median(oldSide, waitingTime), max(waiting, 0))
+		return cpu + queued, waiting - queued
+	}
+	return cpu, waiting
+}
+
+// looksPreempted reports whether the old runs computed for a fair part of the time, and
+// did not wait steadily for the rest, as a sleep does. One run does not show that.
 func (c *Change) looksPreempted() bool {
-	waits := c.values(nil, 0, c.selfWaiting)
-	return c.Old.SelfCPU > c.Old.Self/10 && waits[len(waits)-1] > 1.2*waits[0]
+	waits := c.values(nil, oldSide, waitingTime)
+	return c.Old.SelfCPU > c.Old.Self/10 && (len(waits) == 1 || waits[len(waits)-1] > 1.2*waits[0])
+}
+
+// What an allocation and a byte cost at the least, in nanoseconds, with the collector's
+// share. Often it is several times as much.
+var allocationCosts = [...]struct {
+	metric labels.Metric
+	cost   float64
+}{{labels.Allocs, 20}, {labels.AllocBytes, 0.1}}
+
+// allocates reports whether allocation changed enough to explain the change in a time,
+// and then sets Detail.
+func (in *inquiry) allocates(time figure) bool {
+	var all, most float64
+	detail := ""
+	for _, a := range allocationCosts {
+		f := figure{a.metric, self, Sum}
+		change := in.beyondCalls(f)
+		if change > in.sumOf(oldSide, f)*(1+in.addedCalls)/20 {
+			all += a.cost * change
+			if a.cost*change > most {
+				most, detail = a.cost*change, a.metric.String()
+			}
+		}
+	}
+	if all == 0 || all < in.beyondCalls(time)/8 {
+		return false
+	}
+	in.Detail = detail
+	return true
 }
 
 // detail names the metric that grew most, if it is at least half of a part of
 // the change and Detail is not yet set.
-func (c *Change) detail(part float64, grew func(quantity) float64, metrics labels.Metrics) {
-	if c.Detail != "" {
+func (in *inquiry) detail(part float64, metrics labels.Metrics) {
+	if in.Detail != "" {
 		return
 	}
 	most := part / 2
 	for m := range metrics.All() {
-		growth := grew(func(s *labels.Stats) float64 {
-			return known(s.Measure(m).Self, s.Metrics().Has(labels.Running))
-		})
-		if growth >= most {
-			most, c.Detail = growth, m.String()
+		if growth := in.beyondCalls(figure{m, self, Sum}); growth >= most {
+			most, in.Detail = growth, m.String()
 		}
 	}
 }

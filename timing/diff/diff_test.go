@@ -23,8 +23,9 @@ type phase struct {
 }
 
 // run returns the tree of some phases, each of which counts in its ancestors.
-func run(phases ...phase) *tree.Tree {
-	paths := labels.NewPaths()
+func run(phases ...phase) *tree.Tree { return runOn(labels.NewPaths(), phases) }
+
+func runOn(paths *labels.Paths, phases []phase) *tree.Tree {
 	var fold tree.Fold
 	for _, p := range phases {
 		cpu := max(p.cpu, 0)
@@ -85,15 +86,17 @@ func TestRanking(t *testing.T) {
 	}, summary(r))
 	assert.False(t, r.TellsNoise())
 	assert.True(t, math.IsNaN(r.Changes[0].P))
-	assert.Equal(t, Figures{Runs: 1, Count: 8, Wall: 1645, Self: 1645, CPU: 1045, SelfCPU: 1045}, r.Total.Old)
-	assert.Equal(t, Figures{Runs: 1, Count: 2, Wall: 1411, Self: 11, CPU: 1411, SelfCPU: 11}, r.Changes[5].New)
+	assert.Equal(t, Figures{Runs: 1, Count: 8, Wall: 1645, Self: 1645, CPU: 1045, SelfCPU: 1045, Value: 1645}, r.Total.Old)
+	assert.Equal(t, Figures{Runs: 1, Count: 2, Wall: 1411, Self: 11, CPU: 1411, SelfCPU: 11, Value: 11}, r.Changes[5].New)
 	assert.Empty(t, r.Total.Path())
 }
 
 func TestCauses(t *testing.T) {
 	type metrics = map[labels.Metric]int64
 	scheduled := func(running, assist, pause int64, reason labels.Metric, waited int64) phase {
-		m := metrics{labels.Running: running, labels.GCAssist: assist, labels.GCPause: pause, reason: waited}
+		m := metrics{labels.Running: running, labels.GCAssist: assist, labels.GCPause: pause,
+			labels.Runnable: 0, labels.BlockedMutex: 0, labels.BlockedSleep: 0}
+		m[reason] = waited
 		return phase{calls: 10, cpu: labels.Unknown, wait: running + waited, metrics: m}
 	}
 	plain, blind := phase{calls: 10, cpu: 100, wait: 100}, phase{calls: 10, cpu: labels.Unknown, wait: 100}
@@ -137,14 +140,14 @@ func TestMissingRunsAndNodes(t *testing.T) {
 	always, rare := phase{path: "track/a", calls: 1, cpu: 10}, phase{path: "track/b", calls: 1, cpu: 5}
 	r := Compare([]*tree.Tree{run(always), run(always)}, []*tree.Tree{run(always), run(always, rare), run(always)})
 	assert.Equal(t, []string{"track/b 0 new", "track/a 0 same"}, summary(r))
-	assert.Equal(t, 1, r.Changes[0].New.Runs)
+	assert.EqualValues(t, 1, r.Changes[0].New.Runs)
 	assert.Empty(t, Compare(nil, nil).Changes)
 	assert.Equal(t, []string{"track/a 10 new"}, summary(Compare(nil, []*tree.Tree{run(always)})))
 }
 
-// noisy returns runs of a program with five large phases and many tiny ones.
+// jittery returns runs of a program with five large phases and many tiny ones.
 // Times vary by a few percent, tiny ones by far more, and some are preempted.
-func noisy(rng *rand.Rand, runs, tiny int, change func(*phase)) (trees []*tree.Tree) {
+func jittery(rng *rand.Rand, runs, tiny int, change func(*phase)) (trees []*tree.Tree) {
 	for range runs {
 		phases := []phase{{path: "vm", calls: 1, cpu: 1e4}}
 		for i := range 5 + tiny {
@@ -167,8 +170,8 @@ func noisy(rng *rand.Rand, runs, tiny int, change func(*phase)) (trees []*tree.T
 func unchanged(*phase) {}
 
 func sure(r *Report, limit float64) (names []string) {
-	for _, g := range r.Regressions(limit) {
-		if g.Sure {
+	for _, g := range r.Check(limit).Regressions {
+		if g.Outcome == Failed {
 			names = append(names, name(g.Change)+": "+g.What)
 		}
 	}
@@ -180,7 +183,7 @@ func TestNoiseIsRarelyAChange(t *testing.T) {
 	for _, runs := range []int{2, 3, 5, 10} {
 		alarms, failures := 0, 0
 		for range 100 {
-			r := Compare(noisy(rng, runs, 20, unchanged), noisy(rng, runs, 20, unchanged))
+			r := Compare(jittery(rng, runs, 20, unchanged), jittery(rng, runs, 20, unchanged))
 			if r.Changes[0].Status.Changed() {
 				alarms++
 			}
@@ -194,7 +197,7 @@ func TestNoiseIsRarelyAChange(t *testing.T) {
 func TestPlantedChangesStandOutAmongManyPaths(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 5 {
-		r := Compare(noisy(rng, 10, 300, unchanged), noisy(rng, 10, 300, func(p *phase) {
+		r := Compare(jittery(rng, 10, 300, unchanged), jittery(rng, 10, 300, func(p *phase) {
 			switch p.path {
 			case "vm/1":
 				p.cpu += p.cpu / 5
@@ -226,7 +229,7 @@ func TestWaitingForAProcessorFollowsCPU(t *testing.T) {
 
 func TestThreeRunsShowALargeChange(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	r := Compare(noisy(rng, 3, 20, unchanged), noisy(rng, 3, 20, func(p *phase) {
+	r := Compare(jittery(rng, 3, 20, unchanged), jittery(rng, 3, 20, func(p *phase) {
 		if p.path == "vm/2" {
 			p.cpu *= 3
 		}
@@ -242,7 +245,7 @@ func TestRunsWithoutAnySpread(t *testing.T) {
 }
 
 func TestRegressions(t *testing.T) {
-	work := func(path string, cpu int64) phase { return phase{path: path, calls: 1, cpu: cpu} }
+	work := func(path string, cpu int64) phase { return work(path, 1, cpu) }
 	before := []phase{work("vm", 8000), work("vm/gc", 1000), work("vm/gc/mark", 990), work("vm/tiny", 10)}
 	for what, test := range map[string]struct {
 		after []phase
@@ -269,14 +272,14 @@ func TestGrowthWithinNoiseIsNotSure(t *testing.T) {
 	}
 	r := Compare(runs(100, 200, 300), runs(150, 250, 350))
 	assert.Equal(t, []string{"a 50 noise"}, summary(r))
-	assert.NotEmpty(t, r.Regressions(0.1))
+	assert.NotEmpty(t, r.Check(0.1).Regressions)
 	assert.Empty(t, sure(r, 0.1))
 }
 
 func BenchmarkCompare(b *testing.B) {
 	for _, paths := range []int{5_000, 50_000} {
 		rng := rand.New(rand.NewPCG(1, 2))
-		before, after := noisy(rng, 10, paths, unchanged), noisy(rng, 10, paths, unchanged)
+		before, after := jittery(rng, 10, paths, unchanged), jittery(rng, 10, paths, unchanged)
 		b.Run(fmt.Sprint(paths), func(b *testing.B) {
 			for b.Loop() {
 				Compare(before, after)

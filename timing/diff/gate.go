@@ -1,63 +1,323 @@
 package diff
 
-// floor is the share of the old run's wall time that growth must reach before
-// [Report.Regressions] counts it. The time of a tiny path can double from one
-// set of runs to the next for no reason that is in the program.
-const floor = 0.005
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/timingview/timingview/labels"
+)
+
+const (
+	// floorShare is the share of a program's old run that growth must reach to count.
+	// A tiny path can double from one set of runs to the next for no reason that is in
+	// the program.
+	floorShare = 0.005
+	// gateAlpha is the chance that any of a check's tests raises a false alarm.
+	gateAlpha = 0.02
+	// busyShare is the share of the run below which one time slice can double a path. On a
+	// busy machine, the fastest run of each side is enough to clear its wall time.
+	busyShare = 0.1
+)
+
+// A Verdict is the result of a check.
+type Verdict struct {
+	Outcome Outcome
+	// Regressions has what grew past the limit, surely or not, in rank order and
+	// then the totals.
+	Regressions []Regression
+	// Doubts has a sentence for each thing but those that kept the check from judging.
+	Doubts []string
+	// TooNoisy says that it is Undecided, and that more runs may decide it.
+	TooNoisy bool
+}
+
+// An Outcome sums up a verdict.
+type Outcome string
+
+// The outcomes.
+const (
+	Passed    Outcome = "passed"
+	Failed    Outcome = "failed"
+	Undecided Outcome = "undecided" // the runs cannot show that nothing grew
+)
 
 // A Regression is one figure of a path that grew past a limit.
 type Regression struct {
 	*Change
-	What     string  // such as "self CPU time"
-	From, To float64 // nanoseconds
-	// Sure is false if the runs differ too much among themselves to tell.
-	Sure bool
+	What     string // such as "self CPU time per call"
+	Unit     labels.Unit
+	OfCall   bool // it is an average or a percentile, and no sum
+	From, To float64
+	// Outcome is Failed if the growth is more than noise. If not, it is Passed if a
+	// doubling is ruled out, and otherwise Undecided.
+	Outcome Outcome
 }
 
-// Regressions returns the paths, in rank order and then the total, whose self
-// time, self CPU time or wall time grew by more than a share limit of itself (0.1
-// for 10%), and by more than 0.5% of the old run's wall time. Without enough runs
-// to tell noise, all are Sure.
+// Check judges whether anything grew by more than a share limit of itself (0.1 for
+// 10%), by more than noise, and by more than 0.5% of its program's old run. It looks at
+// the self value and the total of what the options compare, for each path and each whole
+// program, as a sum and for each call.
 //
 // Adding, removing or renaming a label slows nothing. So a new path counts only
 // through the totals of its ancestors, and a vanished child's time is not held
 // against its parent's self time.
-func (r *Report) Regressions(limit float64) []Regression {
-	var all []Regression
-	for _, c := range append(r.Changes[:len(r.Changes):len(r.Changes)], r.Total) {
-		if c.Old.Runs == 0 || c.New.Runs == 0 {
+//
+// It is Undecided if new runs are missing or were cut short, or if noise could hide a
+// doubling. For a limit over 50%, read twice the limit for that.
+func (r *Report) Check(limit float64) *Verdict {
+	g := gate{Report: r, limit: limit, gross: math.Log1p(max(1, 2*limit)), scatters: map[figure]scatter{}}
+	v := new(Verdict)
+	for _, p := range r.programs {
+		v.Doubts = append(v.Doubts, p.gaps()...)
+		g.list(p)
+	}
+	v.Regressions = g.regressions()
+	has := func(o Outcome) bool {
+		return slices.ContainsFunc(v.Regressions, func(g Regression) bool { return g.Outcome == o })
+	}
+	if has(Failed) && len(v.Doubts) == 0 {
+		v.Outcome = Failed
+		return v
+	}
+	v.Doubts = append(v.Doubts, g.unjudged()...)
+	switch {
+	case len(v.Doubts) > 0:
+		v.Outcome = Undecided
+	case has(Undecided):
+		v.Outcome, v.TooNoisy = Undecided, true
+	case g.tooNoisy():
+		v.Outcome, v.TooNoisy, v.Doubts = Undecided, true, []string{"the runs differ so much that a doubling could hide in them"}
+	default:
+		v.Outcome = Passed
+	}
+	return v
+}
+
+// floor returns the growth that counts: of wall time, or of the metric that is compared.
+func (p *program) floor() float64 {
+	if p.Metric == labels.Wall {
+		return floorShare * p.total().Old.Wall
+	}
+	var sum float64 // of the paths that have it
+	for _, c := range p.changes[1:] {
+		if v := c.median(oldSide, figure{p.Metric, self, Sum}); v > 0 {
+			sum += v
+		}
+	}
+	return floorShare * sum
+}
+
+type gate struct {
+	*Report
+	limit float64
+	gross float64 // the logarithm of the growth that must never pass
+
+	trials   []trial
+	budget   budget
+	scatters map[figure]scatter
+	lost     []*Change // only their old runs have what is compared
+}
+
+// A trial is one figure of a path that is large enough to judge.
+type trial struct {
+	*Change
+	figure
+	allowance
+	// weight turns the figure into time, or whatever else the floor is of.
+	weight, floor float64
+	size          float64
+}
+
+// list adds a program's trials.
+func (g *gate) list(p *program) {
+	figures := slices.Clone(p.ranked)
+	if p.Stat.Quantile() == 0 {
+		figures = append(figures, figure{p.Metric, total, figures[0].stat})
+	}
+	allowed, floor := p.allowances(), p.floor()
+	for _, c := range p.changes {
+		// A whole run has sums, but no calls.
+		if !c.onBothSides() || c.parent == nil && p.ranked[0].stat != Sum {
 			continue
 		}
-		var found *Regression
-		for which, g := range c.candidates() {
-			g.Sure = !r.TellsNoise() || c.p[which] <= alpha
-			over := g.To-g.From > max(limit*g.From, floor*r.Total.Old.Wall)
-			if over && (found == nil || g.Sure && !found.Sure) {
-				found = new(g)
+		for i, f := range figures {
+			sum := figure{f.metric, f.part, Sum}
+			before, after := c.usual(oldSide, sum), c.usual(newSide, sum)
+			if i == 0 && before > floor && !math.IsNaN(c.Old.Value) && math.IsNaN(c.New.Value) && c.parent != nil {
+				g.lost = append(g.lost, c)
+			}
+			if !(max(before, after) > floor/2) || math.IsNaN(c.median(oldSide, f)+c.median(newSide, f)) {
+				continue
+			}
+			t := trial{Change: c, figure: f, allowance: allowed.of(c), weight: 1, floor: floor, size: c.size(f)}
+			for _, stat := range t.stats() {
+				t.stat, t.weight = stat, 1
+				if stat != Sum {
+					t.weight = c.usual(newSide, callCount)
+				}
+				g.trials = append(g.trials, t)
+				g.budget.add(t.size)
 			}
 		}
-		if found != nil {
-			all = append(all, *found)
+	}
+}
+
+// stats returns what to judge of a trial's metric. Unless calls grew, the cost of one
+// says all that the sum does.
+func (t *trial) stats() []Stat {
+	if t.program.Stat != "" {
+		return []Stat{t.program.Stat}
+	}
+	before, after := t.values(nil, oldSide, callCount), t.values(nil, newSide, callCount)
+	switch {
+	case t.parent == nil, t.batched, min(before[0], after[0]) == max(before[len(before)-1], after[len(after)-1]):
+		return []Stat{Sum}
+	case median(after) > median(before)*t.pace*inStep:
+		return []Stat{Sum, Avg}
+	}
+	return []Stat{Avg}
+}
+
+// regressions returns the worst finding of each path that has one.
+func (g *gate) regressions() (all []Regression) {
+	severity := map[Outcome]int{Passed: 1, Undecided: 2, Failed: 3}
+	worst := map[*Change]Regression{}
+	for i := range g.trials {
+		if found := g.judge(&g.trials[i]); severity[found.Outcome] > severity[worst[found.Change].Outcome] {
+			worst[found.Change] = found
+		}
+	}
+	order := slices.Clip(g.Changes)
+	for _, p := range g.programs {
+		order = append(order, p.total())
+	}
+	for _, c := range order {
+		if found, ok := worst[c]; ok {
+			all = append(all, found)
 		}
 	}
 	return all
 }
 
-func (c *Change) candidates() [numTested]Regression {
-	old := c.Old
-	for _, child := range c.children {
-		if c.parent != nil && child.Status == Vanished && child.median(0, concurrent) == 0 {
-			old.Self += child.Old.Wall
-			old.SelfCPU += child.Old.CPU
+// judge returns a regression without an outcome if the figure is within the limit.
+func (g *gate) judge(t *trial) Regression {
+	credit := t.credit()
+	found := Regression{
+		Change: t.Change, What: t.describe(t.parent == nil), Unit: t.metric.Unit(), OfCall: t.stat != Sum,
+		From: t.median(oldSide, t.figure) + credit, To: t.median(newSide, t.figure),
+	}
+	growth := found.To/t.scale() - found.From
+	if growth <= g.limit*found.From || !t.counts(found.From, growth) {
+		return found
+	}
+	logs, limit := t.adjustedLogs(t.figure, credit), math.Log1p(g.limit)
+	usual, queue := g.scatter(t.figure), t.program.queue
+	cpu := t.usual(newSide, figure{labels.CPU, t.part, Sum})
+	queued := t.metric == labels.Wall && queue.busy() && !math.IsNaN(cpu)
+
+	// A few runs are too few for a test. But if any old one against any new one would
+	// fail, then so do all together.
+	apart := logs.gap() > max(limit, usual.margin()) && !(queued && growth*t.weight < queue.reach(cpu)+2*queue.load*cpu)
+	moreCalls := t.stat == Sum && t.parent != nil && t.adjustedLogs(callCount, 0).gap() > limit
+	switch {
+	case apart, moreCalls, logs.chance(g.budget.factor(t.size)) <= gateAlpha:
+		found.Outcome = Failed
+	case queued && found.From*t.weight < t.floor*busyShare/floorShare && logs[newSide][0]-logs[oldSide][0] < g.gross/2:
+		found.Outcome = Passed
+	case logs.mayReach(g.gross, usual):
+		found.Outcome = Undecided
+	default:
+		found.Outcome = Passed
+	}
+	return found
+}
+
+// adjustedLogs returns the logarithms of a figure, less what the allowance covers.
+func (t *trial) adjustedLogs(f figure, credit float64) pair {
+	logs := pair{t.values(nil, oldSide, f), t.values(nil, newSide, f)}
+	for i, v := range logs[oldSide] {
+		logs[oldSide][i] = logOf(v + credit)
+	}
+	for i, v := range logs[newSide] {
+		logs[newSide][i] = logOf(v / t.scale())
+	}
+	return logs
+}
+
+// counts reports whether growth reaches the floor. A path just above the floor must not
+// double unseen because it was measured a little short, so there less will do.
+func (t *trial) counts(from, growth float64) bool {
+	from, growth = from*t.weight, growth*t.weight
+	return growth > t.floor || from > t.floor*2/3 && growth > from/3
+}
+
+// credit returns what the old figure would have been higher by without the labels that
+// are gone.
+func (t *trial) credit() (credit float64) {
+	if t.part != self {
+		return 0
+	}
+	for _, child := range t.vanished {
+		credit += child.median(oldSide, figure{t.metric, total, Sum})
+	}
+	if math.IsNaN(credit) {
+		return math.Inf(1) // it may have been any
+	}
+	if t.stat == Avg {
+		credit /= t.usual(oldSide, callCount)
+	}
+	return credit
+}
+
+// scale returns what to divide the new figure by, for loops that went round more often.
+func (t *trial) scale() float64 {
+	switch {
+	case t.program.Stat != "":
+		return 1
+	case t.stat == Sum:
+		return t.work * t.pace
+	}
+	return t.work
+}
+
+// scatter is of self values where it can be: totals share their children's noise.
+func (g *gate) scatter(f figure) scatter {
+	if f.stat.Quantile() == 0 {
+		f = figure{f.metric, self, Avg}
+	}
+	if _, ok := g.scatters[f]; !ok {
+		g.scatters[f] = newScatter(g.large(f.metric), f)
+	}
+	return g.scatters[f]
+}
+
+// unjudged returns a sentence if what is compared is missing.
+func (g *gate) unjudged() []string {
+	switch what := g.figures()[0].describe(false); {
+	case len(g.lost) > 0:
+		return []string{fmt.Sprintf("a new run lacks the %s of %q, which the old ones have", what, g.lost[0].Name)}
+	case len(g.trials) == 0 && g.Total.onBothSides() && !g.allZero():
+		return []string{"no path has the " + what + " on both sides"}
+	}
+	return nil
+}
+
+// tooNoisy reports whether a typical path could double, and still seem within the limit.
+// Where wall time is that noisy, CPU time may still vouch for the code.
+func (g *gate) tooNoisy() bool {
+	for i, f := range g.figures() {
+		if s := g.scatter(f); (i == 0 || s.witnesses > 0) && ruledOut*s.stdErr <= g.gross-math.Log1p(g.limit) {
+			return false
 		}
 	}
-	list := [numTested]Regression{
-		selfWall:  {Change: c, What: "self wall time", From: old.Self, To: c.New.Self},
-		selfCPU:   {Change: c, What: "self CPU time", From: old.SelfCPU, To: c.New.SelfCPU},
-		totalWall: {Change: c, What: "wall time", From: old.Wall, To: c.New.Wall},
-	}
-	if c.parent == nil {
-		list[selfWall].What, list[selfCPU].What = "wall time on all tracks", "CPU time on all tracks"
-	}
-	return list
+	return true
+}
+
+// allZero reports whether there was nothing to judge because nothing is there, as when
+// a program allocates nothing.
+func (g *gate) allZero() bool {
+	return slices.ContainsFunc(g.Changes, func(c *Change) bool {
+		return c.onBothSides() && c.Old.Value == 0 && c.New.Value == 0
+	})
 }

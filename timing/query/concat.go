@@ -2,6 +2,8 @@ package query
 
 import (
 	"crypto/sha256"
+	"slices"
+	"time"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
@@ -17,7 +19,7 @@ func Concat(sources ...labels.Source) labels.Source {
 	if len(sources) == 1 {
 		return sources[0]
 	}
-	c := &concat{paths: labels.NewPaths()}
+	c := &concat{paths: labels.NewPaths(), sources: slices.Clone(sources)}
 	for i, src := range sources {
 		c.parts = append(c.parts, &part{src: src, all: c, salt: labels.SpanID(i) * goldenRatio})
 	}
@@ -29,9 +31,28 @@ func Concat(sources ...labels.Source) labels.Source {
 const goldenRatio = 0x9e3779b97f4a7c15
 
 type concat struct {
-	parts  []*part
-	paths  *labels.Paths
-	tracks uint64
+	sources []labels.Source
+	parts   []*part
+	paths   *labels.Paths
+	tracks  uint64
+}
+
+// earliest returns the first start that any source knows.
+func earliest(sources []labels.Source) (first time.Time) {
+	for _, src := range sources {
+		if start := src.Info().Start; first.IsZero() || !start.IsZero() && start.Before(first) {
+			first = start
+		}
+	}
+	return first
+}
+
+// startsAfter returns how long after a moment src starts, or 0 if it does not know.
+func startsAfter(src labels.Source, moment time.Time) time.Duration {
+	if start := src.Info().Start; !start.IsZero() {
+		return start.Sub(moment)
+	}
+	return 0
 }
 
 func (c *concat) Info() labels.Info {
@@ -43,9 +64,6 @@ func (c *concat) Info() labels.Info {
 			all = info
 		}
 		ids.Write(info.ID[:])
-		if all.Start.IsZero() || !info.Start.IsZero() && info.Start.Before(all.Start) {
-			all.Start = info.Start
-		}
 		agree(&all.Program, info.Program, "")
 		agree(&all.PID, info.PID, 0)
 		agree(&all.Format, info.Format, "mixed")
@@ -55,7 +73,7 @@ func (c *concat) Info() labels.Info {
 		all.SpanCost = max(all.SpanCost, info.SpanCost)
 		all.LongSpanCost = max(all.LongSpanCost, info.LongSpanCost)
 	}
-	all.Paths, all.ID = c.paths, [16]byte(ids.Sum(nil))
+	all.Paths, all.ID, all.Start = c.paths, [16]byte(ids.Sum(nil)), earliest(c.sources)
 	return all
 }
 
@@ -66,14 +84,10 @@ func agree[T comparable](all *T, one, otherwise T) {
 }
 
 func (c *concat) Replay(sink labels.Sink) error {
-	start := c.Info().Start
+	start := earliest(c.sources)
 	for _, p := range c.parts {
-		info := p.src.Info()
-		out := &partSink{part: p, paths: copyPaths(info.Paths, c.paths, labels.Root)}
+		out := &partSink{part: p, paths: copyPaths(p.src.Info().Paths, c.paths, labels.Root), shift: int64(startsAfter(p.src, start))}
 		out.Forwarder = events.Forward(sink, func(e labels.Event) labels.PathID { return out.paths.At(e.Path) }, nil)
-		if !info.Start.IsZero() {
-			out.shift = int64(info.Start.Sub(start))
-		}
 		if err := p.src.Replay(out); err != nil {
 			return err
 		}

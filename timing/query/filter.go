@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/timingview/timingview/internal/events"
@@ -31,23 +32,31 @@ type Options struct {
 	Focus []string
 
 	// Split maps a label to the key of an attribute. Spans that have the attribute
-	// are renamed "label [key=value]", and take their descendants along. The label
-	// "" stands for all others.
+	// are renamed "label [key=value]", and take their descendants along. Labels are
+	// as in Ignore, and "" stands for all others.
 	Split map[string]string
 
 	// ByTrack puts each span's path under a root that is named after its track.
 	// Tracks of one name share a root, which has no spans of its own.
 	ByTrack bool
 
+	// FoldRecursion leaves no name twice in a path: see [tree.Tree.FoldRecursion].
+	// The result has totals only, and no single spans.
+	FoldRecursion bool
+
 	// Invert makes each name a root that holds its self time, with its callers
-	// below it. The result has totals only, and no single spans.
+	// below it. With Focus, the roots are only those names, each with all its time.
+	// The result has totals only.
 	Invert bool
 
 	// Depth keeps this many levels, not counting the root that ByTrack adds.
 	// MinShare keeps the paths that have this share, from 0 to 1, of the roots'
-	// wall time. With both, what is dropped becomes its parent's self time.
+	// Metric. With both, what is dropped becomes its parent's self time.
 	Depth    int
 	MinShare float64
+
+	// Metric is wall time unless it is set.
+	Metric labels.Metric
 }
 
 // Check reports options that make no sense.
@@ -61,6 +70,8 @@ func (o Options) Check() error {
 		return fmt.Errorf("a depth of %d is negative", o.Depth)
 	case !(o.MinShare >= 0 && o.MinShare <= 1):
 		return fmt.Errorf("a minimum share of %g%% is not between 0%% and 100%%", 100*o.MinShare)
+	case o.Metric >= labels.NumMetrics:
+		return fmt.Errorf("there is no metric %d", o.Metric)
 	}
 	return nil
 }
@@ -69,42 +80,66 @@ func (o Options) Check() error {
 // Marks survive every step but the window; one whose span is dropped moves to
 // the nearest span that is left. If the options fail [Options.Check], so does
 // Replay.
-func Filter(src labels.Source, o Options) labels.Source {
+func Filter(src labels.Source, o Options) labels.Source { return FilterAll([]labels.Source{src}, o)[0] }
+
+// FilterAll returns a view of each source. Together they hold what a [Filter] of
+// their [Concat] does, for the window and the share are of them all; but each may
+// be read by a goroutine of its own.
+func FilterAll(sources []labels.Source, o Options) []labels.Source {
+	views := slices.Clone(sources)
 	if err := o.Check(); err != nil {
-		return &events.Derived{From: src, Play: func(labels.Sink) error { return err }}
+		for i, src := range sources {
+			views[i] = &events.Derived{From: src, Play: func(labels.Sink) error { return err }}
+		}
+		return views
 	}
-	if o.From == 0 && o.To == 0 && len(o.Ignore)+len(o.Focus)+len(o.Split) == 0 &&
-		!o.ByTrack && !o.Invert && o.Depth == 0 && o.MinShare == 0 {
-		return src
+	start := earliest(sources)
+	for i, src := range sources {
+		views[i] = o.narrow(src, start)
 	}
+	if o.MinShare > 0 {
+		views = minShare(views, o.Metric, o.MinShare)
+	}
+	for i := range views {
+		if changed, ok := views[i].(*events.Derived); ok && sources[i] != changed {
+			views[i] = view{changed, fmt.Sprintf("%#v", o)}
+		}
+	}
+	return views
+}
+
+// narrow applies every step but the share. The window counts from start.
+func (o Options) narrow(src labels.Source, start time.Time) labels.Source {
 	if o.From != 0 || o.To != 0 {
-		src = window(src, o.From, o.To)
+		src = window(src, o.From, o.To, startsAfter(src, start))
 	}
 	if len(o.Ignore) > 0 {
 		src = ignore(src, o.Ignore, o.Deduct)
 	}
-	if len(o.Focus) > 0 {
+	// Inverting needs the callers, which a focus drops.
+	if len(o.Focus) > 0 && !o.Invert {
 		src = focus(src, o.Focus)
 	}
 	if len(o.Split) > 0 {
 		src = split(src, o.Split)
 	}
-	depth := min(o.Depth, labels.MaxDepth+1)
+	o.Depth = min(o.Depth, labels.MaxDepth+1)
 	if o.ByTrack {
 		src = byTrack(src)
-		if depth > 0 {
-			depth++
+		if o.Depth > 0 {
+			o.Depth++
 		}
 	}
-	if o.Invert {
-		src = invert(src, o.ByTrack, depth)
-	} else if depth > 0 {
-		src = limitDepth(src, depth)
+	switch {
+	case o.Invert:
+		return invert(src, o)
+	case o.FoldRecursion:
+		src = foldRecursion(src, o.Metric)
 	}
-	if o.MinShare > 0 {
-		src = minShare(src, o.MinShare)
+	if o.Depth > 0 {
+		src = limitDepth(src, o.Depth)
 	}
-	return view{src, fmt.Sprintf("%#v", o)}
+	return src
 }
 
 // A view has an id of its own, so that two views of one recording do not merge

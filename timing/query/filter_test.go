@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -40,7 +41,7 @@ func TestEachViewHasItsOwnID(t *testing.T) {
 }
 
 func TestPatterns(t *testing.T) {
-	match := matcher([]string{"gc", "f(", "operator()", "lua.*", "a|b"})
+	match := Matcher("gc", "f(", "operator()", "lua.*", "a|b")
 	for _, name := range []string{"gc", "f(", "operator()", "lua\nrun", "a", "b", "a|b"} {
 		assert.True(t, match(name), name)
 	}
@@ -339,4 +340,135 @@ func TestParentsInACycle(t *testing.T) {
 	}
 	o := Options{Focus: []string{"a"}, Split: map[string]string{"": "k"}}
 	assert.Equal(t, sums{"/a/b": {2, 2, 2, 0, 0}}, sumsOf(t, Filter(log, o)))
+}
+
+func TestFocusAndInvertGiveTheCallers(t *testing.T) {
+	// own is the time of c, less that of the spans of its name that it holds.
+	var own func(c *call, name string) (wall, cpu int64)
+	own = func(c *call, name string) (wall, cpu int64) {
+		wall, cpu = c.Self, c.SelfCPU
+		for _, child := range c.children {
+			if !child.concurrent() && child.name != name {
+				w, u := own(child, name)
+				wall, cpu = wall+w, cpu+u
+			}
+		}
+		return wall, cpu
+	}
+	for seed := range uint64(60) {
+		p := newProgram(seed)
+		if mixesConcurrency(t, p) {
+			continue
+		}
+		want := sums{}
+		for _, c := range p.calls {
+			wall, cpu := own(c, c.name)
+			for path, caller := "", c; caller != nil && (c.name == "a" || c.name == "b"); caller = caller.parent {
+				path += "/" + caller.name
+				if caller.parent == nil {
+					want.add(path, sum{1, wall, wall, cpu, cpu})
+				} else {
+					want.add(path, sum{1, wall, 0, cpu, 0})
+				}
+			}
+		}
+		assert.Equal(t, want, sumsOf(t, Filter(p, Options{Focus: []string{"a|b"}, Invert: true})), seed)
+	}
+
+	p := newProgram(1)
+	assert.Equal(t, []string{"0 no label matches the focus: z"}, notesOf(t, Filter(p, Options{Focus: []string{"z"}, Invert: true})))
+	split := fold(t, Filter(p, Options{Focus: []string{"a"}, Split: map[string]string{"a": "k"}, Invert: true}))
+	assert.NotNil(t, split.Find("a [k=1]"))
+}
+
+// mixesConcurrency reports whether some path has children, and spans both concurrent
+// and not. Sums cannot tell under which of them the children were.
+func mixesConcurrency(t *testing.T, p *program) bool {
+	for n := range fold(t, p).All() {
+		if some := n.Flagged(labels.Concurrent); some > 0 && some < n.Count && len(n.Children()) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func TestFoldRecursion(t *testing.T) {
+	programs(t, func(t *testing.T, p *program) {
+		want := sums{}
+		var visit func(path []string, calls []*call)
+		visit = func(above []string, calls []*call) {
+			for _, c := range calls {
+				path := append(slices.Clone(above), c.name)
+				path = path[:slices.Index(path, c.name)+1]
+				want.add("/"+strings.Join(path, "/"), sum{count: 1, self: c.Self, selfCPU: c.SelfCPU})
+				visit(path, c.children)
+			}
+		}
+		visit(nil, p.roots)
+		src := Filter(p, Options{FoldRecursion: true})
+		got := sumsOf(t, src)
+		for path, s := range got {
+			got[path] = sum{count: s.count, self: s.self, selfCPU: s.selfCPU}
+		}
+		assert.Equal(t, want, got)
+
+		folded := eventtest.Fold(t, src)
+		assert.EqualValues(t, p.marks, folded.Marks.Count("mark"))
+		if mixesConcurrency(t, p) {
+			return
+		}
+		for n := range folded.All() {
+			parts := n.Self
+			for _, child := range n.Children() {
+				parts += child.Wall - child.Measure(labels.Wall).Concurrent.Int64()
+			}
+			assert.Equal(t, n.Wall, parts, n.Path())
+		}
+	})
+}
+
+func TestFilterAllIsAFilterOfAll(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	for seed := range uint64(20) {
+		var sources []labels.Source
+		for i := range uint64(3) {
+			sources = append(sources, startingAt{newProgram(3*seed + i), start.Add(time.Duration(100 * i))})
+		}
+		for _, o := range []Options{{From: 150, To: 400}, {To: 150}, {MinShare: 0.03}, {MinShare: 0.03, Metric: labels.CPU}} {
+			apart := Concat(FilterAll(sources, o)...)
+			assert.Equal(t, sumsOf(t, Filter(Concat(sources...), o)), sumsOf(t, apart), "%+v", o)
+		}
+	}
+}
+
+type startingAt struct {
+	labels.Source
+	start time.Time
+}
+
+func (s startingAt) Info() labels.Info {
+	info := s.Source.Info()
+	info.Start = s.start
+	return info
+}
+
+func TestShareOfAnotherMetric(t *testing.T) {
+	log := events.NewLog(labels.Info{})
+	for name, cpu := range map[string]int64{"sleeps": 1, "computes": 10} {
+		wall := 1000 / cpu
+		log.Event(events.Totals(log.Info().Paths.Child(labels.Root, name), &labels.Stats{Count: 1, Wall: wall, CPU: cpu}))
+	}
+	for m, want := range map[labels.Metric]string{labels.Wall: "sleeps", labels.CPU: "computes"} {
+		roots := fold(t, Filter(log, Options{MinShare: 0.5, Metric: m})).Roots
+		require.Len(t, roots, 1)
+		assert.Equal(t, want, roots[0].Name)
+	}
+	assert.Equal(t, []string{"0 no span has any cycles to take a share of: "},
+		notesOf(t, Filter(log, Options{MinShare: 0.5, Metric: labels.Cycles})))
+}
+
+func TestSplitByAPattern(t *testing.T) {
+	p := newProgram(2)
+	assert.Equal(t, sumsOf(t, Filter(p, Options{Split: map[string]string{"a": "k", "b": "k"}})),
+		sumsOf(t, Filter(p, Options{Split: map[string]string{"[ab]": "k"}})))
 }

@@ -10,7 +10,7 @@ import (
 
 func focus(src labels.Source, patterns []string) *events.Derived {
 	from, to := src.Info().Paths, labels.NewPaths()
-	tops := outermost(from, matcher(patterns))
+	tops := outermost(from, Matcher(patterns...))
 	within := func(path labels.PathID) bool { return tops.At(path) != labels.Root }
 	paths := events.NewPathMap(from, labels.Root, func(parent, path labels.PathID, name string) labels.PathID {
 		if !within(path) {
@@ -33,10 +33,14 @@ func focus(src labels.Source, patterns []string) *events.Derived {
 		f.Forwarder = events.Forward(sink, func(e labels.Event) labels.PathID { return f.path(e.Path) }, walk)
 		err = src.Replay(f)
 		if !f.found {
-			notes.Say(sink, "no-focus", "no label matches the focus", strings.Join(patterns, ", "))
+			noteNoFocus(sink, patterns)
 		}
 		return err
 	}}
+}
+
+func noteNoFocus(sink labels.Sink, patterns []string) {
+	notes.Say(sink, notes.Unmatched, "no label matches the focus", strings.Join(patterns, ", "))
 }
 
 type focusSink struct {

@@ -1,28 +1,44 @@
 package query
 
 import (
+	"slices"
+
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
-// invert turns paths around, to at most limit levels if that is not 0. With
-// keepRoot, the first name of each stays first.
-func invert(src labels.Source, keepRoot bool, limit int) *events.Derived {
-	paths := labels.NewPaths()
+// invert turns paths around, and applies the options that change with that: Focus,
+// FoldRecursion and Depth. With ByTrack, the first name of each path stays first.
+func invert(src labels.Source, o Options) *events.Derived {
+	paths, focused := labels.NewPaths(), Matcher(o.Focus...)
 	return &events.Derived{From: src, Paths: paths, Play: func(sink labels.Sink) error {
-		in := &invertSink{Fold: tree.Fold{NoHistograms: true}, out: sink}
+		in := &summingSink{Fold: tree.Fold{NoHistograms: true}, out: sink}
 		if err := src.Replay(in); err != nil {
 			return err
 		}
 		t := in.Finish(src.Info())
-		inv := inversion{paths: paths, limit: limit}
-		if keepRoot {
+		if o.FoldRecursion {
+			t = t.FoldRecursion()
+		}
+		inv := inversion{paths: paths, limit: o.Depth}
+		if o.ByTrack {
 			inv.floor = 1
 		}
-		inv.climb(inv.start(t))
+		climbers := inv.start(t)
+		if len(o.Focus) > 0 {
+			climbers = slices.DeleteFunc(climbers, func(c climber) bool {
+				return !focused(c.from.Name) && !focused(unsplit(c.from.Name, o.Split))
+			})
+			claimCallees(climbers)
+			if len(climbers) == 0 {
+				noteNoFocus(sink, o.Focus)
+			}
+		}
+		inv.climb(climbers)
 		inv.send(sink)
+		in.notes.Replay(sink)
 		for _, n := range t.Notes() {
 			// The inverted tree has the overflow node too, and counts it for itself.
 			if n.Kind != notes.Overflow {
@@ -31,21 +47,6 @@ func invert(src labels.Source, keepRoot bool, limit int) *events.Derived {
 		}
 		return nil
 	}}
-}
-
-// An invertSink folds spans and notes, and passes on the events that have no path.
-type invertSink struct {
-	tree.Fold
-	out labels.Sink
-}
-
-func (v *invertSink) Event(e labels.Event) {
-	if _, isNote := e.Detail.(*labels.Note); isNote || e.Path != labels.Root {
-		v.Fold.Event(e)
-		return
-	}
-	e.Span = 0
-	v.out.Event(e)
 }
 
 type inversion struct {
@@ -70,6 +71,39 @@ func (v *inversion) start(t *tree.Tree) (climbers []climber) {
 		}
 	}
 	return climbers
+}
+
+// claimCallees makes all of each node's time its self time, but for that of spans of
+// its own name further in: those have callers of their own. Outer nodes come first.
+func claimCallees(climbers []climber) {
+	for _, c := range climbers {
+		n := c.from
+		outer := outerOfSameName(n)
+		for m := range (labels.Clocks.Metrics() | n.Metrics()).All() {
+			sums := n.Measure(m)
+			sums.Self, sums.SelfCount = sums.Total, sums.Count
+			n.SetMeasure(m, sums)
+			if outer == nil || outer.Measure(m).Count == 0 {
+				continue
+			}
+			rest := outer.Measure(m)
+			rest.Self = rest.Self.Sub(sums.Total).Add(sums.Concurrent)
+			if rest.Self.High < 0 { // as when context spans overlap
+				rest.Self = labels.Sum{}
+			}
+			outer.SetMeasure(m, rest)
+		}
+	}
+}
+
+// outerOfSameName returns the nearest ancestor that has n's name and holds its time, or nil.
+func outerOfSameName(n *tree.Node) *tree.Node {
+	for inner := n; inner.Parent != nil && inner.Flagged(labels.Concurrent) < inner.Count; inner = inner.Parent {
+		if inner.Parent.Name == n.Name {
+			return inner.Parent
+		}
+	}
+	return nil
 }
 
 // climb goes level by level. An inverted tree can have as many nodes as the

@@ -26,11 +26,15 @@ func outermost(paths *labels.Paths, match func(name string) bool) *events.PathMa
 	})
 }
 
-// matcher reports whether a name is one of the patterns, or is matched whole by
-// one. A pattern that is no regular expression is just a name, such as "f(".
-func matcher(patterns []string) func(name string) bool {
+// Matcher returns the rule by which every label that a user names is looked up. It
+// reports whether a name is one of the patterns, or is matched whole by one. A
+// pattern that is no regular expression is just a name, such as "f(".
+func Matcher(patterns ...string) func(name string) bool {
 	var expressions []*regexp.Regexp
 	for _, p := range patterns {
+		if _, err := regexp.Compile(p); err != nil || regexp.QuoteMeta(p) == p {
+			continue
+		}
 		if re, err := regexp.Compile(`^(?s:` + p + `)$`); err == nil {
 			expressions = append(expressions, re)
 		}

@@ -14,12 +14,12 @@ var noteOverlap = notes.Define("overlap",
 	"dropped spans are among context spans that overlap, above which times are as measured")
 
 func ignore(src labels.Source, patterns []string, deduct bool) *events.Derived {
-	tops := outermost(src.Info().Paths, matcher(patterns))
+	tops := outermost(src.Info().Paths, Matcher(patterns...))
 	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
 		p := &pruner{tops: tops, deduct: deduct}
 		err := p.run(src, sink)
 		if !p.found {
-			notes.Say(sink, "no-ignore", "no label matches what to ignore", strings.Join(patterns, ", "))
+			notes.Say(sink, notes.Unmatched, "no label matches what to ignore", strings.Join(patterns, ", "))
 		}
 		return err
 	}}

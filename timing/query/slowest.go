@@ -21,33 +21,42 @@ type Occurrence struct {
 	Ancestors []labels.Span
 }
 
-// The errors of [Slowest].
+// The errors of [Slowest] and [SlowestBy].
 var (
 	ErrNoSpan   = errors.New("no span has that name")
 	ErrOnlySums = errors.New("the trace holds only sums of that label, and no single span")
+	ErrNoMetric = errors.New("no span of that label has the metric")
 )
 
-// Slowest returns the n spans of a name that took the most wall time, slowest
-// first and the earlier of equals first. An open span counts what it has run so
-// far. In a recursion each level is an occurrence.
+// Slowest returns the n spans of a label that took the most wall time, slowest
+// first and the earlier of equals first. The label is a name or a pattern: see
+// [Matcher]. An open span counts what it has run so far. In a recursion each level
+// is an occurrence.
 //
 // The results may read src, which must stay open while they are used.
-func Slowest(src labels.Source, name string, n int) ([]Occurrence, error) {
+func Slowest(src labels.Source, label string, n int) ([]Occurrence, error) {
+	return SlowestBy(src, label, n, labels.Wall)
+}
+
+// SlowestBy is like [Slowest], but ranks by any metric. It leaves out the spans
+// that lack it.
+func SlowestBy(src labels.Source, label string, n int, m labels.Metric) ([]Occurrence, error) {
 	if n < 1 {
 		return nil, fmt.Errorf("cannot list %d occurrences", n)
 	}
-	paths := src.Info().Paths
-	r := search{slowest: events.Slowest[labels.Span]{Limit: n, Tie: earlier}, named: events.NewPathMap(paths, false, func(_ bool, _ labels.PathID, last string) bool {
-		return last == name
-	})}
+	paths, matches := src.Info().Paths, Matcher(label)
+	r := search{
+		named:   events.NewPathMap(paths, false, func(_ bool, _ labels.PathID, name string) bool { return matches(name) }),
+		metric:  m,
+		slowest: events.Slowest[labels.Span]{Limit: n, Tie: earlier},
+		missing: ErrNoSpan,
+	}
 	if err := src.Replay(&r); err != nil {
 		return nil, err
 	}
 	spans := r.slowest.Sorted()
-	if len(spans) == 0 && r.summed {
-		return nil, fmt.Errorf("%q: %w", name, ErrOnlySums)
-	} else if len(spans) == 0 {
-		return nil, fmt.Errorf("%q: %w", name, ErrNoSpan)
+	if len(spans) == 0 {
+		return nil, fmt.Errorf("%q: %w", label, r.missing)
 	}
 
 	outer := newEnclosing(paths, spans)
@@ -67,26 +76,32 @@ func earlier(a, b *labels.Span) int {
 	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.ID, b.ID))
 }
 
-// A search is a sink that keeps the slowest spans of a name.
+// A search is a sink that keeps the slowest spans of a label.
 type search struct {
 	labels.Discard
 	named   *events.PathMap[bool]
+	metric  labels.Metric
 	slowest events.Slowest[labels.Span]
-	summed  bool
+	missing error // why, if it finds none
 }
 
 func (r *search) End(s *labels.Span) {
-	if !r.named.At(s.Path) || !r.slowest.Admits(s.Wall) {
+	if !r.named.At(s.Path) {
 		return
 	}
-	kept := r.slowest.Offer(s.Wall, s)
-	if kept != nil {
-		*kept = s.Clone()
+	switch total := s.Total(r.metric); {
+	case total == labels.Unknown:
+		r.missing = ErrNoMetric
+	case r.slowest.Admits(total):
+		kept := r.slowest.Offer(total, s)
+		if kept != nil {
+			*kept = s.Clone()
+		}
 	}
 }
 
 func (r *search) Event(e labels.Event) {
 	if sums, ok := e.Detail.(*labels.Stats); ok && sums.Count > 0 && r.named.At(e.Path) {
-		r.summed = true
+		r.missing = ErrOnlySums
 	}
 }

@@ -1,10 +1,10 @@
 package query
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
@@ -14,15 +14,44 @@ import (
 var noteUnsplit = notes.Define("unsplit",
 	"span was kept only as sums, and could not be split", "spans were kept only as sums, and could not be split")
 
+// splitKeys returns the key that each name is split by, or "".
+func splitKeys(keys map[string]string) func(name string) string {
+	patterns := slices.Sorted(maps.Keys(keys))
+	matchers := make([]func(string) bool, len(patterns))
+	for i, p := range patterns {
+		matchers[i] = Matcher(p)
+	}
+	return func(name string) string {
+		if key, ok := keys[name]; ok {
+			return key
+		}
+		for i, matches := range matchers {
+			if matches(name) {
+				return keys[patterns[i]]
+			}
+		}
+		return keys[""]
+	}
+}
+
+// unsplit returns the name that a span had before it was split.
+func unsplit(name string, keys map[string]string) string {
+	for _, key := range keys {
+		name, _, _ = strings.Cut(name, " ["+key+"=")
+	}
+	return name
+}
+
 func split(src labels.Source, keys map[string]string) *events.Derived {
 	keys = maps.Clone(keys)
+	keyOf := splitKeys(keys)
 	paths := events.NewGrafter(src.Info().Paths)
 	type rule struct {
 		label, key string // key is empty if the label is not split
 		within     bool
 	}
 	rules := events.NewPathMap(paths.From, rule{}, func(parent rule, _ labels.PathID, name string) rule {
-		key := cmp.Or(keys[name], keys[""])
+		key := keyOf(name)
 		return rule{name, key, parent.within || key != ""}
 	})
 	found := map[string]bool{}
@@ -65,7 +94,7 @@ func split(src labels.Source, keys map[string]string) *events.Derived {
 		for _, label := range slices.Sorted(maps.Keys(keys)) {
 			if !found[keys[label]] {
 				text := fmt.Sprintf("no span has the attribute %q to split by", keys[label])
-				notes.Say(sink, "no-attribute", text, label)
+				notes.Say(sink, notes.Unmatched, text, label)
 			}
 		}
 		return err

@@ -33,8 +33,9 @@ type edgeSpan struct {
 	whole, inside events.Cover
 }
 
-func window(src labels.Source, from, to time.Duration) *events.Derived {
-	w := timeWindow{from: int64(from), to: int64(to)}
+// window counts from and to from a moment that is so much earlier than src's start.
+func window(src labels.Source, from, to, earlier time.Duration) *events.Derived {
+	w := timeWindow{from: int64(from - earlier), to: int64(to - earlier)}
 	if from == 0 {
 		w.from = math.MinInt64
 	}
@@ -52,7 +53,7 @@ func window(src labels.Source, from, to time.Duration) *events.Derived {
 		noteEstimated.Send(sink, "", out.inexact)
 		noteNoTimes.Send(sink, "", out.summed)
 		if !out.found {
-			notes.Say(sink, "empty-window", "no span is in the time window", "")
+			notes.Say(sink, notes.Unmatched, "no span is in the time window", "")
 		}
 		return err
 	}}

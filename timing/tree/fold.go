@@ -15,6 +15,8 @@ type Fold struct {
 	AllMarks, NoMarks bool
 	// NoHistograms saves time and memory, and leaves quantiles unknown.
 	NoHistograms bool
+	// QuantilesOf is a metric that gets quantiles too. Wall time needs no asking.
+	QuantilesOf labels.Metric
 
 	nodes  events.ByPath[*Node] // unnamed and unlinked; nil for a path without spans
 	seen   []labels.PathID      // the paths that have nodes
@@ -37,10 +39,12 @@ func (*Fold) Begin(*labels.Span) {}
 
 // End implements labels.Sink.
 func (f *Fold) End(s *labels.Span) {
-	if n := f.nodes.Get(s.Path); n != nil {
+	if n := f.nodes.Get(s.Path); n != nil && f.QuantilesOf == labels.Wall {
 		n.Add(s)
 	} else if s.Flags&labels.Summed == 0 {
-		f.At(s.Path).Add(s)
+		sums := f.At(s.Path)
+		sums.Add(s)
+		sums.KeepValue(s, f.QuantilesOf)
 	}
 }
 
@@ -85,7 +89,7 @@ func (f *Fold) node(path labels.PathID) *Node {
 
 // emptied returns a fold with f's options and nothing else.
 func (f *Fold) emptied() Fold {
-	return Fold{AllMarks: f.AllMarks, NoMarks: f.NoMarks, NoHistograms: f.NoHistograms}
+	return Fold{AllMarks: f.AllMarks, NoMarks: f.NoMarks, NoHistograms: f.NoHistograms, QuantilesOf: f.QuantilesOf}
 }
 
 // Replay sends what f holds to a sink: totals by path, marks, gauges and notes.

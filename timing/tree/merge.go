@@ -10,6 +10,9 @@ import (
 func (t *Tree) Merge(o *Tree) {
 	if t.Info == (labels.Info{}) {
 		t.Info = o.Info
+		t.notes.Add(o.notes.All...)
+	} else {
+		t.notes.Merge(o.notes.All)
 	}
 	t.Info.State = max(t.Info.State, o.Info.State)
 	// Between merges a caller may sort or cut the roots.
@@ -27,7 +30,6 @@ func (t *Tree) Merge(o *Tree) {
 	for _, g := range o.Gauges {
 		t.Gauges = mergeGauge(t.Gauges, g, &t.notes)
 	}
-	t.notes.Add(o.notes.All...)
 }
 
 // merge adds o to the child of parent that has its name, and returns that child.

@@ -1,0 +1,237 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/diff"
+)
+
+// Below fewRuns a side, only a change far beyond the noise can be told from it.
+const fewRuns = 6
+
+// maxNamed is how many things of one kind a message names.
+const maxNamed = 10
+
+// A diffView is what to say of a comparison, in any format.
+type diffView struct {
+	*diff.Report
+	sides   [2]side
+	verdict *diff.Verdict // nil without --fail-over
+	limit   float64
+
+	rows  []*diff.Change
+	notes []string
+}
+
+func (v *diffView) notef(format string, args ...any) {
+	v.notes = append(v.notes, fmt.Sprintf(format, args...))
+}
+
+// noun says what a row is of.
+func (v *diffView) noun() string {
+	if v.ByName {
+		return "label"
+	}
+	return "path"
+}
+
+// choose keeps the first rows that changed, and notes what it leaves out. New and vanished
+// paths have limits of their own, so that small ones are still listed.
+func (v *diffView) choose(all bool, limit uint) {
+	if all {
+		return
+	}
+	var rows []*diff.Change
+	var changed, added, vanished uint
+	var more, noise, unknown int
+	for _, c := range v.rows {
+		seen := &changed
+		switch c.Status {
+		case diff.Same:
+			continue
+		case diff.Noise:
+			noise++
+			continue
+		case diff.Unknown:
+			unknown++
+			continue
+		case diff.New:
+			seen = &added
+		case diff.Vanished:
+			seen = &vanished
+		}
+		*seen++
+		if limit == 0 || *seen <= limit {
+			rows = append(rows, c)
+		} else {
+			more++
+		}
+	}
+	v.rows = rows
+	if more > 0 {
+		v.notef("%d smaller changes are left out; -n 0 lists them", more)
+	}
+	if noise > 0 {
+		v.notef("%d %ss differ by no more than noise; --all lists them", noise, v.noun())
+	}
+	if unknown > 0 {
+		v.notef("%d %ss lack what is compared in some run; --all lists them", unknown, v.noun())
+	}
+	v.noteHeavy()
+}
+
+// noteHeavy warns of the rows whose time is much that of recording them.
+func (v *diffView) noteHeavy() {
+	shown := map[string]bool{}
+	for _, c := range v.rows {
+		shown[c.Name] = true
+	}
+	if len(shown) > 0 && v.Metric.Unit() == labels.Nanoseconds {
+		v.notes = append(v.notes, report.HeavyNote(v.sides[1].runs[0], func(name string) bool { return shown[name] })...)
+	}
+}
+
+// advise notes how far the result can be trusted, and how to get a better one.
+func (v *diffView) advise() {
+	if label, paths := v.Widespread(); paths > 0 {
+		v.notef("%s changed on %d paths; --by-name sums them in one row", report.Label(label), paths)
+	}
+	if v.Busy && v.Metric == labels.Wall {
+		v.notef("the machine was busy, so waiting that looks like a queue for a processor is taken for noise; " +
+			"--metric cpu leaves all waiting out")
+	}
+	switch {
+	case !v.TellsNoise():
+		v.notef("with only one run on a side, change cannot be told from noise: compare two folders of runs")
+	case min(v.OldRuns, v.NewRuns) < fewRuns:
+		v.notef("with under %d runs on a side, only large changes stand out from noise", fewRuns)
+	}
+	if v.verdict != nil && v.verdict.Outcome == diff.Passed {
+		v.notes = append(v.notes, v.regressions(diff.Passed, "over the limit, but within noise: ")...)
+	}
+}
+
+// findings returns a line for each reason why the check did not pass.
+func (v *diffView) findings() []string {
+	lines := slices.Concat(v.regressions(diff.Failed, ""), v.verdict.Doubts)
+	if v.verdict.Outcome == diff.Undecided {
+		lines = append(lines, v.regressions(diff.Undecided, "may be noise, or may have doubled: ")...)
+	}
+	for i, line := range lines {
+		lines[i] = pretty.Text(line)
+	}
+	return lines
+}
+
+// failure returns the error for a check that did not pass.
+func (v *diffView) failure() error {
+	switch {
+	case v.verdict == nil || v.verdict.Outcome == diff.Passed:
+		return nil
+	case v.verdict.Outcome == diff.Failed:
+		return fmt.Errorf("%w: growth over %.4g%%\n%s", errCheckFailed, 100*v.limit, strings.Join(v.findings(), "\n"))
+	case v.verdict.TooNoisy:
+		return fmt.Errorf("cannot judge growth over %.4g%% in this noise: record more runs, or on a quieter machine\n%s",
+			100*v.limit, strings.Join(v.findings(), "\n"))
+	}
+	return fmt.Errorf("cannot judge growth over %.4g%%\n%s", 100*v.limit, strings.Join(v.findings(), "\n"))
+}
+
+// regressions describes those that have an outcome, each after a prefix.
+func (v *diffView) regressions(outcome diff.Outcome, prefix string) (lines []string) {
+	more := 0
+	for _, g := range v.verdict.Regressions {
+		switch {
+		case g.Outcome != outcome:
+		case len(lines) == maxNamed:
+			more++
+		default:
+			format := amount
+			if g.OfCall {
+				format = report.PerIteration
+			}
+			lines = append(lines, prefix+nameOf(g.Change)+": "+g.What+" "+fromTo(g.Change, g.From, g.To, g.Unit, format))
+		}
+	}
+	if more > 0 {
+		lines = append(lines, fmt.Sprintf("%sand %d more", prefix, more))
+	}
+	return lines
+}
+
+// nameOf has yet to pass through pretty.Text.
+func nameOf(c *diff.Change) string {
+	name := "the whole run"
+	if path := c.Path(); len(path) > 0 {
+		name = report.Path(path)
+	}
+	if c.Program() != "" {
+		return c.Program() + ": " + name
+	}
+	return name
+}
+
+// A formatter writes a number that is known.
+type formatter func(labels.Unit, float64) string
+
+func amount(unit labels.Unit, v float64) string {
+	return report.Amount(unit, report.Rounded(math.Trunc(v)))
+}
+
+func (f formatter) orUnknown(unit labels.Unit, v float64) string {
+	if math.IsNaN(v) {
+		return "-"
+	}
+	return f(unit, v)
+}
+
+func (f formatter) signed(unit labels.Unit, v float64) string {
+	if v >= 0 {
+		return "+" + f(unit, v)
+	}
+	return f.orUnknown(unit, v)
+}
+
+// bound marks the figures of a side that are lower bounds.
+func bound(f diff.Figures) string {
+	if f.AtLeast {
+		return ">="
+	}
+	return ""
+}
+
+// growth is empty if there is nothing to take a share of.
+func growth(from, to float64) string {
+	if !(from > 0) || math.IsNaN(to) {
+		return ""
+	}
+	return fmt.Sprintf("%+.1f%%", 100*(to-from)/from)
+}
+
+func fromTo(c *diff.Change, from, to float64, unit labels.Unit, format formatter) string {
+	text := bound(c.Old) + format.orUnknown(unit, from) + " -> " + bound(c.New) + format.orUnknown(unit, to)
+	if share := growth(from, to); share != "" {
+		text += " (" + share + ")"
+	}
+	return text
+}
+
+// comparesTimes reports whether the sums of wall and CPU time are what is compared.
+func (v *diffView) comparesTimes() bool {
+	return v.Metric == labels.Wall && (v.Stat == "" || v.Stat == diff.Sum)
+}
+
+// showsPerCall reports whether some row's calls changed, so that its sum does not tell
+// what one costs.
+func (v *diffView) showsPerCall() bool {
+	return v.Stat == "" && slices.ContainsFunc(v.rows, func(c *diff.Change) bool {
+		before, after := c.Calls()
+		return c.ByCall || before != after && min(before, after) > 0
+	})
+}

@@ -1,0 +1,161 @@
+package diff
+
+import (
+	"math"
+
+	"github.com/timingview/timingview/labels"
+)
+
+// alpha is the chance of a false alarm, on any path, that each figure is allowed.
+const alpha = 0.05
+
+// plainGap is how far apart the sides of a large path must be for a change that
+// needs no test. Two or three runs are too few for one, and must not hide it.
+const plainGap = 0.1
+
+// A yardstick holds what a change in one figure is measured against.
+type yardstick struct {
+	figure
+	budget  budget
+	scatter scatter
+}
+
+func (r *Report) judge() {
+	var sticks []yardstick
+	for _, f := range r.figures() {
+		y := yardstick{figure: f}
+		if r.someTellNoise() {
+			y.scatter = newScatter(r.large(f.metric), f)
+			for _, c := range r.Changes {
+				y.budget.add(c.size(f))
+			}
+		}
+		sticks = append(sticks, y)
+	}
+	for _, c := range r.Changes {
+		c.judge(sticks)
+	}
+	for _, p := range r.programs {
+		for i := range sticks {
+			sticks[i].budget = budget{1, p.total().size(sticks[i].figure)}
+		}
+		p.total().judge(sticks)
+	}
+}
+
+func (r *Report) someTellNoise() bool {
+	for _, p := range r.programs {
+		if p.tellsNoise() {
+			return true
+		}
+	}
+	return false
+}
+
+// large returns the paths whose self value of a metric is above the floor on both sides.
+func (r *Report) large(m labels.Metric) (changes []*Change) {
+	sum := figure{m, self, Sum}
+	for _, p := range r.programs {
+		floor := p.floor()
+		for _, c := range p.changes[1:] {
+			if c.onBothSides() && min(c.median(oldSide, sum), c.median(newSide, sum)) > floor {
+				changes = append(changes, c)
+			}
+		}
+	}
+	return changes
+}
+
+// A finding is what became of one figure of a path.
+type finding struct {
+	delta, p float64
+	stands   bool // it is no noise
+	byCall   bool
+}
+
+// judge sets Status, Delta, P, ByCall and Cause.
+func (c *Change) judge(sticks []yardstick) {
+	c.Delta, c.P = c.New.Value-c.Old.Value, math.NaN()
+	switch {
+	case c.Old.Runs == 0 && c.New.Runs > 0:
+		c.Status = New
+		return
+	case c.Old.Runs > 0 && c.New.Runs == 0:
+		c.Status = Vanished
+		return
+	case math.IsNaN(c.Delta):
+		c.Status = Unknown
+		return
+	}
+	best, cpu := c.find(&sticks[0]), finding{}
+	if len(sticks) > 1 && !math.IsNaN(c.New.SelfCPU-c.Old.SelfCPU) {
+		cpu = c.find(&sticks[1])
+		if !c.program.tellsNoise() && c.program.queue.explains(c) {
+			best.stands = false
+		}
+		if cpu.stands && (!best.stands || math.Abs(cpu.delta) > math.Abs(best.delta)) {
+			best = cpu
+		}
+	}
+	c.Delta, c.P, c.ByCall = best.delta, best.p, best.byCall
+	switch {
+	case c.New.AtLeast && !c.Old.AtLeast && c.Delta <= 0, c.Old.AtLeast && !c.New.AtLeast && c.Delta >= 0:
+		c.Status = Open
+	case c.Delta == 0 && c.New.Value == c.Old.Value:
+		c.Status = Same
+	case c.Delta == 0 || !best.stands:
+		c.Status = Noise
+	case c.Delta > 0:
+		c.Status = Slower
+		c.explain(1, cpu.stands)
+	default:
+		c.Status = Faster
+		c.explain(-1, cpu.stands)
+	}
+}
+
+func (c *Change) find(y *yardstick) finding {
+	f := y.figure
+	if c.program.Stat == "" && c.sumHidesCalls(f) {
+		f = f.perCall()
+	}
+	found := finding{p: math.NaN(), stands: true, byCall: f.stat == Avg}
+	switch f {
+	case c.program.ranked[0]:
+		found.delta = c.New.Value - c.Old.Value
+	case selfCPUTime:
+		found.delta = c.New.SelfCPU - c.Old.SelfCPU
+	default:
+		found.delta = c.median(newSide, f) - c.median(oldSide, f)
+	}
+	if found.byCall {
+		found.delta *= c.usual(oldSide, callCount)
+	}
+	if !c.program.tellsNoise() {
+		return found
+	}
+	found.p, found.stands = 1, false
+	if found.delta != 0 {
+		var room [64]float64
+		logs := c.logs(room[:], f).rising()
+		found.p = logs.chance(2 * y.budget.factor(c.size(f)))
+		found.stands = found.p <= alpha || logs.gap() > max(math.Log1p(plainGap), y.scatter.margin()) &&
+			c.usual(oldSide, figure{f.metric, f.part, Sum})+c.usual(newSide, figure{f.metric, f.part, Sum}) > 2*c.program.floor() &&
+			!(f.metric == labels.Wall && c.program.queue.explains(c))
+	}
+	return found
+}
+
+// sumHidesCalls reports whether a sum says less than the cost of a call does: calls
+// that grew dearer were fewer, or the other way round, or most runs lack the path.
+func (c *Change) sumHidesCalls(sum figure) bool {
+	if c.parent == nil {
+		return false
+	}
+	before, after := c.Calls()
+	if before == after || before == 0 || after == 0 {
+		return before+after == 0
+	}
+	return c.program.heldSteady(c.median(newSide, sum)/c.median(oldSide, sum), after/before) &&
+		math.Abs(math.Log(c.median(newSide, sum.perCall())/c.median(oldSide, sum.perCall()))) > math.Abs(math.Log(after/before))/2
+}
