@@ -9,7 +9,6 @@ package pprof
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"maps"
@@ -20,6 +19,7 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/timingview/timingview/export/internal/sums"
 	"github.com/timingview/timingview/export/internal/text"
@@ -58,10 +58,15 @@ func WriteSource(w io.Writer, src labels.Source) error {
 // write takes a zero date for one that is not known.
 func write(w io.Writer, table *sums.Table, date time.Time, length time.Duration) error {
 	columns := table.Columns()
-	for i := range columns {
-		columns[i].Sum(table.Rows)
+	// Row by row, since a large table is far larger than the processor's cache.
+	var open int64
+	for _, r := range table.Rows {
+		open += r.Flagged(labels.Open)
+		for i := range columns {
+			columns[i].Add(r)
+		}
 	}
-	p := header(table, columns)
+	p := header(table, columns, open)
 	p.DurationNanos = int64(length)
 	if !date.IsZero() {
 		p.TimeNanos = date.UnixNano()
@@ -84,8 +89,8 @@ func inMilliseconds(c *sums.Column) bool {
 	return c.Unit == labels.Nanoseconds && c.Total.Int64() == math.MaxInt64
 }
 
-// header returns the profile without its samples.
-func header(table *sums.Table, columns []sums.Column) *profile.Profile {
+// header returns the profile without its samples. open counts the spans that had not ended.
+func header(table *sums.Table, columns []sums.Column, open int64) *profile.Profile {
 	program := text.Name(filepath.Base(cmp.Or(table.Info.Program, "trace")))
 	p := &profile.Profile{
 		DefaultSampleType: "wall",
@@ -111,10 +116,6 @@ func header(table *sums.Table, columns []sums.Column) *profile.Profile {
 	}
 	for _, n := range slices.Sorted(maps.Keys(lacked)) {
 		comment("Not measured for %d spans: %s", n, strings.Join(lacked[n], ", "))
-	}
-	var open int64
-	for _, r := range table.Rows {
-		open += r.Flagged(labels.Open)
 	}
 	if open > 0 {
 		comment("Lower bounds, since they were still open, for %d spans", open)

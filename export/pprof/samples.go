@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"math"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -33,22 +34,27 @@ const maxShared = 1 << 16
 // encoded profile. A profile.Profile would hold every stack at once, which takes
 // hundreds of megabytes for one chain of 5,000 spans.
 type encoder struct {
-	out     *bufio.Writer
-	paths   *labels.Paths
-	strings uint64            // the length of the string table
-	tracks  map[string]uint64 // indexes into it
-	names   map[string]uint64 // location ids, which are also function ids
-	byPath  []uint64          // the same; 0 if not looked up yet
-	lastID  uint64
+	out        *bufio.Writer
+	paths      *labels.Paths
+	strings    uint64 // the length of the string table
+	trackNames []string
+	tracks     []uint64          // their indexes in it; 0 if not added yet
+	names      map[string]uint64 // location ids, which are also function ids
+	byPath     []uint64          // the same; 0 if not looked up yet
+	lastID     uint64
+
+	trackKey      uint64 // the label's index in the string table
+	list, message []byte // scratch space
 }
 
 func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Column) error {
 	s := &encoder{
-		out:    bufio.NewWriter(w),
-		paths:  table.Info.Paths,
-		tracks: map[string]uint64{},
-		names:  map[string]uint64{},
-		byPath: make([]uint64, table.Info.Paths.Len()),
+		out:        bufio.NewWriter(w),
+		paths:      table.Info.Paths,
+		trackNames: table.Tracks,
+		tracks:     make([]uint64, len(table.Tracks)),
+		names:      map[string]uint64{},
+		byPath:     make([]uint64, table.Info.Paths.Len()),
 	}
 	if _, err := s.out.Write(head); err != nil {
 		return err
@@ -60,46 +66,67 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 		}
 		head = head[size:]
 	}
-	trackKey := s.addString("track")
+	s.trackKey = s.addString("track")
 
-	var sample, list []byte
+	inMillis := make([]bool, len(columns))
+	for i := range columns {
+		inMillis[i] = inMilliseconds(&columns[i])
+	}
+	values, stack := make([]int64, len(columns)), []uint64(nil)
 	for _, r := range table.Rows {
-		var sum int64
-		list = list[:0]
 		for i := range columns {
-			exact := columns[i].Of(r)
-			value := exact.Int64()
-			if inMilliseconds(&columns[i]) {
-				value = int64(math.Round(exact.Float64() / 1e6))
+			if columns[i].Total == (labels.Sum{}) {
+				continue // as for most reasons to block
 			}
-			sum |= value
-			list = protowire.AppendVarint(list, uint64(value))
+			exact := columns[i].Of(r)
+			values[i] = exact.Int64()
+			if inMillis[i] {
+				values[i] = int64(math.Round(exact.Float64() / 1e6))
+			}
 		}
-		if sum == 0 {
-			continue
+		if slices.Max(values) > 0 {
+			stack = s.appendPath(stack[:0], r.Path)
+			s.sample(stack, values, r.Track)
 		}
-		sample = appendBytes(sample[:0], sampleValues, list)
-
-		list = list[:0]
-		for path := r.Path; path != labels.Root; path = s.paths.Parent(path) {
-			list = protowire.AppendVarint(list, s.location(path))
-		}
-		sample = appendBytes(sample, sampleLocations, list)
-
-		if r.Track != "" {
-			list = appendInt(appendInt(list[:0], labelKey, trackKey), labelText, s.track(r.Track))
-			sample = appendBytes(sample, sampleLabel, list)
-		}
-		s.field(profileSample, sample)
 	}
 	return s.out.Flush()
+}
+
+// sample writes one sample. Its stack has location ids, innermost first.
+func (s *encoder) sample(stack []uint64, values []int64, track uint32) {
+	list := s.list[:0]
+	for _, value := range values {
+		list = protowire.AppendVarint(list, uint64(value))
+	}
+	message := appendBytes(s.message[:0], sampleValues, list)
+
+	list = list[:0]
+	for _, id := range stack {
+		list = protowire.AppendVarint(list, id)
+	}
+	message = appendBytes(message, sampleLocations, list)
+
+	if track != sums.NoTrack {
+		list = appendInt(appendInt(list[:0], labelKey, s.trackKey), labelText, s.track(track))
+		message = appendBytes(message, sampleLabel, list)
+	}
+	s.field(profileSample, message)
+	s.list, s.message = list, message
+}
+
+// appendPath appends a path's locations to a stack, as the callers of what it holds.
+func (s *encoder) appendPath(stack []uint64, path labels.PathID) []uint64 {
+	for ; path != labels.Root; path = s.paths.Parent(path) {
+		stack = append(stack, s.location(path))
+	}
+	return stack
 }
 
 func (s *encoder) location(path labels.PathID) uint64 {
 	if id := s.byPath[path]; id != 0 {
 		return id
 	}
-	name := text.Name(s.paths.Name(path))
+	name := s.paths.Name(path)
 	id := s.names[name]
 	if id == 0 {
 		s.lastID++
@@ -109,7 +136,7 @@ func (s *encoder) location(path labels.PathID) uint64 {
 		}
 		// With a system name, pprof would demangle "load <a>" and "load <b>" into one.
 		var outer, inner [32]byte
-		s.field(profileFunction, appendInt(appendInt(outer[:0], functionID, id), functionName, s.addString(name)))
+		s.field(profileFunction, appendInt(appendInt(outer[:0], functionID, id), functionName, s.addString(text.Name(name))))
 		location := appendInt(appendInt(outer[:0], locationID, id), locationMapping, mappingID)
 		s.field(profileLocation, appendBytes(location, locationLine, appendInt(inner[:0], lineFunction, id)))
 	}
@@ -117,11 +144,11 @@ func (s *encoder) location(path labels.PathID) uint64 {
 	return id
 }
 
-func (s *encoder) track(name string) uint64 {
-	if s.tracks[name] == 0 {
-		s.tracks[name] = s.addString(text.Name(name))
+func (s *encoder) track(number uint32) uint64 {
+	if s.tracks[number] == 0 {
+		s.tracks[number] = s.addString(text.Name(s.trackNames[number]))
 	}
-	return s.tracks[name]
+	return s.tracks[number]
 }
 
 func (s *encoder) addString(str string) uint64 {

@@ -28,6 +28,10 @@ type builder struct {
 	escaped  map[uint32]string
 	rawNames bool
 
+	// These count the spans that overlap by rounding, and by label those that do by more.
+	rounded  int64
+	overlaps column[int64]
+
 	// first is the earliest time of any event. last is the latest of any B, E or
 	// X, and lastAsync of any b or e.
 	first, last, lastAsync int64
@@ -105,6 +109,7 @@ func (b *builder) finish() (err error) {
 	if err := b.arrangeAsync(); err != nil {
 		return err
 	}
+	b.noteOverlaps()
 	b.renameAsync()
 	b.describe()
 	return nil

@@ -45,7 +45,7 @@ type holder struct {
 
 const (
 	noParent     = -1
-	movesPerSpan = 32
+	movesPerSpan = 8
 )
 
 func (h holder) length() int64 { return h.end - h.start }
@@ -138,8 +138,8 @@ func (n *nester) addCrossing(span holder) {
 	n.moves -= len(shorter)
 	for _, h := range shorter {
 		parent := &n.parents[h.place]
-		isCloser := *parent == noParent || n.at(*parent).length() > span.length()
-		if isCloser && span.start-h.firstStart <= n.at(h.place).slack(n.unit) {
+		isHeld := span.start-h.firstStart <= n.at(h.place).slack(n.unit)
+		if isHeld && (*parent == noParent || n.at(*parent).length() > span.length()) {
 			*parent, span.firstStart = span.place, min(span.firstStart, h.firstStart)
 		}
 	}
@@ -217,7 +217,7 @@ func (n *nester) fit(f *family, id eventID) {
 		return
 	}
 	if previous == nil || previous.end-e.start <= shorterOf(previous, e).slack(n.unit) {
-		n.note(noteRounding, "", 1)
+		n.rounded++
 		return
 	}
 	shorter := shorterOf(previous, e)
@@ -225,5 +225,12 @@ func (n *nester) fit(f *family, id eventID) {
 		f.previous = previous
 	}
 	shorter.kind = overlap
-	n.note(noteOverlap, n.name(shorter.label), 1)
+	n.overlaps.set(shorter.label, n.overlaps.get(shorter.label)+1)
+}
+
+func (b *builder) noteOverlaps() {
+	b.notes.Count(noteRounding, "", b.rounded)
+	for label := range uint32(len(b.labels)) {
+		b.notes.Count(noteOverlap, b.name(label), b.overlaps.get(label))
+	}
 }

@@ -182,6 +182,26 @@ func (s *scanner) nextKey() ([]byte, bool) {
 // value consumes the next value and returns its text, up to maxValue bytes. The
 // text is valid until the next call of any method, and empty after an error.
 func (s *scanner) value() []byte {
+	// Nearly all values are a number or a plain string that ends in this window.
+	rest := s.buf[s.pos:]
+	size := 0
+	if len(rest) > 0 && rest[0] == '"' {
+		if stop := stringStop(rest, 1); stop < len(rest) && rest[stop] == '"' {
+			size = stop + 1
+		}
+	} else {
+		for size < len(rest) && inWord[rest[size]] {
+			size++
+		}
+	}
+	if size == 0 || size == len(rest) {
+		return s.anyValue()
+	}
+	s.pos += size
+	return rest[:size]
+}
+
+func (s *scanner) anyValue() []byte {
 	c := s.peek()
 	s.from, s.held = s.pos, s.held[:0]
 	switch {

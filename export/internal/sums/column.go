@@ -1,6 +1,7 @@
 package sums
 
 import (
+	"math"
 	"slices"
 
 	"github.com/timingview/timingview/labels"
@@ -46,9 +47,23 @@ func selfOf(m labels.Metric) Column {
 
 func calls(s *labels.Stats) (labels.Sum, int64) { return labels.SumOf(s.Count), s.Count }
 
+// isExact reports whether a field of Stats has the whole sum. That is quicker to read than a Measure.
+func isExact(field int64) bool { return 0 < field && field < math.MaxInt64 }
+
+func selfCPU(s *labels.Stats) (labels.Sum, int64) {
+	if isExact(s.SelfCPU) && s.HasSelfCPU() {
+		return labels.SumOf(s.SelfCPU), s.Count
+	}
+	sums := s.Measure(labels.CPU)
+	return sums.Self, sums.SelfCount
+}
+
 func offCPU(s *labels.Stats) (labels.Sum, int64) {
-	if !s.HasSelfCPU() {
+	switch {
+	case !s.HasSelfCPU():
 		return labels.Sum{}, 0
+	case isExact(s.Self) && isExact(s.SelfCPU):
+		return labels.SumOf(s.Self - s.SelfCPU), s.Count
 	}
 	return s.Measure(labels.Wall).Self.Sub(s.Measure(labels.CPU).Self), s.Count
 }
@@ -63,7 +78,7 @@ func (t *Table) Columns() []Column {
 	}
 	columns := []Column{{Name: "calls", Unit: labels.Count, value: calls}, selfOf(labels.Wall)}
 	if cpu {
-		columns = slices.Insert(columns, 1, selfOf(labels.CPU))
+		columns = slices.Insert(columns, 1, Column{Name: labels.CPU.String(), Unit: labels.Nanoseconds, value: selfCPU})
 		columns = append(columns, Column{Name: "off_cpu", Unit: labels.Nanoseconds, value: offCPU})
 	}
 	for m := range metrics.All() {
@@ -72,10 +87,8 @@ func (t *Table) Columns() []Column {
 	return columns
 }
 
-// Sum sets Total and Unknown.
-func (c *Column) Sum(rows []*Row) {
-	for _, r := range rows {
-		value, unknown := c.read(r)
-		c.Total, c.Unknown = c.Total.Add(value), c.Unknown+unknown
-	}
+// Add adds one row to Total and Unknown.
+func (c *Column) Add(r *Row) {
+	value, unknown := c.read(r)
+	c.Total, c.Unknown = c.Total.Add(value), c.Unknown+unknown
 }

@@ -11,11 +11,14 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-// Past maxSplits rows for a path's second and later track names, new ones are
+// Past maxSplits names of tracks, or rows of the paths that have several, new ones are
 // summed under otherTracks, so that memory follows paths and not spans.
+const maxSplits = 1 << 17
+
+// The first of Table.Tracks.
 const (
-	maxSplits   = 1 << 17
-	otherTracks = "(other tracks)"
+	NoTrack = iota // it is unknown, or the table is not split by track
+	otherTracks
 )
 
 // A Row sums some spans of one path. It has no histogram.
@@ -23,26 +26,37 @@ type Row struct {
 	Key
 	labels.Stats
 	earlier *labels.Stats // what to take off; may be nil
+	isSplit bool          // it is in Table.splits
 }
 
 // A Key tells rows apart.
 type Key struct {
 	Path  labels.PathID
+	Track uint32 // an index into Table.Tracks
 	noCPU bool   // apart, so that the other spans' time off the processor is known
-	Track string // empty if unknown, or if the table is not split by track
+}
+
+// packed is k as a number, which a map finds far quicker.
+func (k Key) packed() uint64 {
+	n := uint64(k.Path)<<32 | uint64(k.Track)<<1
+	if k.noCPU {
+		n++
+	}
+	return n
 }
 
 // A Table holds rows in order of first appearance.
 type Table struct {
-	Info labels.Info
-	Rows []*Row
-	End  int64 // when the last span ended; 0 if unknown
+	Info   labels.Info
+	Rows   []*Row
+	Tracks []string // their names
+	End    int64    // when the last span ended; 0 if unknown
 
 	// Rest holds the notes and gauges.
 	Rest *tree.Tree
 
 	recent events.ByPath[*Row] // the row last used
-	splits map[Key]*Row
+	splits map[uint64]*Row     // the rows of the paths that have several
 }
 
 // A Split says which spans of a path get rows of their own.
@@ -51,6 +65,7 @@ type Split struct{ ByTrack, ByCPU bool }
 // Read sums a source.
 func Read(src labels.Source, split Split) (*Table, error) {
 	r := &reader{split: split, rest: tree.Fold{NoMarks: true}}
+	r.table.Tracks, r.trackNumbers = []string{"", "(other tracks)"}, map[string]uint32{"": NoTrack}
 	if err := src.Replay(r); err != nil {
 		return nil, err
 	}
@@ -105,26 +120,39 @@ func (t *Table) AppendPath(buf []byte, path labels.PathID, names []string, sep b
 
 func (t *Table) row(key Key) *Row {
 	recent := t.recent.At(key.Path)
-	r := *recent
-	if r != nil && r.Key == key {
-		return r
+	switch r := *recent; {
+	case r == nil:
+		*recent = t.newRow(key)
+	case r.Key != key:
+		*recent = t.splitRow(r, key)
 	}
-	if r != nil {
-		if t.splits == nil {
-			t.splits = map[Key]*Row{}
-		}
-		t.splits[r.Key] = r
-		if t.splits[key] == nil && len(t.splits) >= maxSplits && key.Track != "" {
-			key.Track = otherTracks
-		}
-		r = t.splits[key]
+	return *recent
+}
+
+// splitRow returns another row of a path than the one that was last used.
+func (t *Table) splitRow(last *Row, key Key) *Row {
+	if t.splits == nil {
+		t.splits = map[uint64]*Row{}
+	}
+	if !last.isSplit {
+		t.splits[last.packed()], last.isSplit = last, true
+	}
+	r := t.splits[key.packed()]
+	if r == nil && len(t.splits) >= maxSplits && key.Track != NoTrack {
+		key.Track = otherTracks
+		r = t.splits[key.packed()]
 	}
 	if r == nil {
-		r = &Row{Key: key}
-		r.SetHistogram(nil)
-		t.Rows = append(t.Rows, r)
+		r = t.newRow(key)
+		t.splits[key.packed()], r.isSplit = r, true
 	}
-	*recent = r
+	return r
+}
+
+func (t *Table) newRow(key Key) *Row {
+	r := &Row{Key: key}
+	r.SetHistogram(nil)
+	t.Rows = append(t.Rows, r)
 	return r
 }
 
@@ -133,15 +161,32 @@ type reader struct {
 	table Table
 	rest  tree.Fold
 	split Split
+
+	trackNumbers map[string]uint32
+	track        *labels.Track // that of the latest span
+	trackNumber  uint32
+}
+
+func (r *reader) numberOf(name string) uint32 {
+	number, known := r.trackNumbers[name]
+	switch {
+	case known:
+	case len(r.table.Tracks) >= maxSplits:
+		number = otherTracks
+	default:
+		number = uint32(len(r.table.Tracks))
+		r.trackNumbers[name], r.table.Tracks = number, append(r.table.Tracks, name)
+	}
+	return number
 }
 
 func (r *reader) End(s *labels.Span) {
-	key := Key{Path: s.Path, noCPU: r.split.ByCPU && s.SelfCPU < 0}
-	if r.split.ByTrack {
-		key.Track = s.Track.Name
+	if r.split.ByTrack && s.Track != r.track {
+		r.track, r.trackNumber = s.Track, r.numberOf(s.Track.Name)
 	}
+	key := Key{s.Path, r.trackNumber, r.split.ByCPU && s.SelfCPU < 0}
 	row := r.table.recent.Get(s.Path)
-	if row == nil || row.noCPU != key.noCPU || r.split.ByTrack && row.Track != key.Track {
+	if row == nil || row.Key != key {
 		row = r.table.row(key)
 	}
 	row.Add(s)
