@@ -353,6 +353,28 @@ func TestReadsBackTheSame(t *testing.T) {
 	}
 }
 
+// A changing source is another trace at each replay.
+type changing struct {
+	labels.Source
+	next []labels.Source
+}
+
+func (c *changing) Replay(sink labels.Sink) error {
+	src := c.next[0]
+	c.next = c.next[1:]
+	return src.Replay(sink)
+}
+
+func TestSourceThatChangesLosesNoSpan(t *testing.T) {
+	for _, sizes := range [][2]int64{{5, 9}, {9, 5}} {
+		first, second := overlapping(sizes[0]), overlapping(sizes[1])
+		file, _ := export(t, &changing{first, []labels.Source{first, second}})
+		back, err := chrometrace.Read(bytes.NewReader(file), chrometrace.Options{})
+		require.NoError(t, err)
+		assert.Len(t, eventtest.Keep(t, back).Spans, 2*int(sizes[1]))
+	}
+}
+
 type fullDisk struct{}
 
 var errFull = errors.New("no space left")

@@ -29,7 +29,7 @@ const handOver = 20
 // A layout knows spans by their number in the order of Begin, which is the same in
 // each replay.
 type layout struct {
-	spans []placement
+	spans placements
 	pools []*pool
 	rows  []*row
 
@@ -51,6 +51,26 @@ type placement struct {
 	beginTurn, endTurn uint32
 }
 
+// placements is a list that grows without copying, since it may have millions.
+type placements struct {
+	blocks [][]placement
+	count  int32
+}
+
+const blockSize = 512
+
+func (ps *placements) at(number int32) *placement {
+	return &ps.blocks[number/blockSize][number%blockSize]
+}
+
+func (ps *placements) add(p placement) {
+	if ps.count%blockSize == 0 {
+		ps.blocks = append(ps.blocks, make([]placement, blockSize))
+	}
+	*ps.at(ps.count) = p
+	ps.count++
+}
+
 // A farParent was not open when its child began.
 type farParent struct {
 	id    labels.SpanID
@@ -67,6 +87,8 @@ type pool struct {
 type rowList struct {
 	rows   []int32
 	freeAt []int64
+	// Async rows may be too many to search, so only the first is tried, and goes to the back.
+	async []int32
 }
 
 type row struct {
@@ -82,20 +104,20 @@ func (l *layout) Begin(s *labels.Span) {
 	if l.open.Find(s.Track, s.ID) != nil {
 		return // only in a damaged trace
 	}
-	number := int32(len(l.spans))
+	number := l.spans.count
 	p := placement{id: s.ID, start: s.Start, path: s.Path, parent: none, pool: l.poolOf(s.Track), row: none}
 	if parent := l.open.Find(s.Track, s.Parent); parent != nil {
 		p.parent = *parent
 	} else if s.Parent != 0 {
 		l.farParents = append(l.farParents, farParent{s.Parent, number})
 	}
-	l.spans = append(l.spans, p)
+	l.spans.add(p)
 	l.open.Push(s, number)
 }
 
 func (l *layout) End(s *labels.Span) {
 	if number := l.open.Pop(s); number != nil {
-		l.spans[*number].end = l.spans[*number].start + s.Wall
+		l.spans.at(*number).end = l.spans.at(*number).start + s.Wall
 	}
 }
 
@@ -111,12 +133,12 @@ func (l *layout) poolOf(t *labels.Track) int32 {
 // arrange places every span, once all have been read.
 func (l *layout) arrange() {
 	l.findFarParents()
-	order := make([]int32, len(l.spans))
+	order := make([]int32, l.spans.count)
 	for i := range order {
 		order[i] = int32(i)
 	}
 	slices.SortFunc(order, func(x, y int32) int {
-		a, b := &l.spans[x], &l.spans[y]
+		a, b := l.spans.at(x), l.spans.at(y)
 		if a.start != b.start {
 			return cmp.Compare(a.start, b.start)
 		}
@@ -124,7 +146,7 @@ func (l *layout) arrange() {
 		return cmp.Or(cmp.Compare(b.end, a.end), cmp.Compare(a.path, b.path), cmp.Compare(x, y))
 	})
 	for _, number := range order {
-		p := &l.spans[number]
+		p := l.spans.at(number)
 		p.row = l.chooseRow(p)
 		r := l.rows[p.row]
 		p.beginTurn, r.turns, r.open = r.turns, r.turns+1, append(r.open, number)
@@ -135,17 +157,20 @@ func (l *layout) arrange() {
 }
 
 func (l *layout) findFarParents() {
+	if len(l.farParents) == 0 {
+		return
+	}
 	numbers := map[labels.SpanID]int32{}
 	for _, far := range l.farParents {
 		numbers[far.id] = none
 	}
-	for i := range l.spans {
-		if _, wanted := numbers[l.spans[i].id]; wanted {
-			numbers[l.spans[i].id] = int32(i)
+	for i := range l.spans.count {
+		if _, wanted := numbers[l.spans.at(i).id]; wanted {
+			numbers[l.spans.at(i).id] = i
 		}
 	}
 	for _, far := range l.farParents {
-		l.spans[far.child].parent = numbers[far.id]
+		l.spans.at(far.child).parent = numbers[far.id]
 	}
 	l.farParents = nil
 }
@@ -154,19 +179,19 @@ func (l *layout) findFarParents() {
 func (l *layout) endSpans(r *row, now int64, keep int32) {
 	for len(r.open) > 0 {
 		top := r.open[len(r.open)-1]
-		if top == keep || l.spans[top].end > now {
+		if top == keep || l.spans.at(top).end > now {
 			return
 		}
-		l.spans[top].endTurn, r.turns, r.open = r.turns, r.turns+1, r.open[:len(r.open)-1]
+		l.spans.at(top).endTurn, r.turns, r.open = r.turns, r.turns+1, r.open[:len(r.open)-1]
 	}
 }
 
 func (l *layout) chooseRow(p *placement) int32 {
-	if p.parent == none || l.spans[p.parent].row == none {
+	if p.parent == none || l.spans.at(p.parent).row == none {
 		pool := l.pools[p.pool]
 		return l.freeRow(&pool.main, p, row{main: int32(len(l.rows)), pool: pool, async: len(pool.main.rows) == maxRows})
 	}
-	parent := &l.spans[p.parent]
+	parent := l.spans.at(p.parent)
 	r := l.rows[parent.row]
 	if latestStart := p.start + (p.end-p.start)/handOver; p.end <= parent.end && l.hasRoom(r, parent, latestStart) {
 		l.endSpans(r, latestStart, p.parent)
@@ -179,7 +204,7 @@ func (l *layout) chooseRow(p *placement) int32 {
 // hasRoom reports whether a span of a row is open, and has no child there after some time.
 func (l *layout) hasRoom(r *row, parent *placement, after int64) bool {
 	depth, isOpen := slices.BinarySearchFunc(r.open, parent.beginTurn, func(number int32, turn uint32) int {
-		return cmp.Compare(l.spans[number].beginTurn, turn)
+		return cmp.Compare(l.spans.at(number).beginTurn, turn)
 	})
 	switch {
 	case !isOpen, r.async && depth+1 == perfettoDepth:
@@ -187,7 +212,7 @@ func (l *layout) hasRoom(r *row, parent *placement, after int64) bool {
 	case depth+1 == len(r.open):
 		return true
 	}
-	return l.spans[r.open[depth+1]].end <= after
+	return l.spans.at(r.open[depth+1]).end <= after
 }
 
 // freeRow returns the first row of a list that is free for a span, or else adds spare.
@@ -199,13 +224,23 @@ func (l *layout) freeRow(list *rowList, p *placement, spare row) int32 {
 			return list.rows[i]
 		}
 	}
+	if len(list.async) > 0 {
+		number := list.async[0]
+		list.async = append(list.async[1:], number)
+		if r := l.rows[number]; len(r.open) == 0 || l.spans.at(r.open[0]).end <= p.start {
+			l.endSpans(r, p.start, none)
+			return number
+		}
+	}
 	number := int32(len(l.rows))
 	l.rows = append(l.rows, new(spare))
-	if !spare.async {
-		list.rows, list.freeAt = append(list.rows, number), append(list.freeAt, p.end)
-		if spare.main != number {
-			spare.pool.sideRows++
-		}
+	if spare.async {
+		list.async = append(list.async, number)
+		return number
+	}
+	list.rows, list.freeAt = append(list.rows, number), append(list.freeAt, p.end)
+	if spare.main != number {
+		spare.pool.sideRows++
 	}
 	return number
 }

@@ -1,10 +1,6 @@
 package chrome
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -13,22 +9,19 @@ import (
 // thread's events must be in order of time, so one that comes early waits its turn.
 type rowWriter struct {
 	*writer
-	spans []placement
-	begun int
+	spans placements
+	begun int32
 	open  events.OpenSpans[*placement]
 
 	threads []rowThread
-	waiting map[turn]waitingEvent
+	spare   []*labels.Span // copies that no longer wait
 }
 
 type rowThread struct {
 	thread
 	turn uint32 // the one that is due
-}
-
-type turn struct {
-	row    int32
-	number uint32
+	// waiting has a place for each turn from that one on, as far as the last that came.
+	waiting []waitingEvent
 }
 
 type waitingEvent struct {
@@ -37,7 +30,7 @@ type waitingEvent struct {
 }
 
 func newRowWriter(w *writer, l *layout) *rowWriter {
-	rw := &rowWriter{writer: w, spans: l.spans, threads: make([]rowThread, len(l.rows)), waiting: map[turn]waitingEvent{}}
+	rw := &rowWriter{writer: w, spans: l.spans, threads: make([]rowThread, len(l.rows))}
 	// Viewers sort threads by id, so each main row gets its id just before its side rows.
 	for _, pool := range l.pools {
 		for _, main := range pool.main.rows {
@@ -59,17 +52,17 @@ func (w *rowWriter) Begin(s *labels.Span) {
 	if w.open.Find(s.Track, s.ID) != nil {
 		return
 	}
-	if w.begun < len(w.spans) && w.spans[w.begun].id == s.ID {
-		p := &w.spans[w.begun]
+	if w.begun < w.spans.count && w.spans.at(w.begun).id == s.ID {
+		p := w.spans.at(w.begun)
 		w.open.Push(s, p)
-		w.offer(turn{p.row, p.beginTurn}, s, false)
+		w.offer(&w.threads[p.row], p.beginTurn, waitingEvent{s, false})
 	}
 	w.begun++
 }
 
 func (w *rowWriter) End(s *labels.Span) {
 	if p := w.open.Pop(s); p != nil {
-		w.offer(turn{(*p).row, (*p).endTurn}, s, true)
+		w.offer(&w.threads[(*p).row], (*p).endTurn, waitingEvent{s, true})
 		return
 	}
 	// The layout lacks it, since the trace is damaged or has changed.
@@ -79,18 +72,28 @@ func (w *rowWriter) End(s *labels.Span) {
 }
 
 // offer writes an event if it is due, and then those that waited for it.
-func (w *rowWriter) offer(t turn, s *labels.Span, isEnd bool) {
-	th := &w.threads[t.row]
-	if t.number != th.turn {
-		w.waiting[t] = waitingEvent{new(s.Clone()), isEnd}
+func (w *rowWriter) offer(th *rowThread, turn uint32, e waitingEvent) {
+	if ahead := int(turn - th.turn); ahead > 0 {
+		th.waiting = append(th.waiting, make([]waitingEvent, max(ahead+1-len(th.waiting), 0))...)
+		th.waiting[ahead] = waitingEvent{w.copy(e.span), e.isEnd}
 		return
 	}
-	for e, due := (waitingEvent{s, isEnd}), true; due; e, due = w.waiting[t] {
-		delete(w.waiting, t)
-		w.write(&th.thread, e)
-		t.number++
+	w.write(&th.thread, e)
+	written := 1
+	for ; written < len(th.waiting) && th.waiting[written].span != nil; written++ {
+		w.write(&th.thread, th.waiting[written])
+		w.spare = append(w.spare, th.waiting[written].span)
 	}
-	th.turn = t.number
+	th.turn, th.waiting = th.turn+uint32(written), th.waiting[min(written, len(th.waiting)):]
+}
+
+func (w *rowWriter) copy(s *labels.Span) *labels.Span {
+	if len(w.spare) == 0 {
+		return new(s.Clone())
+	}
+	c := w.spare[len(w.spare)-1]
+	*c, w.spare = s.Clone(), w.spare[:len(w.spare)-1]
+	return c
 }
 
 func (w *rowWriter) write(th *thread, e waitingEvent) {
@@ -103,8 +106,11 @@ func (w *rowWriter) write(th *thread, e waitingEvent) {
 
 // writeRest writes the events that wait for some which this replay did not have.
 func (w *rowWriter) writeRest() {
-	byTurn := func(a, b turn) int { return cmp.Or(cmp.Compare(a.row, b.row), cmp.Compare(a.number, b.number)) }
-	for _, t := range slices.SortedFunc(maps.Keys(w.waiting), byTurn) {
-		w.write(&w.threads[t.row].thread, w.waiting[t])
+	for i := range w.threads {
+		for _, e := range w.threads[i].waiting {
+			if e.span != nil {
+				w.write(&w.threads[i].thread, e)
+			}
+		}
 	}
 }
