@@ -144,6 +144,30 @@ func checkChromeRows(t *testing.T, entry map[string]string, got corpusRows) {
 	assertCorpusRows(t, want, got)
 }
 
+// These small files each show a trouble of a real tool's traces.
+func TestCorpusTroubles(t *testing.T) {
+	corpusManifest(t)
+	self := func(ns string) map[string]string { return map[string]string{"count": "1", "self_wall_ns": ns} }
+	for file, want := range map[string]corpusRows{
+		"overshoot-1ns": {"train.py(8): <module>": self("100133"), "loop.py(40): step": self("9900272"), "aten::mm": self("80000000")},
+		"overshoot-1us": {
+			"task": self("100000"), "execute": self("10000"), "callFunction": self("41000"), "parse": self("400000"), "render": self("450000"),
+		},
+		"sibling-bleed": {
+			"step": self("100000"), "launch": self("100400"), "forward": self("100000"), "conv": self("300000"), "relu": self("400000"),
+		},
+		"async-cats":        {"build": self("150000"), "link": self("150000"), "write": self("700000")},
+		"sync-async-name":   {"Commit": {"count": "1", "wall_ns": "40000", "cpu_ns": "35000"}, "Commit (async)": self("50000")},
+		"windows-path-name": {`torch\nn\modules\linear.py(113): forward`: self("50000")},
+		"async-cross-pid":   {"rpc": self("300000"), "idle": self("5000000")},
+	} {
+		got, notes := corpusTop(t, "../faults/traces/"+file+".json")
+		assert.Len(t, got, len(want), file)
+		assertCorpusRows(t, want, got)
+		assert.NotContains(t, notes, "still open", file)
+	}
+}
+
 func TestCorpusClangTotalsAreReported(t *testing.T) {
 	corpusManifest(t)
 	_, notes := corpusTop(t, "real/clang14-containers.json")
