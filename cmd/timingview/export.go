@@ -48,9 +48,9 @@ type exportFormat struct {
 }
 
 var exportFormats = []exportFormat{
-	{name: "otlp", write: (*exporter).otlpJSON, own: otlpFlagNames, refused: []string{"invert", "by-track"}},
+	{name: "otlp", write: (*exporter).otlpJSON, own: otlpFlagNames, refused: []string{"invert", "fold-recursion", "by-track"}},
 	{name: "pprof", write: (*exporter).pprof},
-	{name: "chrome", write: (*exporter).chrome, refused: []string{"invert"}},
+	{name: "chrome", write: (*exporter).chrome, refused: []string{"invert", "fold-recursion"}},
 	{name: "folded", write: (*exporter).folded, readable: true, own: []string{"value"}},
 	{name: "bench", write: (*exporter).bench, readable: true, refused: []string{"invert"}},
 	{name: "html", write: (*exporter).html, own: []string{"base"}},
@@ -67,7 +67,7 @@ func newExportCommand(a *app) *cobra.Command {
   pprof   a profile for go tool pprof: calls, cpu, wall, off_cpu and any counters
   chrome  Chrome Trace Event JSON, for Perfetto and speedscope
   folded  folded stacks, for flame graph tools
-  bench   the Go benchmark format, for benchstat; each FILE is one run
+  bench   the Go benchmark format, for benchstat; each trace is one run
   html    one page that works offline
   bin     a trace.bin
 
@@ -143,32 +143,35 @@ func (e *exporter) inputs() []string {
 	return names
 }
 
-// readSums reads for a format that holds sums by path, and no single events.
-func (e *exporter) readSums(files []string, use func(labels.Source) error) error {
-	e.filter.Deduct, e.sumsOnly = true, true
-	if m, ok := labels.MetricNamed(strings.TrimPrefix(e.summed, "off_")); ok {
+// wantSums prepares for a format that holds sums by path, and no single events. summed
+// is the value that some spans may lack.
+func (e *exporter) wantSums(summed string) {
+	e.filter.Deduct, e.sumsOnly, e.summed = true, true, summed
+	if m, ok := labels.MetricNamed(strings.TrimPrefix(summed, "off_")); ok {
 		e.census.Metric = m
 	}
-	return e.read(files, e.filter, withoutAttrs, func(src labels.Source) error { return use(e.census.Tap(src)) })
 }
 
 func (e *exporter) pprof(w io.Writer) error {
-	e.summed = "cpu"
-	return e.readSums(e.files, func(src labels.Source) error { return pprof.WriteSource(w, src) })
+	e.wantSums("cpu")
+	return e.read(e.files, e.filter, withoutAttrs, func(src labels.Source) error { return pprof.WriteSource(w, e.census.Tap(src)) })
 }
 
 func (e *exporter) folded(w io.Writer) error {
-	e.summed = e.value
-	return e.readSums(e.files, func(src labels.Source) error { return folded.WriteSource(w, src, e.value) })
+	e.wantSums(e.value)
+	return e.read(e.files, e.filter, withoutAttrs, func(src labels.Source) error {
+		return folded.WriteSource(w, e.census.Tap(src), e.value)
+	})
 }
 
 func (e *exporter) bench(w io.Writer) error {
-	for i := range e.files {
-		if err := e.readSums(e.files[i:i+1], func(src labels.Source) error { return bench.WriteSource(w, src) }); err != nil {
+	e.wantSums("wall")
+	return e.readEach(e.files, e.filter, withoutAttrs, func(_ *candidate, src labels.Source, turn func() error) error {
+		if err := turn(); err != nil {
 			return err
 		}
-	}
-	return nil
+		return bench.WriteSource(w, e.census.Tap(src))
+	})
 }
 
 func (e *exporter) chrome(w io.Writer) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/timingview/timingview/export/otlp"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/query"
 )
 
 type otlpFlags struct {
@@ -45,8 +46,9 @@ func (f *otlpFlags) options(files []string) otlp.Options {
 		Endpoint: f.endpoint, Protocol: f.protocol, MaxSpans: limit(f.maxSpans), MaxTraces: limit(f.maxTraces),
 	}
 	// Unlike the present, a file's date is the same when it is sent again.
-	for _, name := range files {
-		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.ModTime().After(o.End) {
+	all, _ := candidates(files) // reading them has reported any error
+	for _, c := range all {
+		if info, err := os.Stat(c.name); err == nil && info.Mode().IsRegular() && info.ModTime().After(o.End) {
 			o.End = info.ModTime()
 		}
 	}
@@ -78,19 +80,23 @@ func (f filtered) Info() labels.Info {
 	return info
 }
 
-// readApart opens every file as a source of its own, so that a recording's ids do
+// readApart opens every trace as a source of its own, so that a recording's ids do
 // not depend on the files beside it.
-func (e *exporter) readApart(open []labels.Source, use func([]labels.Source) error) error {
-	if len(open) == len(e.files) {
-		return use(open)
+func (e *exporter) readApart(use func([]labels.Source) error) error {
+	b, err := e.newBatch(e.files, e.filter, withAttrs)
+	if err != nil {
+		return err
 	}
-	return e.read(e.files[len(open):][:1], e.filter, withAttrs, func(src labels.Source) error {
-		return e.readApart(append(open, e.census.Tap(filtered{src, e.otlp.filters})), use)
+	return b.openAll(func(sources []labels.Source) error {
+		for i, src := range sources {
+			sources[i] = e.census.Tap(filtered{query.Filter(src, *e.filter), e.otlp.filters})
+		}
+		return use(sources)
 	})
 }
 
 func (e *exporter) otlpSend() error {
-	return e.readApart(nil, func(sources []labels.Source) error {
+	return e.readApart(func(sources []labels.Source) error {
 		r, err := otlp.Send(context.Background(), e.otlp.options(e.files), sources...)
 		if r.Accepted == 0 && err != nil {
 			return err
@@ -107,7 +113,7 @@ func (e *exporter) otlpSend() error {
 }
 
 func (e *exporter) otlpJSON(w io.Writer) error {
-	return e.readApart(nil, func(sources []labels.Source) error {
+	return e.readApart(func(sources []labels.Source) error {
 		r, err := otlp.WriteJSON(context.Background(), w, e.otlp.options(e.files), sources...)
 		if err == nil {
 			e.summarize(e.stderr, "wrote", r)

@@ -11,7 +11,7 @@ import (
 // lossNotes are the kinds of note which say that a trace lacks some of its run.
 var lossNotes = []string{
 	"bytes-lost", "chunks-dropped", "chunks-missing", "cut-short", "damaged", "ends-early", "event-cut",
-	"gzip-cut", "no-bracket", "senseless", "spans-dropped", "spans-missing", "write-failed",
+	"gzip-cut", "no-bracket", "senseless", "spans-dropped", "spans-missing", "write-failed", "zip-cut", "zstd-cut",
 }
 
 // gaps returns a sentence for each way in which the new runs of a program are less whole
