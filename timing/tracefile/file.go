@@ -73,6 +73,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	s.report()
+	f.table.MarkPartial()
 
 	info := &f.table.Info
 	info.ID, info.Format, info.State = f.header.ID, f.format(), stateOf(f.header, f.live)

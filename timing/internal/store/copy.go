@@ -19,6 +19,7 @@ type Copy struct {
 	entries  []entry
 	file     *os.File // of its own, for entries that are too many to copy
 	kept     []*Kept
+	partial  []labels.PathID
 	readings wire.Readings
 }
 
@@ -29,7 +30,7 @@ func (s *Store) Copy(info func() labels.Info, flush func() wire.Readings) *Copy 
 	c := &Copy{readings: flush(), base: s.base.Clone(), decoder: s.decoder.Clone()}
 	s.noteFailure(c.base)
 	s.mu.Lock()
-	c.entries, c.kept = slices.Clone(s.log), s.kept.slowestFirst()
+	c.entries, c.kept, c.partial = slices.Clone(s.log), s.kept.slowestFirst(), s.partial
 	s.mu.Unlock()
 	c.info = info()
 	if s.file != nil && sizeOf(c.entries) > maxWindow {
@@ -70,6 +71,9 @@ func (c *Copy) sendKept(sink labels.Sink) {
 // WriteTo writes c as a trace.bin.
 func (c *Copy) WriteTo(out io.Writer) (int64, error) {
 	w := wire.NewWriter(out, c.info)
+	for _, path := range c.partial {
+		w.Chunk(wire.KindTable, wire.AppendPartial(nil, path))
+	}
 	c.base.Replay(w)
 	c.sendKept(w)
 	w.State(c.decoder, math.MaxInt)

@@ -16,6 +16,26 @@ func (s *Store) SetInfo(info labels.Info) {
 	s.Table(record)
 }
 
+// MarkPartial records that spans with a path's name are recorded no more. Call it at
+// most once for a path.
+func (s *Store) MarkPartial(path labels.PathID) {
+	record := wire.AppendPartial(nil, path)
+	s.mu.Lock()
+	s.partial = append(s.partial, path)
+	s.mu.Unlock()
+	if s.stream != nil {
+		s.stream.push(wire.KindTable, record, 0)
+	}
+	s.Table(record)
+}
+
+// Partial returns the paths that were given to MarkPartial.
+func (s *Store) Partial() []labels.PathID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.partial
+}
+
 // Table adds records to the file's table. The caller may hold a track's lock.
 func (s *Store) Table(records []byte) {
 	for !s.tryTable(records) {

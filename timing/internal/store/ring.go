@@ -18,8 +18,9 @@ const (
 	// A ring takes one path for this many bytes of its size, which leaves every
 	// path and its overflow child room for their sums in a checkpoint.
 	ringBytesPerPath = 2048
-	// In the table, such a pair takes at most this much besides its name.
-	tableBytesPerPath = 80
+	// In the table, such a pair takes at most this much besides its name, with the
+	// record of MarkPartial.
+	tableBytesPerPath = 104
 	tableReserve      = 8 << 10 // for the records that are not paths
 
 	// prefaulted bounds how much of a new ring is made ready for its first lap.
@@ -83,7 +84,7 @@ func (r *ring) setEnd(seg *Segment) bool {
 // carveTable takes room in the table, if there is a ring. The cap on paths sees
 // that it has some.
 func (r *ring) carveTable(size int) (*Segment, int, []byte) {
-	if r == nil {
+	if r == nil || r.table.used+size > len(r.table.buf) {
 		return nil, 0, nil
 	}
 	at := r.table.used

@@ -78,11 +78,12 @@ type Store struct {
 	log       []entry
 	spared    spared
 	kept      keptSet
-	sealed    uint64        // entries so far
-	foldedID  labels.SpanID // above every span that has left the log
-	chunks    int64         // of events, so far
-	file      *file         // nil for a recorder in memory
-	mapped    bool          // new chunks go to the file
+	partial   []labels.PathID // see MarkPartial
+	sealed    uint64          // entries so far
+	foldedID  labels.SpanID   // above every span that has left the log
+	chunks    int64           // of events, so far
+	file      *file           // nil for a recorder in memory
+	mapped    bool            // new chunks go to the file
 	stream    *stream
 	working   bool // a goroutine is making room
 	closed    bool

@@ -113,7 +113,7 @@ func (s *Store) Snapshot(v *View, flush func() wire.Readings, keep func(labels.P
 		counted := map[labels.SpanID]labels.Span{}
 		v.decoder.EndOpen(readings, 0, events.OnEnd(func(sp *labels.Span) {
 			if !keep(sp.Path) {
-				counted[sp.ID] = labels.Span{Wall: sp.Wall, Self: sp.Self, CPU: sp.CPU, SelfCPU: sp.SelfCPU}
+				counted[sp.ID] = sp.Clone()
 			} else if before, ok := v.counted[sp.ID]; ok {
 				counted[sp.ID] = before
 			}

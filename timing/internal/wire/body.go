@@ -47,6 +47,9 @@ const EndBody = Body(endBit)
 // It fits.
 func (b Body) AfterEnd() Body { return b>>8<<16 | Body(uint8(b)) + 1<<1 | endBit }
 
+// ThenEnd adds the End of the innermost span, no time later. Ask the result whether it Fits.
+func (b Body) ThenEnd() Body { return b.Then(endBit) }
+
 // MaxGap bounds the time that After takes.
 const MaxGap = 1 << 20
 

@@ -66,6 +66,9 @@ func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) *track {
 				return t
 			}
 			i += 3
+		case code == uint64(Allocated) && d.version > 1 && i+1 < len(b) && b[i] < 0x80 && b[i+1] < 0x80:
+			t.addAllocations(Allocations{int64(b[i]), int64(b[i+1])})
+			i += 2
 		default:
 			r.b = b[i:]
 			t = d.decodeEvent(t, code, r, sink)
@@ -79,7 +82,7 @@ func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) *track {
 func (d *Decoder) decodeEvent(t *track, code uint64, r *reader, sink labels.Sink) *track {
 	e := &d.event
 	switch {
-	case code >= firstPath:
+	case code >= firstPath, code == uint64(Allocated) && d.version == 1:
 		r.fail()
 	case !e.decode(code, r):
 		d.Skipped++
@@ -125,11 +128,23 @@ func (d *Decoder) apply(t *track, e *Event, sink labels.Sink) bool {
 	case EndWith:
 		d.endWith(t, n, sink)
 	case OffCPU:
-		t.offCPU += size(n[0])
+		if t.Track.Loose {
+			t.next.offCPU = size(n[0])
+		} else {
+			t.offCPU += size(n[0])
+		}
+	case Allocated:
+		t.addAllocations(Allocations{size(n[0]), size(n[1])})
+	case Unmeasured:
+		t.next.unmeasured = true
+	case Apart:
+		t.next.apart = true
+	case Under:
+		t.Parent, t.Root = labels.SpanID(n[0]), labels.SpanID(n[1])
 	case NoCPU:
 		t.hasCPU = false
 	case SpanCPU:
-		t.spanCPU = size(n[0])
+		t.next.cpu = size(n[0])
 	case Goroutine:
 		t.goroutine = n[0]
 	case Attributes:

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"slices"
+
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
@@ -43,6 +45,7 @@ type Decoder struct {
 	span     labels.Span
 	mark     labels.Mark
 	stats    labels.Stats
+	ended    labels.Values
 }
 
 // NewDecoder returns a decoder for this release's chunks, whose path ids are those
@@ -56,7 +59,7 @@ func (d *Decoder) Clone() *Decoder {
 	c := NewDecoder(d.paths)
 	c.Latest = d.Latest
 	for t := range d.tracks.all {
-		c.tracks.add(t.clone())
+		c.addClone(t)
 	}
 	return c
 }
@@ -65,9 +68,15 @@ func (d *Decoder) Clone() *Decoder {
 func (d *Decoder) CloneTrack(id uint64) *Decoder {
 	c := NewDecoder(d.paths)
 	if t := d.tracks.byID[id]; t != nil {
-		c.tracks.add(t.clone())
+		c.addClone(t)
 	}
 	return c
+}
+
+func (d *Decoder) addClone(t *track) {
+	c := t.clone()
+	c.values = &d.ended
+	d.tracks.add(c)
 }
 
 func (d *Decoder) path(id uint64) labels.PathID {
@@ -106,7 +115,7 @@ func (d *Decoder) Decode(kind Kind, payload []byte, growing bool, sink labels.Si
 	}
 	if t := d.resume(&r, sink); t != nil {
 		t = d.decodeEvents(t, &r, sink)
-		t.attrs, t.spanCPU, t.frozen = nil, labels.Unknown, growing
+		t.attrs, t.next, t.frozen = nil, noNextEnd, growing
 		t.shrinkSlots()
 		d.Latest = max(d.Latest, t.wall)
 	}
@@ -131,6 +140,7 @@ func (d *Decoder) resume(r *reader, sink labels.Sink) *track {
 	if t.frozen || p.Chunk < t.chunks {
 		return nil
 	}
+	t.Parent, t.Root = p.Parent, p.Root
 	if p.Chunk > t.chunks || p.Begun != t.begun || p.Depth != len(t.Spans)+t.hidden {
 		d.bridge(t, p, sink)
 	}
@@ -140,7 +150,7 @@ func (d *Decoder) resume(r *reader, sink labels.Sink) *track {
 }
 
 func (d *Decoder) addTrack(h *TrackHeader) *track {
-	t := &track{hasCPU: h.HasCPU, spanCPU: labels.Unknown}
+	t := &track{hasCPU: h.HasCPU, hasAllocations: h.HasAllocations, next: noNextEnd, values: &d.ended}
 	t.Track, t.Parent, t.Root = new(h.Track), h.Parent, h.Root
 	if h.CoarseCPU {
 		t.minCPUSpan = int64(MinCoarseSpan)
@@ -160,6 +170,7 @@ func (d *Decoder) bridge(t *track, p *Preamble, sink labels.Sink) {
 	for keep < min(len(t.Spans), len(restated)) && t.Spans[keep].ID == restated[keep].ID {
 		keep++
 	}
+	t.loseAllocations()
 	t.endStack(keep, labels.Forced, sink)
 	if !d.Selective {
 		t.endSlots(labels.Forced, sink)
@@ -172,6 +183,7 @@ func (d *Decoder) bridge(t *track, p *Preamble, sink labels.Sink) {
 		missing--
 		d.Restated++
 	}
+	t.loseAllocations()
 	t.floor, t.hidden = 0, p.Depth-len(t.Spans)
 	if t.hidden > 0 {
 		t.floor = len(t.Spans)
@@ -226,7 +238,7 @@ func (d *Decoder) EndOpen(readings Readings, until int64, sink labels.Sink) {
 // peek ends copies of the open spans of t, which is itself a shallow copy.
 func (t *track) peek(read bool, sink labels.Sink) {
 	open := t.Spans
-	t.Spans = make([]labels.Span, len(open))
+	t.Spans, t.allocated = make([]labels.Span, len(open)), slices.Clone(t.allocated)
 	for i := range open {
 		t.Spans[i] = open[i].Clone()
 	}

@@ -40,12 +40,15 @@ const (
 	Gauge
 	plainNote
 	TrackEnd
-	_ // free for a kind that is too frequent to carry a length
+	Allocated
 	_ // escape
 	Note
 	NextTrack
 	LateAttributes
 	SpanCPU
+	Unmeasured
+	Apart
+	Under
 
 	// These two are written without their kind.
 	End
@@ -103,6 +106,10 @@ var eventTable = [...]eventRow{
 	}, "after a track end: the rest of the chunk is a new track's first, and times and ids run on"},
 	LateAttributes: {"late attributes", []field{{"depth or slot", uintForm}}, "adds the attributes before it to an open span"},
 	SpanCPU:        {"span CPU", []field{{"time", uintForm}}, "the CPU time of the next span that ends, on a track that has none"},
+	Allocated:      {"allocated", []field{{"objects", uintForm}, {"bytes", uintForm}}, "adds to the innermost span's own allocations"},
+	Unmeasured:     {"unmeasured", nil, "the next span that ends has no CPU time and no allocations"},
+	Apart:          {"apart", nil, "the next span that ends ran on another goroutine than its parent, whose own values it is no part of"},
+	Under:          {"under", []field{{"parent", uintForm}, {"root", uintForm}}, "replaces the track's, for the spans that begin from here on"},
 }
 
 // The links of SlotBegin. FirstSlot or more names the parent's slot on the same track.

@@ -22,13 +22,14 @@ const MinCoarseSpan = 500 * time.Millisecond
 // A TrackHeader is what holds for all of a track.
 type TrackHeader struct {
 	labels.Track
-	HasCPU       bool
-	CoarseCPU    bool
-	Parent, Root labels.SpanID // of its outermost spans
+	HasCPU         bool
+	CoarseCPU      bool
+	HasAllocations bool
+	Parent, Root   labels.SpanID // of its outermost spans
 }
 
 func (h *TrackHeader) event(name []byte) Event {
-	flags := bit(h.Loose) | bit(h.HasCPU)<<1 | bit(h.CoarseCPU)<<2
+	flags := bit(h.Loose) | bit(h.HasCPU)<<1 | bit(h.CoarseCPU)<<2 | bit(h.HasAllocations)<<3
 	numbers := []uint64{h.ID, flags, uint64(h.Thread), uint64(h.Parent), uint64(h.Root)}
 	return Event{Kind: NextTrack, Numbers: numbers, Texts: [][]byte{name}}
 }
@@ -43,6 +44,7 @@ func (h *TrackHeader) AppendEvent(b []byte) []byte {
 func (h *TrackHeader) set(numbers []uint64, name []byte) bool {
 	flags := numbers[1]
 	h.ID, h.Loose, h.HasCPU, h.CoarseCPU = numbers[0], flags&1 != 0, flags&2 != 0, flags&4 != 0
+	h.HasAllocations = flags&8 != 0
 	h.Thread, h.Parent, h.Root = int64(numbers[2]), labels.SpanID(numbers[3]), labels.SpanID(numbers[4])
 	if string(name) != h.Name {
 		h.Name = string(name)

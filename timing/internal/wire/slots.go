@@ -13,10 +13,11 @@ import (
 // Until it ends, its SelfCPU sums their CPU time.
 type slot struct {
 	labels.Span
-	open     bool
-	number   uint32
-	parent   int // a slot, or -1
-	children events.Cover
+	open      bool
+	number    uint32
+	parent    int // a slot, or -1
+	children  events.Cover
+	allocated Allocations // by its children
 }
 
 // slot returns a slot, making it if need be, or nil if there can be none. Slots
@@ -88,12 +89,12 @@ func (d *Decoder) beginSlot(t *track, index, path, link uint64, remote []uint64,
 		s = t.slot(index)
 	}
 	if s != nil && s.open && d.Selective {
-		t.endSlot(s, labels.Forced, 1, sink)
+		t.cutSlot(s, labels.Forced, sink)
 	}
 	if s == nil || s.open {
 		return false
 	}
-	s.parent, s.children = -1, events.Cover{}
+	s.parent, s.children, s.allocated, s.Values = -1, events.Cover{}, Allocations{}, nil
 	s.Parent, s.Root, s.Flags, s.Depth, s.SelfCPU, s.Attrs = 0, t.nextID, 0, 0, 0, s.Attrs[:0]
 	if link == LinkRemote {
 		s.Parent, s.Root, s.Flags = labels.SpanID(remote[0]), labels.SpanID(remote[1]), labels.Concurrent
@@ -116,20 +117,43 @@ func (t *track) endSlotAt(index uint64, flags labels.Flags, iterations int64, si
 	if s := t.findSlot(index); s != nil && s.open {
 		t.endSlot(s, flags, iterations, sink)
 	}
-	t.spanCPU = labels.Unknown
+	t.next = noNextEnd
+}
+
+// cutSlot ends a span that no event has.
+func (t *track) cutSlot(s *slot, flags labels.Flags, sink labels.Sink) {
+	next := t.next
+	t.next = nextEnd{cpu: labels.Unknown, unmeasured: true}
+	t.endSlot(s, flags, 1, sink)
+	t.next = next
 }
 
 func (t *track) endSlot(s *slot, flags labels.Flags, iterations int64, sink labels.Sink) {
 	s.open = false
 	t.usedSlots--
+	childrenCPU := s.SelfCPU
 	t.finishSlot(s, flags, iterations)
-	if s.parent >= 0 {
-		if p := t.findSlot(uint64(s.parent)); p != nil && p.open && p.ID == s.Parent {
-			p.children.End(t.wall)
-			p.SelfCPU = addCPU(p.SelfCPU, s.CPU)
+	parent := t.openParentOf(s)
+	if t.hasAllocations {
+		t.measureSlot(s, parent, childrenCPU)
+	}
+	if parent != nil {
+		parent.children.End(t.wall)
+		if !t.hasCPU {
+			parent.SelfCPU = addCPU(parent.SelfCPU, s.CPU)
 		}
 	}
 	sink.End(&s.Span)
+}
+
+func (t *track) openParentOf(s *slot) *slot {
+	if s.parent < 0 {
+		return nil
+	}
+	if p := t.findSlot(uint64(s.parent)); p != nil && p.open && p.ID == s.Parent {
+		return p
+	}
+	return nil
 }
 
 func addCPU(a, b int64) int64 {
@@ -145,7 +169,7 @@ func (t *track) finishSlot(s *slot, flags labels.Flags, iterations int64) {
 	s.Self = min(max(s.Wall-s.children.Until(t.wall), 0), s.Wall)
 	children := s.SelfCPU
 	s.CPU, s.SelfCPU, s.Iterations = labels.Unknown, labels.Unknown, iterations
-	if t.spanCPU >= 0 {
+	if t.next.cpu >= 0 {
 		s.CPU = t.takeSpanCPU(s.Wall)
 		if children >= 0 && s.children.Open == 0 {
 			s.SelfCPU = max(s.CPU-children, 0)
@@ -174,7 +198,7 @@ func (t *track) openSlots() []*slot {
 
 func (t *track) endSlots(flags labels.Flags, sink labels.Sink) {
 	for _, s := range slices.Backward(t.openSlots()) {
-		t.endSlot(s, flags, 1, sink)
+		t.cutSlot(s, flags, sink)
 	}
 	t.slots, t.far = nil, nil
 }

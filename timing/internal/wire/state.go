@@ -86,20 +86,20 @@ func (c *census) send(now int64, sink labels.Sink) (spans int64) {
 
 func (w *Records) state(t *track) {
 	p := Preamble{
-		TrackHeader: TrackHeader{*t.Track, t.hasCPU, t.minCPUSpan > 0, t.Parent, t.Root},
+		TrackHeader: TrackHeader{*t.Track, t.hasCPU, t.minCPUSpan > 0, t.hasAllocations, t.Parent, t.Root},
 		Chunk:       t.chunks, Begun: t.begun, NextID: t.nextID, Goroutine: t.goroutine, Wall: t.wall, OffCPU: t.offCPU,
 	}
 	w.buf = AppendUints(p.Append(w.record(recState, nil)), uint64(t.floor), uint64(t.hidden))
 	for i := range t.Spans {
-		w.frame(t.Track.ID, &slot{Span: t.Spans[i], number: uint32(i)})
+		w.frame(t, &slot{Span: t.Spans[i], number: uint32(i)}, t.allocatedAt(i))
 	}
 	for _, s := range t.openSlots() {
-		w.frame(t.Track.ID, s)
+		w.frame(t, s, &allocated{children: s.allocated})
 	}
 }
 
-func (w *Records) frame(track uint64, s *slot) {
-	b := w.appendBegin(AppendUints(w.record(recFrame, nil), track, uint64(s.number)), &s.Span)
+func (w *Records) frame(t *track, s *slot, a *allocated) {
+	b := w.appendBegin(AppendUints(w.record(recFrame, nil), t.Track.ID, uint64(s.number)), &s.Span)
 	b = AppendInts(b, s.Self, s.CPU, s.SelfCPU, int64(s.parent), s.children.Open, s.children.Since, s.children.Covered)
 	var set labels.Metrics
 	for m := labels.Metric(0); s.Values != nil && m < labels.NumMetrics; m++ {
@@ -108,6 +108,9 @@ func (w *Records) frame(track uint64, s *slot) {
 		}
 	}
 	w.buf = appendValues(b, set, s.Values)
+	if t.hasAllocations {
+		w.buf = a.append(w.buf)
+	}
 }
 
 func (d *Decoder) restoreTrack(r *reader) {
@@ -137,6 +140,11 @@ func (d *Decoder) restoreFrame(r *reader, sink labels.Sink) {
 	if s.Values != nil {
 		s.Values.Known = 0
 	}
+	var a allocated
+	if t != nil && t.hasAllocations {
+		a = r.allocated()
+		s.allocated = a.children
+	}
 	if r.bad || t == nil {
 		return
 	}
@@ -145,7 +153,7 @@ func (d *Decoder) restoreFrame(r *reader, sink labels.Sink) {
 	if !t.Track.Loose && index == uint64(len(t.Spans)) && index < maxDepth {
 		s.Depth = int32(index)
 		t.Spans = append(t.Spans, s.Span)
-		restored = t.Top()
+		restored, *t.allocatedAt(int(index)) = t.Top(), a
 	} else if into := t.slot(index); into != nil && !into.open {
 		*into, restored = s, &into.Span
 		t.usedSlots++

@@ -13,6 +13,7 @@ const (
 	tableDropped        // the spans and the chunks dropped so far because a writer was slow
 	tableClose          // how many chunks of events and records there are
 	tableMetric         // bit, name
+	tablePartial        // path
 )
 
 // appendRecord encodes a record: its kind, its length, and the fields that add appends.
@@ -91,6 +92,7 @@ type Table struct {
 
 	version uint32
 	metrics metricBits
+	partial []uint64        // ids in the file
 	ids     []labels.PathID // by the id in the file; Root where that is undefined
 }
 
@@ -146,6 +148,10 @@ func (t *Table) decodeRecord(kind uint64, r *reader) {
 	case tableMetric:
 		if at, name := r.upTo(63), r.text(); !r.bad {
 			t.metrics[at] = metricNamed(name)
+		}
+	case tablePartial:
+		if id := r.uint(); !r.bad {
+			t.partial = append(t.partial, id)
 		}
 	default:
 		t.Skipped++

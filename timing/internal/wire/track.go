@@ -42,9 +42,13 @@ type track struct {
 	// These are for the next event that can take them, within the chunk.
 	attrs   []byte
 	clipped bool
-	spanCPU int64 // or Unknown
+	next    nextEnd
 
 	late []lateAttrs // by depth or slot
+
+	hasAllocations bool
+	allocated      []allocated    // by depth
+	values         *labels.Values // the decoder's, for the span that has just ended
 }
 
 // lateAttrs says where a span's late attributes start.
@@ -90,7 +94,7 @@ func (t *track) clone() *track {
 	for i := range t.Spans {
 		c.Spans[i] = t.Spans[i].Clone()
 	}
-	c.slots = slices.Clone(t.slots)
+	c.slots, c.allocated = slices.Clone(t.slots), slices.Clone(t.allocated)
 	for i := range c.slots {
 		c.slots[i].Span = c.slots[i].Clone()
 	}
@@ -179,14 +183,17 @@ func (t *track) pop() *labels.Span {
 	wall, cpu := t.wall-sp.Start, int64(labels.Unknown)
 	if t.hasCPU && wall >= t.minCPUSpan {
 		cpu = max(wall-max(t.offCPU-sp.CPU, 0), 0)
-	} else if t.spanCPU >= 0 {
+	} else if t.next.cpu >= 0 {
 		cpu = t.takeSpanCPU(wall)
+	}
+	if t.hasAllocations {
+		return t.popMeasured(cpu)
 	}
 	return t.Pop(t.wall, cpu)
 }
 
 func (t *track) takeSpanCPU(wall int64) (cpu int64) {
-	cpu, t.spanCPU = min(t.spanCPU, max(wall, 0)), labels.Unknown
+	cpu, t.next.cpu = min(t.next.cpu, max(wall, 0)), labels.Unknown
 	return cpu
 }
 
@@ -197,7 +204,7 @@ func (t *track) checkGoroutine(sp *labels.Span) {
 }
 
 func (t *track) endHidden() {
-	t.hidden, t.spanCPU = max(t.hidden-1, 0), labels.Unknown
+	t.hidden, t.next = max(t.hidden-1, 0), noNextEnd
 	if t.hidden == 0 {
 		t.floor = 0
 	}
