@@ -3,6 +3,7 @@ package timing_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 	"time"
 
@@ -61,6 +62,7 @@ func compareLabelsWithTheKernel(t *testing.T, load, _ string) {
 		}},
 		{name: "rare", every: rounds / 10, body: func() { spinFor(20 * time.Microsecond); block(1) }},
 	}
+	runtime.LockOSThread() // for the kernel's readings, since a track pins nothing under "timingview test"
 	rec := timing.New()
 	track := rec.Track("main")
 	defer track.Close()

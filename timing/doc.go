@@ -20,4 +20,7 @@
 // second End does nothing, ending an outer span ends the inner ones, and what is
 // recorded after Close is ignored. A nil [*Recorder], a nil [*Track] and a zero
 // [Span] record nothing.
+//
+// In a program that "timingview run" builds, every span has its goroutine's CPU time
+// and allocations, also where these pages say wall-only.
 package timing

@@ -22,6 +22,8 @@ type Track record.Handle
 //   - once another goroutine begins a span on it.
 //
 // It is also wall-only on systems other than Linux, macOS and FreeBSD.
+//
+// Under "timingview run" it locks nothing, and none of this applies.
 func (r *Recorder) Track(name string) *Track { return r.track(name, Span{}, true) }
 
 // WallTrack returns a track that measures only wall time, and locks nothing. It

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 
 	"github.com/spf13/cobra"
@@ -87,10 +86,14 @@ func newToolexecCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// exitCode ends the command as another program ended, which has said why.
-func exitCode(code int) error {
-	if code != 0 {
-		os.Exit(code)
+// An exitCode ends the command as another program ended, which has said why.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
+
+func passOn(code int) error {
+	if code == 0 {
+		return nil
 	}
-	return nil
+	return exitCode(code)
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,30 +23,32 @@ trace for each package to a folder, which "timingview diff" takes.`,
   timingview test -o new ./parser -- -run '^$' -bench .`,
 	}
 	build := addBuildFlags(cmd)
-	folder := cmd.Flags().StringP("output", "o", "traces", "add the traces to this `folder`")
-	options := addOptionsFlag(cmd)
+	var recording child.Recording
+	cmd.Flags().StringVarP(&recording.Trace, "output", "o", "traces", "add the traces to this `folder`")
+	addOptionsFlag(cmd, &recording)
 	built := cmd.Flags().Bool("built", false, "for timingview's own use: run a test that go has built")
 	cmd.Flags().Lookup("built").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		packages, rest := splitAtDash(cmd, args)
 		if *built && len(rest) > 0 {
-			return a.recordTest(rest, *folder, *options)
+			return a.recordTest(rest, recording)
 		}
 		if len(packages) == 0 {
 			return usageError(cmd, errors.New("name the packages to test"))
 		}
 		build.Packages = packages
-		return a.goTest(*build, rest, *folder, *options)
+		return a.goTest(*build, rest, recording)
 	}
 	return cmd
 }
 
-func (a *app) goTest(build instrument.Build, testFlags []string, folder string, options []string) error {
+func (a *app) goTest(build instrument.Build, testFlags []string, recording child.Recording) error {
+	folder := recording.Trace
 	absolute, err := filepath.Abs(folder)
 	if err != nil {
 		return err
 	}
-	runner := []string{"test", "--built", "-o", absolute, "--options=" + strings.Join(options, ","), "--"}
+	runner := []string{"test", "--built", "-o", absolute + string(filepath.Separator), "--options=" + recording.Options, "--"}
 	cmd, err := build.Test(testFlags, runner)
 	if err != nil {
 		return err
@@ -60,7 +61,7 @@ func (a *app) goTest(build instrument.Build, testFlags []string, folder string, 
 	}
 	after := countTraces(folder)
 	a.notef("traces in %s: %d new, and %d from before", folder, after-before, before)
-	return exitCode(end.Code)
+	return passOn(end.Code)
 }
 
 func countTraces(folder string) (count int) {
@@ -73,15 +74,13 @@ func countTraces(folder string) (count int) {
 	return count
 }
 
-func (a *app) recordTest(command []string, folder string, options []string) error {
-	name := strings.TrimSuffix(filepath.Base(command[0]), ".exe")
-	trace := filepath.Join(folder, fmt.Sprintf("%s.%d.bin", name, os.Getpid()))
-	end, err := a.record(exec.Command(command[0], command[1:]...), trace, options)
+func (a *app) recordTest(command []string, recording child.Recording) error {
+	end, _, err := recording.Run(exec.Command(command[0], command[1:]...))
 	if err != nil {
 		return err
 	}
 	if end.Signal != nil {
 		fmt.Fprintln(a.stderr, "signal:", end.Signal) // as go test would have said
 	}
-	return exitCode(end.Code)
+	return passOn(end.Code)
 }

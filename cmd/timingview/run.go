@@ -11,6 +11,8 @@ import (
 
 	"github.com/timingview/timingview/cmd/internal/child"
 	"github.com/timingview/timingview/cmd/internal/instrument"
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/timing/query"
 )
 
 func newRunCommand(a *app) *cobra.Command {
@@ -28,59 +30,69 @@ and the exit code are the program's.`,
   timingview run --funcs ./... --funcs 'bbolt.(*DB).*' .`,
 	}
 	build := addBuildFlags(cmd)
-	trace := cmd.Flags().StringP("output", "o", "trace.bin", "write the trace to this `file`")
-	options := addOptionsFlag(cmd)
+	var recording child.Recording
+	cmd.Flags().StringVarP(&recording.Trace, "output", "o", "trace.bin", "write the trace to this `file`")
+	addOptionsFlag(cmd, &recording)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		build.Packages, args = splitAtDash(cmd, args)
 		if len(build.Packages) == 0 || len(build.Packages) > 1 && !strings.HasSuffix(build.Packages[1], ".go") {
 			return usageError(cmd, errors.New("name one package, and put the program's arguments after --"))
 		}
-		end, err := a.buildAndRun(*build, args, *trace, *options)
-		if err != nil {
-			return err
-		}
-		run([]string{"tree", "--min-share=1%", "--", *trace}, nil, a.stderr, a.stderr)
-		return exitCode(end.Code)
+		return a.buildAndRun(*build, args, recording)
 	}
 	return cmd
 }
 
-func addOptionsFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringSlice("options", nil, "add these `words` to TIMING_OPTIONS, such as ring=64MiB,scheduler")
+func addOptionsFlag(cmd *cobra.Command, r *child.Recording) {
+	cmd.Flags().StringVar(&r.Options, "options", "", "add these `words` to TIMING_OPTIONS, such as ring=64MiB,gcstats")
 }
 
-func (a *app) buildAndRun(build instrument.Build, args []string, trace string, options []string) (child.End, error) {
+func (a *app) buildAndRun(build instrument.Build, args []string, recording child.Recording) error {
 	dir, err := os.MkdirTemp("", "timingview-run")
 	if err != nil {
-		return child.End{}, err
+		return err
 	}
 	defer os.RemoveAll(dir)
 	// Given a folder, go gives the program its usual name.
 	if err := build.Make(dir, a.stderr); err != nil {
-		return child.End{}, err
+		return err
 	}
 	built, err := os.ReadDir(dir)
 	if err != nil {
-		return child.End{}, err
+		return err
 	}
 	if len(built) != 1 {
-		return child.End{}, errors.New("that names several programs, and run takes one")
+		return errors.New("that names several programs, and run takes one")
 	}
-	return a.record(exec.Command(filepath.Join(dir, built[0].Name()), args...), trace, options)
+	end, trace, err := recording.Run(exec.Command(filepath.Join(dir, built[0].Name()), args...))
+	if err != nil {
+		return err
+	}
+	if end.Signal != nil {
+		a.notef("the program was ended by a signal: %v", end.Signal)
+	}
+	if trace == "" {
+		a.notef("the program wrote no trace to %s: if it has a recorder of its own, "+
+			"read that one's file or use timing.FromEnv", recording.Trace)
+		return passOn(end.Code)
+	}
+	// Standard output is the program's, and so is the exit code, whatever happens here.
+	if err := newApp(nil, os.Stderr, os.Stderr).summarize(trace); err != nil {
+		a.notef("%v", err)
+	}
+	return passOn(end.Code)
 }
 
-// record runs a program that timingview built, on this command's own streams.
-func (a *app) record(program *exec.Cmd, trace string, options []string) (child.End, error) {
-	// The program, or one that it starts, may change its folder.
-	trace, err := filepath.Abs(trace)
+// summarize prints a trace's tree as on a terminal.
+func (a *app) summarize(trace string) error {
+	var filter query.Options
+	t, err := a.fold([]string{trace}, filter, foldSums)
+	a.bar.erase()
 	if err != nil {
-		return child.End{}, err
+		return err
 	}
-	program.Env = append(program.Environ(), "TIMING_TRACE="+trace)
-	if len(options) > 0 {
-		words := strings.Join(append([]string{os.Getenv("TIMING_OPTIONS")}, options...), ",")
-		program.Env = append(program.Env, "TIMING_OPTIONS="+strings.TrimPrefix(words, ","))
+	if report.Paths(t) > terminalRows {
+		defer a.notef("timingview tree %s takes those flags", trace)
 	}
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return child.Run(program)
+	return a.dumpReadably(t, &filter, a.style())
 }

@@ -1,4 +1,5 @@
-// Package child runs a program so that whoever started this one notices no difference.
+// Package child runs a program so that whoever started this one notices no difference,
+// and sees to the trace that it leaves.
 package child
 
 import (

@@ -37,6 +37,7 @@ type builder struct {
 	dir       string
 	sanitizer string
 	codeFlags []string
+	hooked    bool
 
 	program map[string]string // archives by import path
 	added   map[string]string
@@ -76,7 +77,7 @@ func (b *builder) build(u *unit) error {
 	config = append(config, formatImports(archives)...)
 
 	path := b.linkedAs(u)
-	name := key("package", path, b.version, u.text, b.sanitizer, b.codeFlags, fingerprints)
+	name := key("package", path, b.version, u.text, b.sanitizer, b.codeFlags, b.hooked, fingerprints)
 	archive, err := b.cached(name, func() ([]byte, error) { return b.compile(u, config) })
 	b.added[path] = archive
 	return err
@@ -153,7 +154,18 @@ func (b *builder) compile(u *unit, imports []byte) ([]byte, error) {
 		}
 	}
 
-	common := append([]string{"-p", b.linkedAs(u), "-trimpath", u.Dir + "=>" + u.ImportPath}, b.codeFlags...)
+	goFiles := packageFiles{dir: work}
+	for _, name := range u.GoFiles {
+		goFiles.paths = append(goFiles.paths, filepath.Join(u.Dir, name))
+	}
+	if b.hooked {
+		if err := goFiles.addHooks(u.ImportPath, b.goos); err != nil {
+			return nil, err
+		}
+	}
+
+	trim := u.Dir + "=>" + u.ImportPath + ";" + work + "=>" + u.ImportPath
+	common := append([]string{"-p", b.linkedAs(u), "-trimpath", trim}, b.codeFlags...)
 	compile := []string{"-pack", "-o", in("package.a"), "-importcfg", in("importcfg"), fmt.Sprint("-c=", runtime.GOMAXPROCS(0))}
 	if u.Standard {
 		compile = append(compile, "-std")
@@ -183,7 +195,7 @@ func (b *builder) compile(u *unit, imports []byte) ([]byte, error) {
 		}
 		compile = append(compile, "-symabis", in("symabis"), "-asmhdr", in("go_asm.h"))
 	}
-	if err := run("compile", compile, u.GoFiles); err != nil {
+	if err := run("compile", compile, goFiles.paths); err != nil {
 		return nil, err
 	}
 	archive, err := os.ReadFile(in("package.a"))

@@ -1,16 +1,15 @@
 package instrument
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/timingview/timingview/cmd/internal/instrument/hooks"
 	"github.com/timingview/timingview/cmd/internal/instrument/source"
 	"github.com/timingview/timingview/cmd/internal/instrument/wrap"
 )
@@ -22,8 +21,9 @@ const namesFlag = "-timingview.funcs"
 // A compilation is the compiler's command line for one package, as we change it.
 type compilation struct {
 	*step
-	pkg          identity
-	flags, files []string
+	pkg   identity
+	flags []string
+	files packageFiles
 }
 
 func (s *step) compile() error {
@@ -42,11 +42,18 @@ func (s *step) compile() error {
 	}
 
 	c := s.newCompilation(pkg)
-	switch {
-	case pkg.ImportPath == "runtime" && hooked:
-		return c.withHooks()
-	case len(names) > 0:
+	if len(names) > 0 {
 		return c.withSpans(names)
+	}
+	// The external tests of a package go by its path, but for this flag.
+	if s.flag("-p") == pkg.ImportPath {
+		err = c.checkRecorder()
+		if err == nil && hooked {
+			err = c.files.addHooks(pkg.ImportPath, s.goos)
+		}
+	}
+	if err != nil {
+		return err
 	}
 	return c.withoutSpans()
 }
@@ -62,31 +69,34 @@ func (s *step) newCompilation(pkg identity) *compilation {
 	for first > 0 && strings.HasSuffix(args[first-1], ".go") {
 		first--
 	}
-	return &compilation{step: s, pkg: pkg, flags: args[:first:first], files: args[first:]}
+	return &compilation{step: s, pkg: pkg, flags: args[:first:first], files: packageFiles{args[first:], s.scratch()}}
 }
 
-func (c *compilation) commandLine() []string { return slices.Concat(c.flags, c.files) }
+func (c *compilation) commandLine() []string { return slices.Concat(c.flags, c.files.paths) }
 
-func (c *compilation) withHooks() error {
-	changed, err := hooks.Apply(c.files)
-	if err != nil {
-		return fmt.Errorf("the runtime that is being built is not the one in GOROOT: %w", err)
-	}
-	if err := c.useEdited(changed); err != nil {
-		return err
-	}
-	added := hooks.Added(c.goos)
-	for _, name := range slices.Sorted(maps.Keys(added)) {
-		if err := c.put(name, added[name]); err != nil {
-			return err
+var errOtherRecorder = errors.New("the program imports another version of " + recorderPath + " than this timingview's, " +
+	"and a process has one recorder: give its module the version that \"timingview version\" prints, with go get")
+
+// checkRecorder refuses a program's own copy of the recorder, if that is of a version
+// without hooks or with others.
+func (c *compilation) checkRecorder() error {
+	switch c.pkg.ImportPath {
+	case hookPath:
+		if !c.files.hasOurContract() {
+			return errOtherRecorder
+		}
+	case recorderPath:
+		imports, err := readImports(c.flag("-importcfg"))
+		if err != nil || imports[hookPath] == "" {
+			return cmp.Or(err, errOtherRecorder)
 		}
 	}
-	return c.run(c.commandLine())
+	return nil
 }
 
 func (c *compilation) withoutSpans() error {
 	if c.pkg.Name == "main" {
-		if err := c.addGlue("main", 0); err != nil {
+		if err := c.addGlue("main", wrap.Result{}); err != nil {
 			return err
 		}
 	}
@@ -112,7 +122,7 @@ func (c *compilation) tryWithSpans(names []string) (printed []byte, err error) {
 	var files []*source.File
 	var packageName string
 	var unread []error
-	for _, path := range c.files {
+	for _, path := range c.files.paths {
 		f, err := source.Read(path)
 		if err != nil {
 			unread = append(unread, err)
@@ -126,8 +136,8 @@ func (c *compilation) tryWithSpans(names []string) (printed []byte, err error) {
 	if packageName == "" {
 		return nil, errors.Join(unread...)
 	}
-	count := wrap.Package(files, chooser(names))
-	if err := errors.Join(c.useEdited(files), c.addGlue(packageName, count)); err != nil {
+	wrapped := wrap.Package(files, chooser(names))
+	if err := errors.Join(c.files.useEdited(files), c.addGlue(packageName, wrapped)); err != nil {
 		return nil, err
 	}
 	printed, err = exec.Command(c.program, c.commandLine()...).CombinedOutput()
@@ -147,7 +157,7 @@ func isGlue(path string) bool {
 }
 
 // addGlue adds the file that ties a package with some wrapped functions to package start.
-func (c *compilation) addGlue(packageName string, wrapped int) error {
+func (c *compilation) addGlue(packageName string, wrapped wrap.Result) error {
 	text := "package " + packageName + "\n"
 	// By importing it, a package is initialized after the recorder has started.
 	if !c.pkg.mayServeRecorder() || c.pkg.Name == "main" {
@@ -156,10 +166,8 @@ func (c *compilation) addGlue(packageName string, wrapped int) error {
 			return err
 		}
 	}
-	if wrapped > 0 {
-		text += `import "unsafe"` + wrap.Declarations(wrapped, startPath)
-	}
-	return c.put("_timingview.go", []byte(text))
+	text += wrapped.Declarations(recorderPath + "/internal/record")
+	return c.files.add("_timingview.go", []byte(text))
 }
 
 // allowImportOfStart gives the compiler a stand-in for package start.
@@ -171,25 +179,4 @@ func (c *compilation) allowImportOfStart() error {
 	config, err := c.extendImports(map[string]string{startPath: standIn})
 	c.flags = append(c.flags, "-importcfg", config)
 	return err
-}
-
-func (c *compilation) useEdited(files []*source.File) error {
-	for _, f := range files {
-		if !f.Changed() {
-			continue
-		}
-		edited := filepath.Join(c.scratch(), filepath.Base(f.Path))
-		c.files[slices.Index(c.files, f.Path)] = edited
-		if err := writeFile(edited, f.Edited()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// put adds a file to the package.
-func (c *compilation) put(name string, text []byte) error {
-	path := filepath.Join(c.scratch(), name)
-	c.files = append(c.files, path)
-	return writeFile(path, text)
 }

@@ -30,18 +30,19 @@ import (
 const (
 	module       = "github.com/timingview/timingview"
 	recorderPath = module + "/timing"
+	hookPath     = recorderPath + "/internal/hook"
 	// startPath is in no module, so it cannot be the path of a user's package.
 	startPath = "timingview/start"
 )
 
 // compileSteps has all the code that decides what the compiler is given.
 //
-//go:embed compile.go link.go patterns.go toolchain.go hooks/hooks.go hooks/_source source/source.go wrap/wrap.go wrap/small.go
+//go:embed compile.go files.go link.go patterns.go toolchain.go hooks/hooks.go hooks/_source source/source.go wrap/*.go
 var compileSteps embed.FS
 
 // linkSteps has the same for the linker, less the recorder.
 //
-//go:embed archive.go builder.go link.go _start
+//go:embed archive.go builder.go _start
 var linkSteps embed.FS
 
 // compileVersion changes only with the code that matters, so that a new release of
@@ -49,7 +50,7 @@ var linkSteps embed.FS
 // release of Go decides which syntax it can wrap.
 func compileVersion() string { return digest(compileSteps) + runtime.Version() }
 
-func linkVersion() string { return digest(linkSteps) + digest(timingview.Sources) }
+func linkVersion() string { return compileVersion() + digest(linkSteps) + digest(timingview.Sources) }
 
 func digest(files fs.FS) string {
 	hash := sha256.New()

@@ -52,7 +52,7 @@ func (s *step) missingPackages() (map[string]string, error) {
 		return nil, err
 	}
 	b := &builder{toolchain: s.toolchain, dir: s.scratch(), program: program, added: map[string]string{}}
-	b.sanitizer, b.codeFlags = s.sanitizer(), s.codeFlags()
+	b.sanitizer, b.codeFlags, b.hooked = s.sanitizer(), s.codeFlags(), whyNoHooks == ""
 	if err := b.build(start); err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func startPackage(settings startSettings) (*unit, error) {
 	if err == nil {
 		err = source.Execute(&text, settings)
 	}
-	imports := []string{settings.Recorder, "runtime", "strings"}
+	imports := []string{recorderPath, hookPath, recorderPath + "/internal/environment", recorderPath + "/internal/record"}
 	if settings.HasExitHook {
 		imports = append(imports, "internal/runtime/exithook")
 	}

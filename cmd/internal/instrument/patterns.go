@@ -29,8 +29,9 @@ func withoutTestSuffix(importPath string) string {
 }
 
 // unsafeToWrap are the standard packages that run where the recorder cannot: inside
-// the runtime, after a fork, or with preemption off. The last checks its own code.
-var unsafeToWrap = []string{"runtime", "internal", "sync", "syscall", "unsafe", "crypto/internal"}
+// the runtime, after a fork, or with preemption off. crypto/internal checks its own
+// code, and testing would time its own measuring.
+var unsafeToWrap = []string{"runtime", "internal", "sync", "syscall", "unsafe", "crypto/internal", "testing"}
 
 // canWrap reports whether the package's functions can become spans.
 func (p identity) canWrap() bool {

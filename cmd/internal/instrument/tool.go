@@ -154,14 +154,17 @@ func (s *step) extendImports(archives map[string]string) (path string, err error
 	return path, writeFile(path, append(config, formatImports(archives)...))
 }
 
-// output returns what a command prints. Its error has what it printed as errors.
+// output returns what a command prints. If it fails, the error is what it said.
 func output(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		said := strings.TrimSpace(cmp.Or(stderr.String(), string(stdout)))
-		return "", fmt.Errorf("%s: %s\n%s", filepath.Base(cmd.Path), err.Error(), said)
+		if said == "" {
+			said = fmt.Sprintf("%s: %v", filepath.Base(cmd.Path), err)
+		}
+		return "", errors.New(strings.ReplaceAll(said, "\t", "    "))
 	}
 	return string(stdout), nil
 }

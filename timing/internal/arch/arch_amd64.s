@@ -21,3 +21,11 @@ TEXT ·TSC(SB), NOSPLIT, $0-16
 done:
 	MOVQ AX, ticks+0(FP)
 	RET
+
+// func Ticks() int64
+TEXT ·Ticks(SB), NOSPLIT, $0-8
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+0(FP)
+	RET

@@ -1,6 +1,10 @@
 package arch
 
-import "runtime"
+import (
+	"runtime"
+
+	"github.com/timingview/timingview/timing/internal/hook"
+)
 
 // A Goroutine identifies one goroutine for the life of the process.
 type Goroutine struct {
@@ -19,6 +23,9 @@ func (g Goroutine) Key() uintptr {
 
 // printedID reads the caller's id from "goroutine 17 [running]:".
 func printedID() (id uint64) {
+	if hook.On {
+		return hook.Self().ID()
+	}
 	var buf [32]byte
 	runtime.Stack(buf[:], false)
 	for _, c := range buf[len("goroutine "):] {

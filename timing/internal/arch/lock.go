@@ -68,6 +68,19 @@ func (l *Lock) Lock() {
 	}
 }
 
+// LockSoon is Lock for one that all goroutines share, and hold for microseconds. It
+// spins for that long. A goroutine that slept would wake behind all that are waiting to
+// run, and a sync.Mutex would be handed to it meanwhile, so that the rest slept too.
+func (l *Lock) LockSoon() {
+	const spins = 20_000
+	for range spins {
+		if atomic.LoadUint32(&l.state.word) == free && l.TryLock() {
+			return
+		}
+	}
+	l.Lock()
+}
+
 // Unlock undoes Lock or TryLock.
 func (l *Lock) Unlock() { storeRelease(&l.state.word, l.idle) }
 

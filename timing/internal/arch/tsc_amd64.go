@@ -14,3 +14,7 @@ func UseTSC() { tscInUse.Store(1) }
 
 // TSC returns [Self] and, once UseTSC has been called, the processor's time-stamp counter.
 func TSC() (ticks uint64, caller Caller)
+
+// Ticks reads the time-stamp counter. Being assembly, it is safe on any stack, whatever
+// a build adds to Go code.
+func Ticks() int64

@@ -10,3 +10,6 @@ func UseTSC() {}
 
 // TSC returns no ticks.
 func TSC() (ticks uint64, caller Caller) { return 0, Self() }
+
+// Ticks is never called without HasTSC.
+func Ticks() int64 { return 0 }

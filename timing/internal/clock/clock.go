@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/hook"
 )
 
 const (
@@ -53,6 +54,10 @@ type Clock struct {
 	lag    int64  // wall time less CPU time, at the last true reading
 	hasLag bool
 	called bool // a system call was made since Open
+
+	byGoroutine bool // see goroutine.go
+	followed    hook.Ref
+	lagAt       int64 // the wall time of the last reading of its CPU time
 }
 
 // Open readies c for a new track, with wall time only.
@@ -60,7 +65,7 @@ func (c *Clock) Open(src *Source) {
 	if c.src != src {
 		*c = Clock{src: src, TSC: src.UsesTSC()}
 	}
-	c.HasCPU, c.safeGap, c.called = false, never, false
+	c.HasCPU, c.safeGap, c.called, c.byGoroutine = false, never, false, false
 }
 
 // UseCustomCPU gives c the CPU time of its source, which is custom.
@@ -154,6 +159,11 @@ func (c *Clock) wallAt(tick uint64) int64 { return c.anchor + int64((tick-c.tick
 // Enter updates Wall and OffCPU for the start of a span. What the reading costs
 // falls before the span.
 func (c *Clock) Enter(ending, starting *Trust) {
+	if c.ByGoroutine() {
+		hook.CPU() // any system call falls here, before the span
+		c.readGoroutine()
+		return
+	}
 	if c.tryCarry(ending, starting) {
 		return
 	}
@@ -169,7 +179,9 @@ func (c *Clock) Enter(ending, starting *Trust) {
 // Leave updates Wall and OffCPU for the end of a span. What the reading costs
 // falls after the span.
 func (c *Clock) Leave(ending, starting *Trust) {
-	if !c.tryCarry(ending, starting) {
+	if c.ByGoroutine() {
+		c.readGoroutine()
+	} else if !c.tryCarry(ending, starting) {
 		c.read(ending, starting)
 	}
 }
@@ -279,6 +291,9 @@ func (c *Clock) readWall() int64 {
 
 // Peek returns the present Wall and OffCPU without moving c, from any goroutine.
 func (c *Clock) Peek() (wall, offCPU int64, hasCPU bool) {
+	if c.ByGoroutine() {
+		return c.peekGoroutine()
+	}
 	p := Clock{Wall: c.Wall, OffCPU: c.OffCPU, HasCPU: c.HasCPU, src: c.src, lag: c.lag, hasLag: c.hasLag}
 	if c.src.custom != nil {
 		p.follow(c.src.custom())

@@ -32,6 +32,13 @@ var pins struct {
 	swept       int64
 }
 
+// NewPin locks the caller to its thread for another reason than CPU time. It returns
+// nil if too many goroutines are pinned.
+func NewPin() *Pin {
+	p, _ := newPin(thread{})
+	return p
+}
+
 // newPin locks the caller to its thread, and reports whether that is the thread
 // that it guessed. It returns nil, and locks nothing, if MaxPins other goroutines
 // are pinned.

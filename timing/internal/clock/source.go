@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/hook"
 )
 
 // A Source is the time base that a recorder's clocks share.
@@ -13,14 +14,19 @@ type Source struct {
 	// Start is the calendar time at which wall time is zero.
 	Start time.Time
 
-	custom     func() (wall, cpu int64) // if set, it replaces both clocks
-	everyEvent bool
-	origin     int64
+	custom       func() (wall, cpu int64) // if set, it replaces both clocks
+	everyEvent   bool
+	goroutineCPU bool
+	origin       int64
 }
 
 // Real starts a time base. With everyEvent, its clocks take no short cuts.
 func Real(everyEvent bool) *Source {
-	return &Source{Start: realNow(), origin: monotonic(), everyEvent: everyEvent}
+	goroutineCPU := hook.On && startHooks()
+	if everyEvent {
+		hook.TrustNoGap()
+	}
+	return &Source{Start: realNow(), origin: monotonic(), everyEvent: everyEvent, goroutineCPU: goroutineCPU}
 }
 
 // Custom returns a time base that calls now. If that panics, failed is told why,
@@ -68,6 +74,10 @@ func (s *Source) Wall() int64 {
 	}
 	return monotonic() - s.origin
 }
+
+// UsesHooks reports whether spans on s get what hooks in the runtime measure. Those on
+// a made-up clock do not, so that a test of them gives one result in any build.
+func (s *Source) UsesHooks() bool { return hook.On && s.IsReal() }
 
 // IsReal reports whether s came from [Real].
 func (s *Source) IsReal() bool { return s.custom == nil }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/timingview/timingview/timing/internal/record"
 	"github.com/timingview/timingview/timing/internal/store"
@@ -20,9 +21,25 @@ const (
 	ownerVariable = "TIMING_TRACE_OWNER"
 )
 
+var opened atomic.Pointer[record.Recorder]
+
+// CloseAtExit closes the recorder that Open made, if it made one. A program that
+// timingview built calls it as it exits.
+func CloseAtExit() {
+	if r := opened.Load(); r != nil {
+		r.CloseAtExit()
+	}
+}
+
 // Open returns the recorder, or nil if TIMING_TRACE is not set, and what it could
 // not honour.
 func Open(c record.Config) (*record.Recorder, []error) {
+	r, problems := open(c)
+	opened.Store(r)
+	return r, problems
+}
+
+func open(c record.Config) (*record.Recorder, []error) {
 	name := os.Getenv(traceVariable)
 	if name == "" {
 		return nil, nil

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -56,7 +57,7 @@ func (h *Handle) switchTo(c *Handle) entry {
 	}
 	caller := t.rec.callerID()
 	t.meet(caller)
-	t.clock.Leave(&t.running.inner.trust, &c.stack.inner.trust)
+	t.read(c.stack.inner)
 	t.run(c.stack)
 	h.running = c
 	if c == h {
@@ -75,6 +76,9 @@ func (t *track) run(to *stack) {
 	to.bias = t.offCPUOf(to, wall, offCPU) - offCPU
 	t.running = to
 	t.switches++
+	if hook.On {
+		t.setOwner(to, to.usage.owner)
+	}
 }
 
 // closeCoroutine closes s. If it was running, the track's own stack takes over.

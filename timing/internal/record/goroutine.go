@@ -6,6 +6,7 @@ import (
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/hook"
 )
 
 const (
@@ -18,17 +19,17 @@ const (
 
 // A goroutine is what Recorder.Begin knows of one: where its innermost span is.
 type goroutine struct {
-	key uintptr
+	key     uintptr
+	dropped atomic.Bool // it stays in the table until that is rebuilt
 	// target is the track for its next span, while that track is topmost and stays
 	// the right one however many of its spans end.
 	target atomic.Pointer[Handle]
 
 	mu      arch.Lock
 	self    arch.Goroutine // a later goroutine with the same key takes the state over
-	dropped bool
-	entries []entry   // oldest first; those that have ended go when they are met
-	pruneAt int       // the number of entries at which to look at them all
-	homes   []*Handle // the tracks that it opened for its CPU time, oldest first
+	entries []entry        // oldest first; those that have ended go when they are met
+	pruneAt int            // the number of entries at which to look at them all
+	homes   []*Handle      // the tracks that it opened for its CPU time, oldest first
 	lent    *Handle
 }
 
@@ -186,12 +187,16 @@ func (g *goroutine) borrow(r *Recorder) *Handle {
 		return g.lent
 	}
 	src := r.source()
+	var at place
+	if hook.On {
+		at = r.callersOrigin()
+	}
 	for src == r.clock {
 		t, _ := r.idleTracks.Get().(*track)
 		if t == nil {
 			break
 		}
-		if g.lent = t.lendTo(g.self.ID); g.lent != nil {
+		if g.lent = t.lendTo(g.self.ID, at); g.lent != nil {
 			return g.lent
 		}
 	}
@@ -201,13 +206,13 @@ func (g *goroutine) borrow(r *Recorder) *Handle {
 	}
 	defer t.mu.Unlock()
 	g.lent = t.newHandle()
-	t.open(g.lent, lentTrack, "goroutine", place{})
+	t.open(g.lent, lentTrack, "goroutine", at)
 	t.lendWhenIdle = t.reusable
 	return g.lent
 }
 
 // lendTo follows the taking of t from the idle tracks. It returns nil if t is in use.
-func (t *track) lendTo(id uint64) *Handle {
+func (t *track) lendTo(id uint64, at place) *Handle {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.main.closed || t.closing {
@@ -220,6 +225,9 @@ func (t *track) lendTo(id uint64) *Handle {
 	}
 	t.main.handle, t.beginner = handleRef{strong: h}, id
 	t.topmost.Store(false)
+	if hook.On {
+		t.main.moveTo(at)
+	}
 	return h
 }
 
@@ -229,6 +237,9 @@ func (r *Recorder) enter(e entry) {
 		g := r.goroutines.lockCaller(r)
 		defer g.mu.Unlock()
 		g.push(e)
+		if hook.On {
+			r.claim(hook.Self())
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package record
 
 import (
 	"math/bits"
-	"sync"
 	"sync/atomic"
 
 	"github.com/timingview/timingview/timing/internal/arch"
@@ -15,7 +14,7 @@ const maxGoroutines = 1 << 20
 // goroutines is a hash table by key, which is searched without a lock.
 type goroutines struct {
 	table atomic.Pointer[[]atomic.Pointer[goroutine]] // a power of two, at most half full
-	mu    sync.Mutex
+	mu    arch.Lock
 	count int
 }
 
@@ -28,7 +27,7 @@ func slotOf(key uintptr, size int) uint {
 func (gs *goroutines) find(key uintptr) *goroutine {
 	table := *gs.table.Load()
 	for i := slotOf(key, len(table)); ; i++ {
-		if g := table[i&uint(len(table)-1)].Load(); g == nil || g.key == key {
+		if g := table[i&uint(len(table)-1)].Load(); g == nil || g.key == key && !g.dropped.Load() {
 			return g
 		}
 	}
@@ -43,7 +42,7 @@ func (gs *goroutines) lockCaller(r *Recorder) *goroutine {
 			g = gs.add(r, self.Key())
 		}
 		g.mu.Lock()
-		if !g.dropped {
+		if !g.dropped.Load() {
 			break
 		}
 		g.mu.Unlock()
@@ -64,7 +63,7 @@ func (g *goroutine) clear() {
 }
 
 func (gs *goroutines) add(r *Recorder, key uintptr) *goroutine {
-	gs.mu.Lock()
+	gs.mu.LockSoon()
 	defer gs.mu.Unlock()
 	if g := gs.find(key); g != nil {
 		return g
@@ -87,11 +86,12 @@ func insert(table []atomic.Pointer[goroutine], g *goroutine) {
 	table[i&uint(len(table)-1)].Store(g)
 }
 
+// all leaves out those that were dropped, and needs no lock.
 func (gs *goroutines) all() []*goroutine {
 	table := *gs.table.Load()
-	all := make([]*goroutine, 0, gs.count)
+	all := make([]*goroutine, 0, len(table)/2)
 	for i := range table {
-		if g := table[i].Load(); g != nil {
+		if g := table[i].Load(); g != nil && !g.dropped.Load() {
 			all = append(all, g)
 		}
 	}
@@ -110,19 +110,19 @@ func (gs *goroutines) rebuild(all []*goroutine) {
 // sweep drops the goroutines that have exited, or have nothing open. It returns
 // how many are left.
 func (gs *goroutines) sweep() int {
-	gs.mu.Lock()
-	defer gs.mu.Unlock()
-	all := gs.all()
-	kept := all[:0]
-	for _, g := range all {
-		if !g.dropIfIdle(len(kept) >= maxGoroutines && !arch.CheapIDs()) {
-			kept = append(kept, g)
+	// This may wait for tracks, so it is done without the lock, which new goroutines need.
+	kept := 0
+	for _, g := range gs.all() {
+		if !g.dropIfIdle(kept >= maxGoroutines && !arch.CheapIDs()) {
+			kept++
 		}
 	}
-	if len(kept) < len(all) {
-		gs.rebuild(kept)
+	gs.mu.LockSoon()
+	defer gs.mu.Unlock()
+	if all := gs.all(); len(all) < gs.count {
+		gs.rebuild(all)
 	}
-	return len(kept)
+	return gs.count
 }
 
 // dropIfIdle does not wait for a goroutine that is busy, and may wait for room.
@@ -133,7 +133,7 @@ func (g *goroutine) dropIfIdle(anyway bool) bool {
 	defer g.mu.Unlock()
 	if anyway || g.self.Exited() || g.innermost() == (entry{}) && g.home() == nil {
 		g.clear()
-		g.dropped = true
+		g.dropped.Store(true)
 	}
-	return g.dropped
+	return g.dropped.Load()
 }

@@ -32,6 +32,9 @@ func (r *Recorder) describe() labels.Info {
 		info.WallClock += ", carried forward with the TSC"
 	}
 	info.SpanCost = spanCost()
+	if r.clock.HasGoroutineCPU() {
+		info.CPUClock = "thread clock, shared out among goroutines by hooks in the runtime"
+	}
 	info.LongSpanCost = info.SpanCost
 	return info
 }
@@ -73,6 +76,7 @@ func (r *Recorder) noteCPUClock() {
 		switch {
 		case r.config.Clock != nil:
 			info.CPUClock = "custom clock"
+		case r.clock.HasGoroutineCPU():
 		case r.config.KernelClocks:
 			info.CPUClock = "thread clock, by a system call at every event"
 			info.SpanCost += 2 * clock.CallCost()

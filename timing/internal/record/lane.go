@@ -37,6 +37,7 @@ type lane struct {
 	watched []int32 // the slots with a watch that the open chunk touches
 	holds   holds
 	meters  map[labels.SpanID]meter
+	usages  []slotUsage // by slot
 	evictAt int
 }
 
@@ -96,10 +97,14 @@ func (ln *lane) tryBegin(tick uint64, caller arch.Caller, under *link, l *label)
 	}
 	to := ln.linkTo(under)
 	body := wire.SlotBegin.Body().Then(uint64(ln.free[last])).Then(uint64(l.path)).Then(to)
-	if to == wire.LinkRemote || !body.Fits() || !ln.tryWrite(tick, caller, body, l) {
+	cpu, ok := int64(0), true
+	if ln.usesHooks() {
+		cpu, ok = ln.tryCallersCPU(tick)
+	}
+	if !ok || to == wire.LinkRemote || !body.Fits() || !ln.tryWrite(tick, caller, body, l) {
 		return Span{}
 	}
-	return ln.fill(under, l, to)
+	return ln.fill(under, l, to, cpu)
 }
 
 // linkTo returns how the format names a span's parent.
@@ -124,6 +129,9 @@ func (ln *lane) beginInGeneral(under *link, l *label, attrs []labels.Attr, cpuFr
 		return Span{}, 0
 	}
 	m := borrowCPU(cpuFrom, l.outer, l)
+	if ln.usesHooks() {
+		ln.callersCPU() // any system call falls here, before the span
+	}
 	return ln.beginAt(ln.now(), under, l, attrs, m), ln.wall
 }
 
@@ -182,7 +190,7 @@ func (ln *lane) now() moment {
 	}
 	root := &ln.rec.names.root.trust
 	ln.clock.Leave(root, root)
-	return moment{wall: ln.clock.Wall, goroutine: caller}
+	return moment{wall: ln.clock.Wall, hasCPU: ln.track.HasCPU, goroutine: caller}
 }
 
 // write is the writer's, and then allows the direct path.
@@ -193,13 +201,17 @@ func (ln *lane) write(at moment, e *wire.Event) {
 
 // beginAt needs room and a free slot.
 func (ln *lane) beginAt(at moment, under *link, l *label, attrs []labels.Attr, m meter) Span {
+	var cpu int64
+	if ln.usesHooks() {
+		cpu = ln.callersCPU()
+	}
 	to := ln.linkTo(under)
 	numbers := []uint64{
 		uint64(ln.free[len(ln.free)-1]), uint64(l.path), to, uint64(under.parent.span), uint64(under.parent.root),
 	}
 	ln.addAttrs(attrs)
 	ln.write(at, &wire.Event{Kind: wire.SlotBegin, Numbers: numbers})
-	span := ln.fill(under, l, to)
+	span := ln.fill(under, l, to, cpu)
 	if m.isSet() {
 		if ln.meters == nil {
 			ln.meters = map[labels.SpanID]meter{}
@@ -209,8 +221,9 @@ func (ln *lane) beginAt(at moment, under *link, l *label, attrs []labels.Attr, m
 	return span
 }
 
-// fill follows the writing of a span's beginning, in the last free slot.
-func (ln *lane) fill(under *link, l *label, to uint64) Span {
+// fill follows the writing of a span's beginning, in the last free slot. cpu is for
+// startUsage.
+func (ln *lane) fill(under *link, l *label, to uint64, cpu int64) Span {
 	last := len(ln.free) - 1
 	index := ln.free[last]
 	ln.free = ln.free[:last]
@@ -233,6 +246,9 @@ func (ln *lane) fill(under *link, l *label, to uint64) Span {
 	}
 	if s.handle.strong == nil {
 		s.handle = handleRef{strong: &Handle{lane: ln}}
+	}
+	if ln.usesHooks() {
+		ln.startUsage(int(index), cpu)
 	}
 	return newSpan(s.handle.strong, s.id, root, int(index), l.path)
 }
@@ -296,6 +312,7 @@ func (ln *lane) tryEnd(tick uint64, caller arch.Caller, span Span, iterations ui
 	}
 	s := &ln.slots[index]
 	if s.inner != noSlot || s.label.watch != nil || len(ln.meters) > 0 ||
+		ln.usesHooks() && !ln.tryEndUsage(tick, caller, index) ||
 		!ln.tryWrite(tick, caller, wire.SlotEnd.Body().Then(uint64(index)), s.label) {
 		return false
 	}
@@ -355,6 +372,9 @@ func (ln *lane) endAt(at moment, index int, how ending, ended *watched) {
 		delete(ln.meters, s.id)
 		found := m.stopCPU(s.label)
 		found.addCPU(&ln.writer)
+	}
+	if ln.usesHooks() {
+		ln.endUsage(index, at.wall)
 	}
 	if how == finished(1) {
 		ln.write(at, &wire.Event{Kind: wire.SlotEnd, Numbers: []uint64{uint64(index)}})

@@ -93,7 +93,9 @@ func (r *Recorder) newLane(name string, src *clock.Source, set *lanes) *lane {
 	ln := &lane{set: set, slots: make([]slot, 0, firstSlots), free: make([]int32, 0, firstSlots)}
 	ln.clock.Open(src)
 	ln.init(r, ln, &ln.mu, &ln.clock, ln, maxLaneChunk)
-	ln.startTrack(wire.TrackHeader{Track: labels.Track{Name: name, Loose: true}})
+	ln.startTrack(wire.TrackHeader{
+		Track: labels.Track{Name: name, Loose: true}, HasCPU: src.HasGoroutineCPU(), HasAllocations: src.UsesHooks(),
+	})
 	if !r.register(ln) {
 		return nil
 	}
@@ -145,7 +147,7 @@ func (ln *lane) close() {
 	}
 	ln.seal(false)
 	ln.forbidDirect()
-	ln.closed, ln.slots, ln.free, ln.meters = true, nil, nil, nil
+	ln.closed, ln.slots, ln.free, ln.meters, ln.usages = true, nil, nil, nil, nil
 	ln.rec.unregister(ln)
 }
 
@@ -200,6 +202,7 @@ func (ln *lane) shrink() {
 		used--
 	}
 	ln.slots = append(make([]slot, 0, used+firstSlots), ln.slots[:used]...)
+	ln.usages = slices.Clone(ln.usages[:min(used, len(ln.usages))])
 	ln.free = make([]int32, 0, firstSlots)
 	for i, s := range slices.Backward(ln.slots) {
 		if s.id == 0 {

@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/internal/counters"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -19,9 +21,14 @@ type meter struct {
 	// The counts stand while the track's switches are one less than this. A
 	// coroutine that ran meanwhile would be counted too.
 	epoch uint64
+
+	// outerOwner began the span's parent, if another goroutine began the span.
+	outerOwner hook.Ref
 }
 
-func (m *meter) isSet() bool { return m.cpuFrom != nil || m.epoch != 0 }
+func (m *meter) isSet() bool {
+	return m.cpuFrom != nil || m.epoch != 0 || hook.On && m.outerOwner != hook.Ref{}
+}
 
 // measured is what a meter found at the end of its span.
 type measured struct {
@@ -47,7 +54,7 @@ func meterRoom(s *stack) int {
 
 // borrowCPU returns a meter of the CPU time of h's track, if h is set and has it.
 func borrowCPU(h *Handle, ending, starting *label) (m meter) {
-	if h == nil {
+	if h == nil || h.track.rec.clock.HasGoroutineCPU() {
 		return m
 	}
 	t := h.track
@@ -70,9 +77,13 @@ func (m *meter) stopCPU(l *label) measured {
 	return measured{cpu: max(now.cpu-m.cpu, 0), hasCPU: now.cpuFrom != nil}
 }
 
-func (t *track) startMeter(cpuFrom *Handle, outer, l *label) (m meter) {
+// startMeter is for a span of a label that is about to begin on s.
+func (t *track) startMeter(s *stack, cpuFrom *Handle, l *label) (m meter) {
 	if cpuFrom != nil && cpuFrom.track != t && !t.clock.HasCPU {
-		m = borrowCPU(cpuFrom, outer, l)
+		m = borrowCPU(cpuFrom, s.inner, l)
+	}
+	if hook.On {
+		m.outerOwner = t.takeOver(s)
 	}
 	if t.counters != nil && t.pin.Mine() && t.counters.Read(&m.counts) {
 		m.epoch = t.switches + 1
@@ -99,6 +110,11 @@ func (h *Handle) Count(metrics []labels.Metric) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// Counters are kept by thread, even where CPU time is not.
+	if h.running != nil && t.clock.ByGoroutine() && t.pin == nil && len(metrics) > 0 && t.rec.mayPin() {
+		t.pin = clock.NewPin()
+		h.pin = t.pin
+	}
 	if h.running == nil || t.pin == nil || !t.pin.Mine() {
 		return errors.New("timing: counters need an open track that pins the calling goroutine")
 	}

@@ -2,10 +2,10 @@ package record
 
 import (
 	"math/bits"
-	"sync"
 	"sync/atomic"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
@@ -23,10 +23,11 @@ type names struct {
 	store   *store.Store
 	watches map[string]*watch
 	root    label
+	byPath  atomic.Pointer[[]atomic.Pointer[label]] // a path is in the file before it is here
 
-	mu     sync.RWMutex
-	labels []*label // by path; a path is in the file before it is here
-	record []byte
+	mu      arch.Lock
+	defined labels.PathID // those below it are in the file
+	record  []byte
 }
 
 // A label is a path, with what tells it from others quickly.
@@ -47,17 +48,17 @@ type key struct {
 }
 
 func (n *names) init(paths *labels.Paths, s *store.Store, watches map[string]*watch) {
-	n.paths, n.store, n.watches, n.labels = paths, s, watches, []*label{&n.root}
+	n.paths, n.store, n.watches, n.defined = paths, s, watches, labels.Root+1
+	n.byPath.Store(new([]atomic.Pointer[label]))
+	n.add(&n.root)
 }
 
-// of returns the label of a path that has been found before.
+// of returns the label of a path, or nil if it has not been found before.
 func (n *names) of(path labels.PathID) *label {
-	if path == labels.Root {
-		return &n.root
+	if byPath := *n.byPath.Load(); int(path) < len(byPath) {
+		return byPath[path].Load()
 	}
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	return n.labels[path]
+	return nil
 }
 
 func word64(s string) uint64 {
@@ -144,31 +145,41 @@ func (n *names) searchOn(k key, slot uint64, fill bool) *label {
 
 func (n *names) lookUp(parent labels.PathID, name string, head, tail uint64) *label {
 	path := n.paths.Child(parent, name)
-	n.mu.RLock()
-	var l *label
-	if int(path) < len(n.labels) {
-		l = n.labels[path]
-	}
-	n.mu.RUnlock()
-	if l != nil {
+	if l := n.of(path); l != nil {
 		return l
 	}
-	n.mu.Lock()
+	// This is outside the lock, since the collector may keep an allocation waiting.
+	kept, above := n.paths.Name(path), n.paths.Parent(path)
+	l := &label{
+		key: key{head, tail, above, kept}, path: path, begin: wire.BeginBody(path),
+		outer: n.of(above), watch: n.watches[kept],
+	}
+	n.mu.LockSoon()
 	defer n.mu.Unlock()
-	for int(path) >= len(n.labels) {
-		n.record = wire.AppendPath(n.record[:0], n.paths, labels.PathID(len(n.labels)))
+	for ; n.defined <= path; n.defined++ {
+		n.record = wire.AppendPath(n.record[:0], n.paths, n.defined)
 		n.store.Table(n.record)
-		n.labels = append(n.labels, nil)
 	}
-	if n.labels[path] == nil {
-		kept, above := n.paths.Name(path), n.paths.Parent(path)
-		n.labels[path] = &label{
-			key: key{head, tail, above, kept}, path: path, begin: wire.BeginBody(path),
-			outer: n.labels[above], watch: n.watches[kept],
-		}
-		if before := n.labels[path-1]; before != nil && before != &n.root {
-			before.next.Store(n.labels[path])
-		}
+	if first := n.of(path); first != nil {
+		return first
 	}
-	return n.labels[path]
+	n.add(l)
+	if before := n.of(path - 1); before != nil && before != &n.root {
+		before.next.Store(l)
+	}
+	return l
+}
+
+// add needs the lock.
+func (n *names) add(l *label) {
+	byPath := *n.byPath.Load()
+	if int(l.path) >= len(byPath) {
+		old := byPath
+		byPath = make([]atomic.Pointer[label], max(2*int(l.path), 16))
+		for i := range old {
+			byPath[i].Store(old[i].Load())
+		}
+		n.byPath.Store(new(byPath))
+	}
+	byPath[l.path].Store(l)
 }

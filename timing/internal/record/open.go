@@ -7,6 +7,7 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -20,10 +21,14 @@ func (r *Recorder) Track(name string, parent Span, cpu bool) *Handle {
 	}
 	h := t.newHandle()
 	var why labels.Note
-	if cpu {
+	if cpu && !t.clock.HasCPU {
 		why = t.measureCPU(h, src, name)
 	}
-	t.open(h, namedTrack, name, parent.share())
+	at := parent.share()
+	if hook.On && parent.Handle == nil {
+		at = r.callersOrigin()
+	}
+	t.open(h, namedTrack, name, at)
 	hasCPU := t.clock.HasCPU
 	t.mu.Unlock()
 
@@ -77,7 +82,7 @@ func (r *Recorder) takeTrack(src *clock.Source) *track {
 		}
 		t.mu.Lock()
 		if !t.retired {
-			t.clock.Open(src)
+			t.openClock(src)
 			return t
 		}
 		t.mu.Unlock()
@@ -85,12 +90,19 @@ func (r *Recorder) takeTrack(src *clock.Source) *track {
 	t := &track{rec: r, reusable: src == r.clock}
 	t.main.init(r, t, &t.mu, &t.clock, &t.main, wire.MaxChunk)
 	t.main.closed, t.running = true, &t.main
-	t.clock.Open(src)
+	t.openClock(src)
 	t.mu.Lock()
 	if !r.register(t) {
 		return nil
 	}
 	return t
+}
+
+func (t *track) openClock(src *clock.Source) {
+	t.clock.Open(src)
+	if src.HasGoroutineCPU() {
+		t.clock.UseGoroutineCPU()
+	}
 }
 
 func (t *track) newHandle() *Handle {
@@ -101,6 +113,7 @@ func (t *track) newHandle() *Handle {
 
 func (t *track) open(h *Handle, kind trackKind, name string, at place) {
 	header := wire.TrackHeader{Track: labels.Track{Name: wire.Short(name)}, HasCPU: t.clock.HasCPU}
+	header.HasAllocations = t.clock.UsesHooks()
 	if t.pin != nil {
 		header.Thread, header.CoarseCPU = t.pin.ThreadID(), clock.Coarse()
 	}
@@ -116,7 +129,7 @@ func (t *track) measureCPU(h *Handle, src *clock.Source, name string) (why label
 	case src == r.clock && !src.IsReal():
 		t.clock.UseCustomCPU()
 	case src != r.clock || !clock.HasCPU:
-	case !r.pinning.Load() && arch.MayUseIterPull():
+	case !r.mayPin():
 		return noteIterPull
 	default:
 		t.pin = t.clock.Pin()
@@ -127,6 +140,8 @@ func (t *track) measureCPU(h *Handle, src *clock.Source, name string) (why label
 	}
 	return labels.Note{}
 }
+
+func (r *Recorder) mayPin() bool { return r.pinning.Load() || !arch.MayUseIterPull() }
 
 // Close closes a track or a coroutine, and ends its open spans by force. On the
 // goroutine that a track pins, it also unpins that.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -15,7 +16,12 @@ func (r *Recorder) Snapshot() *tree.Tree { return r.snapshot(r.whole, nil) }
 
 func (r *Recorder) snapshot(v *store.View, keep func(labels.PathID) bool) *tree.Tree {
 	r.settle(false)
-	return r.store.Snapshot(v, r.flush, keep).Finish(r.Info())
+	fold := r.store.Snapshot(v, r.flush, keep)
+	// Only a reader of the file can put the mark in their names.
+	for _, path := range r.store.Partial() {
+		kindPartial.Send(fold, r.names.paths.Name(path), 1)
+	}
+	return fold.Finish(r.Info())
 }
 
 // A View is a recorder's tree since a baseline of its own.
@@ -27,7 +33,10 @@ type View struct {
 // View returns a view whose baseline is the start of the run.
 func (r *Recorder) View() *View {
 	v, s := &View{r, r.store.NewView()}, r.store
-	runtime.AddCleanup(v, func(view *store.View) { go s.Drop(view) }, v.view)
+	runtime.AddCleanup(v, func(view *store.View) {
+		defer hook.SetInRecorder(hook.SetInRecorder(true))
+		go s.Drop(view)
+	}, v.view)
 	return v
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -123,6 +124,7 @@ func newRecorder(c Config) *Recorder {
 	}
 	r.info = r.describe()
 	r.pinning.Store(c.Pinning)
+	r.nests.Store(r.clock.UsesHooks()) // to tell which span starts a goroutine
 	r.contextLanes.name, r.poolLanes.name = "context", "pool"
 	r.goroutines.rebuild(nil)
 	r.system = sync.OnceValue(func() *lane { return r.newLane("go runtime", r.clock, new(lanes)) })
@@ -262,6 +264,7 @@ const streamDelay = 100 * time.Millisecond
 func (r *Recorder) chunkStarted() {
 	if r.store.Streams() && !r.inBubble() && r.flushDue.CompareAndSwap(false, true) {
 		time.AfterFunc(streamDelay, func() {
+			hook.SetInRecorder(true)
 			r.flushDue.Store(false)
 			for _, p := range r.liveParts() {
 				p.flush(nil, false)

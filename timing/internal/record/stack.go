@@ -42,6 +42,7 @@ type frame struct {
 func (s *stack) start(h *Handle, header wire.TrackHeader, at place) {
 	header.Parent, header.Root = at.span, at.root
 	s.startTrack(header)
+	s.usage = stackUsage{}
 	s.inner, s.root, s.guess = s.rec.names.of(at.path), at.root, nil
 	s.handle, s.closed = handleRef{strong: h}, false
 	s.bias, s.suspendedAt = s.offCPU-s.clock.OffCPU, s.clock.Wall

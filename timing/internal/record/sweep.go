@@ -3,6 +3,8 @@ package record
 import (
 	"runtime"
 	"weak"
+
+	"github.com/timingview/timingview/timing/internal/hook"
 )
 
 // A program that has few tracks and open spans cannot have leaked many. It is left
@@ -20,6 +22,7 @@ func (r *Recorder) sweepIfOver(n int) {
 // afterNextCycle calls f on a goroutine of its own, if v is still in use then.
 func afterNextCycle[T any](v *T, f func(*T)) {
 	runtime.AddCleanup(new(*int), func(ref weak.Pointer[T]) {
+		defer hook.SetInRecorder(hook.SetInRecorder(true))
 		if v := ref.Value(); v != nil {
 			go f(v)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/internal/counters"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -67,8 +68,11 @@ func (h *Handle) beginInGeneral(caller uint64, ownOnly bool, name string, attrs 
 		s.countUntimed(l)
 		return Span{}, entered
 	}
-	m := t.startMeter(cpuFrom, s.inner, l)
+	m := t.startMeter(s, cpuFrom, l)
 	t.clock.Enter(&s.inner.trust, &l.trust)
+	if hook.On {
+		t.readAllocations()
+	}
 	span = s.begin(h.running, t.momentOf(s), l, attrs, m)
 	t.allowDirect(s)
 	return span, entered
@@ -96,7 +100,9 @@ func (t *track) meet(caller uint64) {
 
 // isForeign reports whether the clock has the CPU time of a thread that is not
 // the caller's.
-func (t *track) isForeign() bool { return t.pin != nil && t.clock.HasCPU && !t.pin.Mine() }
+func (t *track) isForeign() bool {
+	return t.pin != nil && t.clock.HasCPU && !t.clock.ByGoroutine() && !t.pin.Mine()
+}
 
 // noteRoom is the room that meetBeginner needs.
 func (t *track) noteRoom() int {
@@ -131,6 +137,9 @@ func (t *track) makeTopmost(caller uint64) entry {
 
 // allowDirect follows an event that was written to s by the general path.
 func (t *track) allowDirect(s *stack) {
+	if hook.On && s.track.HasAllocations && !s.usage.owner.IsCaller() {
+		return
+	}
 	if s == t.running && t.counters == nil && s.metered == 0 && !t.isForeign() {
 		s.allowDirect(t.caller, false)
 		t.favourIfBusy()
@@ -190,7 +199,15 @@ func (t *track) leave(s *stack, next *label) {
 	if s != t.running {
 		next = t.running.inner
 	}
+	t.read(next)
+}
+
+// read ends a gap of the running stack, and starts one of a label.
+func (t *track) read(next *label) {
 	t.clock.Leave(&t.running.inner.trust, &next.trust)
+	if hook.On {
+		t.readAllocations()
+	}
 }
 
 // unwind ends a span and those inside it at the clock's last reading, and leaves
@@ -211,7 +228,14 @@ func (t *track) unwind(span Span, how ending, spare int, ended *watched) bool {
 }
 
 func (t *track) endInnermost(s *stack, how ending, ended *watched) {
-	s.end(t.momentOf(s), how, t.stopMeter(s.takeMeter(), s.inner), ended)
+	if hook.On {
+		s.endUsage(how)
+	}
+	m := s.takeMeter()
+	s.end(t.momentOf(s), how, t.stopMeter(m, s.inner), ended)
+	if hook.On && m.outerOwner != (hook.Ref{}) {
+		t.setOwner(s, m.outerOwner)
+	}
 }
 
 // nextInGeneral is the general path of Next.
@@ -237,7 +261,7 @@ func (t *track) nextInGeneral(span Span, iterations uint64, name string, attrs [
 		return Span{}, entry{}, ended
 	}
 	entered = t.meetBeginner(caller, s)
-	sibling = s.begin(span.Handle, t.momentOf(s), l, attrs, t.startMeter(cpuFrom, outer, l))
+	sibling = s.begin(span.Handle, t.momentOf(s), l, attrs, t.startMeter(s, cpuFrom, l))
 	t.allowDirect(s)
 	return sibling, entered, ended
 }

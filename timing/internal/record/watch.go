@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/store"
 )
 
@@ -94,9 +95,9 @@ func (all watched) reportEach() {
 		case !s.watch.isOver(s.wall):
 		case s.writer.ofDevice:
 			// A device may be recording from within Sync, which a snapshot waits for.
-			go s.watch.Over(subtree)
+			go hook.Outside(func() { s.watch.Over(subtree) })
 		default:
-			s.watch.Over(subtree)
+			hook.Outside(func() { s.watch.Over(subtree) })
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
+	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -19,8 +20,8 @@ const (
 	// An event without texts or counters takes at most eventRoom bytes, with all
 	// that may have to go before it. A span's beginning asks for more, so that
 	// chunks fill up before a span and not within.
-	eventRoom = 56
-	beginRoom = 96
+	eventRoom = 56 + hook.EventRoom
+	beginRoom = 96 + hook.EventRoom
 )
 
 // A writer encodes the events of one stack or lane, whose lock guards it.
@@ -52,6 +53,7 @@ type writer struct {
 	size     int           // that the next chunk should have
 	maxChunk int
 	ofDevice bool
+	usage    stackUsage
 
 	// shared is the latest of its spans that is the parent of one in another writer.
 	shared atomic.Uint64
@@ -130,6 +132,12 @@ func (w *writer) tryWrite(tick uint64, caller arch.Caller, body wire.Body, start
 	if !c.Carry(tick, &starting.trust) && !c.CarryTrusted(tick, &w.inner.trust, &starting.trust) {
 		return false
 	}
+	if hook.On && w.usage.owner != (hook.Ref{}) {
+		body = w.followOwner(tick, caller, body)
+		if body == 0 {
+			return false
+		}
+	}
 	wall := w.clock.Wall
 	if wall-w.wall >= wire.MaxGap {
 		return false
@@ -147,6 +155,9 @@ func (w *writer) tryWrite(tick uint64, caller arch.Caller, body wire.Body, start
 		w.chunk.PutWord(word, size)
 	}
 	w.wall = wall
+	if hook.On {
+		w.usage.unwritten = wire.Allocations{}
+	}
 	return true
 }
 
@@ -167,6 +178,9 @@ func (w *writer) write(at moment, e *wire.Event) {
 		at.offCPU = w.offCPU
 	}
 	b := w.before
+	if hook.On {
+		b = w.appendUsage(b)
+	}
 	if at.hasCPU != w.hasCPU {
 		b = wire.AppendNumbers(b, wire.NoCPU)
 	}

@@ -25,6 +25,11 @@ var (
 	//go:embed _source/cpu_other.go
 	noCPU []byte
 
+	// RecorderSide is the file of the recorder's package hook that calls them.
+	//
+	//go:embed _source/hook.go
+	RecorderSide []byte
+
 	// SelfCheck is a program that fails unless the hooks work.
 	//
 	//go:embed _source/selfcheck.go
@@ -47,6 +52,8 @@ var table = []hook{
 	beforeResuming("coroswitch_m"),
 	atStart("dropg", "timingviewSwitch(nil)"),
 	atStart("exitsyscall", "timingviewMayHaveSlept()"),
+	atStart("newproc", "timingviewCreating(sys.GetCallerPC())"),
+	atStart("newcoro", "timingviewCreating(sys.GetCallerPC())"),
 	{"the return of newproc1", "func newproc1(", afterCreating},
 
 	// The allocator has many entries, and more in each release. Every one counts down
@@ -103,6 +110,16 @@ func applyTo(path string, found []bool) (f *source.File, err error) {
 		}
 	}
 	return f, nil
+}
+
+// ApplyToTesting has a file of package testing leave the recorder's allocations out
+// of its counts. Nothing else depends on that, so it need not find its places.
+func ApplyToTesting(f *source.File) {
+	for node := range ast.Preorder(f.Syntax) {
+		if e, ok := node.(*ast.SelectorExpr); ok && f.Text(e.Pos(), e.End()) == "runtime.ReadMemStats" {
+			f.Insert(e.Sel.Pos(), "Timingview")
+		}
+	}
 }
 
 // Added returns the files to compile with the runtime of a system, by name.

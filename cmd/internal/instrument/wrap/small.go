@@ -51,11 +51,10 @@ func newSizer(files []*source.File) *sizer {
 
 // A shape is what a function's body holds, outside its function literals.
 type shape struct {
-	size      int
-	slowCalls int
-	mayLast   bool // it loops, waits or starts a goroutine
-	builds    bool // it makes an object
-	returns   bool // it has a result
+	size          int
+	slowCalls     int
+	mayLast       bool // it loops, waits or starts a goroutine
+	returnsObject bool // that it has made
 }
 
 func (s shape) isQuickLeaf() bool { return s.size <= smallSize && !s.mayLast && s.slowCalls == 0 }
@@ -63,7 +62,7 @@ func (s shape) isQuickLeaf() bool { return s.size <= smallSize && !s.mayLast && 
 // isConstructor is true of a function such as bufio.NewReaderSize. Once inlined,
 // its object can live on the caller's stack, so wrapping it would add allocations.
 func (s shape) isConstructor() bool {
-	return s.size <= smallSize/2 && !s.mayLast && s.slowCalls <= 1 && s.builds && s.returns
+	return s.size <= smallSize/2 && !s.mayLast && s.slowCalls <= 2 && s.returnsObject
 }
 
 func (s *sizer) isSmall(body *ast.BlockStmt) bool {
@@ -72,6 +71,11 @@ func (s *sizer) isSmall(body *ast.BlockStmt) bool {
 }
 
 func (s *sizer) shapeOf(body *ast.BlockStmt) (found shape) {
+	var objects []string // the variables that hold a new one
+	isObject := func(e ast.Expr) bool {
+		name, ok := e.(*ast.Ident)
+		return makesObject(e) || ok && slices.Contains(objects, name.Name)
+	}
 	ast.Inspect(body, func(node ast.Node) bool {
 		if node != nil {
 			found.size++
@@ -84,12 +88,13 @@ func (s *sizer) shapeOf(body *ast.BlockStmt) (found shape) {
 		case *ast.UnaryExpr:
 			found.mayLast = found.mayLast || n.Op == token.ARROW
 		case *ast.AssignStmt:
-			found.builds = found.builds || slices.ContainsFunc(n.Rhs, makesObject)
+			if name, ok := n.Lhs[0].(*ast.Ident); ok && makesObject(n.Rhs[0]) {
+				objects = append(objects, name.Name)
+			}
 		case *ast.ReturnStmt:
-			found.builds = found.builds || slices.ContainsFunc(n.Results, makesObject)
-			found.returns = found.returns || len(n.Results) > 0
+			found.returnsObject = found.returnsObject || slices.ContainsFunc(n.Results, isObject)
 		case *ast.CallExpr:
-			if isCallOf(n, "panic") {
+			if isIdent(n.Fun, "panic") {
 				return false // making its message is not the usual path
 			}
 			if !s.isQuickCallee(n.Fun) {
@@ -101,9 +106,9 @@ func (s *sizer) shapeOf(body *ast.BlockStmt) (found shape) {
 	return found
 }
 
-func isCallOf(call *ast.CallExpr, name string) bool {
-	callee, ok := call.Fun.(*ast.Ident)
-	return ok && callee.Name == name
+func isIdent(e ast.Expr, name string) bool {
+	ident, ok := e.(*ast.Ident)
+	return ok && ident.Name == name
 }
 
 func makesObject(e ast.Expr) bool {
@@ -111,7 +116,16 @@ func makesObject(e ast.Expr) bool {
 	case *ast.UnaryExpr:
 		return e.Op == token.AND
 	case *ast.CallExpr:
-		return isCallOf(e, "new") || isCallOf(e, "make")
+		if isIdent(e.Fun, "make") && len(e.Args) > 0 {
+			// One of any size is on the heap whatever is inlined.
+			_, sized := e.Args[len(e.Args)-1].(*ast.BasicLit)
+			return sized || len(e.Args) == 1
+		}
+		name, ok := e.Fun.(*ast.Ident)
+		if selector, isSelector := e.Fun.(*ast.SelectorExpr); isSelector {
+			name, ok = selector.Sel, !isIdent(selector.X, "errors")
+		}
+		return ok && strings.HasPrefix(strings.ToLower(name.Name), "new")
 	case *ast.FuncLit, *ast.CompositeLit:
 		return true
 	}

@@ -2,7 +2,7 @@
 //
 // A wrapped function gains one statement, on the line of its opening brace:
 //
-//	if !funcs[7].off && enter(&funcs[7]) { defer exit() }
+//	if !funcs[7].off { if c := enter(&funcs[7], keep); c.function != nil { defer exit(c) } }
 //
 // It gains no frame, so tracebacks, runtime.Caller and recover are as they were.
 // enter and exit are bound by the linker, so that a package which the recorder
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"go/ast"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/timingview/timingview/cmd/internal/instrument/source"
@@ -28,10 +29,10 @@ const (
 	Always
 )
 
-// Package wraps the functions that choose picks, and returns how many. choose gets
+// Package wraps the functions that choose picks. choose gets
 // names such as "parse", "DB.Len" and "(*DB).mmap". A function literal goes with
 // the function that it is in, or with "init" if there is none.
-func Package(files []*source.File, choose func(name string) Choice) int {
+func Package(files []*source.File, choose func(name string) Choice) Result {
 	w := wrapper{small: newSizer(files)}
 	for _, f := range files {
 		previousEnd := f.Syntax.Name.End()
@@ -42,46 +43,74 @@ func Package(files []*source.File, choose func(name string) Choice) int {
 				w.literals(f, decl, choose("init"))
 			case d.Body != nil && !hasStrictDirective(f.Text(previousEnd, d.Pos())):
 				choice := choose(name(d))
-				w.body(f, d.Body, choice)
+				w.function(f, d.Type, d.Body, choice)
 				w.literals(f, d.Body, choice)
 			}
 			previousEnd = decl.End()
 		}
 	}
-	return w.count
+	return w.Result
 }
 
-// Declarations returns what the wrapped functions of a package need, for a file
-// that imports unsafe. The package at path target defines Enter and Exit.
-func Declarations(count int, target string) string {
-	return fmt.Sprintf(`
-type _timingviewFunc struct {
-	off   bool
-	state unsafe.Pointer
-}
-
-var _timingviewFuncs [%d]_timingviewFunc
-
-//go:linkname _timingviewEnter %s.Enter
-func _timingviewEnter(*_timingviewFunc) bool
-
-//go:linkname _timingviewExit %[2]s.Exit
-func _timingviewExit()
-`, count, target)
+// Exported puts a statement first in each exported function, and method of an exported type.
+func Exported(f *source.File, statement string) {
+	for _, decl := range f.Syntax.Decls {
+		d, ok := decl.(*ast.FuncDecl)
+		if ok && d.Body != nil && d.Name.IsExported() && ast.IsExported(strings.TrimPrefix(name(d), "(*")) {
+			f.Insert(d.Body.Lbrace+1, statement)
+		}
+	}
 }
 
 type wrapper struct {
+	Result
 	small *sizer
-	count int
 }
 
-func (w *wrapper) body(f *source.File, body *ast.BlockStmt, choice Choice) {
+func (w *wrapper) function(f *source.File, signature *ast.FuncType, body *ast.BlockStmt, choice Choice) {
 	if choice == Leave || choice == UnlessSmall && w.small.isSmall(body) {
 		return
 	}
-	const statement = "if !_timingviewFuncs[%d].off && _timingviewEnter(&_timingviewFuncs[%[1]d]) { defer _timingviewExit() };"
-	f.Insert(body.Lbrace+1, fmt.Sprintf(statement, w.count))
-	w.count++
+	// The end of its span would end the one that it hands to its caller.
+	if results := signature.Results; results != nil && strings.Contains(f.Text(results.Pos(), results.End()), "timing.Span") {
+		return
+	}
+	keep := 0 // a number, since a program may have given "true" a meaning of its own
+	if choice == Always {
+		keep = 1
+	}
+	site := fmt.Sprintf("_timingviewFuncs[%d]", w.Functions)
+	exit := "_timingviewExit(_timingviewC)"
+	if b := benchmarkOf(f, signature, body); b != "" {
+		exit, w.benchmarks = "_timingviewExitB(_timingviewC, "+b+")", true
+	}
+	const statement = "if !%s.off { if _timingviewC := _timingviewEnter(&%[1]s, %d); _timingviewC.function != nil { defer %s } };"
+	f.Insert(body.Lbrace+1, fmt.Sprintf(statement, site, keep, exit))
+	w.Functions++
+}
+
+// benchmarkOf returns the name of a function's *testing.B, if it runs that one's loop.
+// Such a function takes the same time however slow the code is, so its span must say
+// how many iterations it had.
+func benchmarkOf(f *source.File, signature *ast.FuncType, body *ast.BlockStmt) string {
+	isTesting := func(spec *ast.ImportSpec) bool { return spec.Name == nil && spec.Path.Value == `"testing"` }
+	for _, p := range signature.Params.List {
+		if len(p.Names) != 1 || f.Text(p.Type.Pos(), p.Type.End()) != "*testing.B" {
+			continue
+		}
+		loops, b := false, p.Names[0].Name
+		ast.Inspect(body, func(node ast.Node) bool {
+			if e, ok := node.(*ast.SelectorExpr); ok {
+				loops = loops || slices.Contains([]string{b + ".N", b + ".Loop", b + ".RunParallel"}, f.Text(e.Pos(), e.End()))
+			}
+			_, isLiteral := node.(*ast.FuncLit)
+			return !isLiteral
+		})
+		if loops && slices.ContainsFunc(f.Syntax.Imports, isTesting) {
+			return b
+		}
+	}
+	return ""
 }
 
 // literals wraps the function literals in root. One that is called or deferred
@@ -96,7 +125,7 @@ func (w *wrapper) literals(f *source.File, root ast.Node, choice Choice) {
 			called[ast.Unparen(n.Fun)] = !started[n]
 		case *ast.FuncLit:
 			if !called[n] {
-				w.body(f, n.Body, min(choice, UnlessSmall))
+				w.function(f, n.Type, n.Body, min(choice, UnlessSmall))
 			}
 		}
 	}

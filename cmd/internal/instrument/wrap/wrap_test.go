@@ -22,7 +22,12 @@ func (t *T) get() int           { return t.n }
 func checked(x int) T           { if x < 0 { panic(fmt.Sprint(x)) }; return T(T{x}) }
 func NewT() *T                  { t := &T{}; t.fill(); return t }
 func (t *T) all() func(func())  { return func(yield func()) { yield() } } // wrapped
+func New() io.Writer            { if fips { return slow() }; return inner.New() }
+func begin() (s timing.Span)    { return timing.Begin(name()) }
 func assembly()
+
+func read(n int) []byte         { b := make([]byte, n); io.ReadFull(in, b); return b } // wrapped
+func load() (*T, error)         { p := newParser(); return p.parse() } // wrapped
 
 func (t *T) fill()              { for range t.n {} } // wrapped
 func (l List[E]) wait(c chan E) { <-c } // wrapped
@@ -55,7 +60,7 @@ func literals() { // wrapped
 func wrapped(t *testing.T, choose func(string) Choice) (lines []string, count int) {
 	f, err := source.Parse("/src/p.go", []byte(sample))
 	require.NoError(t, err)
-	count = Package([]*source.File{f}, choose)
+	count = Package([]*source.File{f}, choose).Functions
 	_, err = source.Parse("edited.go", f.Edited())
 	require.NoError(t, err)
 	lines = strings.Split(string(f.Edited()), "\n")

@@ -1,14 +1,15 @@
 package runtime
 
 // This file is compiled into Go's runtime. It keeps each goroutine's CPU time and
-// allocations, for the recorder's package hook to read.
+// allocations. The recorder's package hook says what the exported names do.
 //
 // A goroutine's CPU time is its threads' while it ran on them. To ask the kernel
 // at every switch would cost several times the switch, so each thread carries its
 // CPU clock forward with a cheap counter, and these rules say when it asks:
 //
-//  1. A point is a switch to or from a timed goroutine, or a call of TimingviewCPU.
-//     The gap between two points of a thread belongs to one goroutine, or to none.
+//  1. A goroutine is timed once it has asked for its CPU time. A point is such a
+//     question, or a switch to or from a timed goroutine. So the gap between two
+//     points of a thread belongs to one goroutine, or to none.
 //  2. A gap is trusted to be all CPU if it is too short for the kernel to have
 //     given the processor to another thread for a turn. After a system call or a
 //     stay in the scheduler, either of which may sleep, the limit is far shorter.
@@ -17,10 +18,13 @@ package runtime
 //  4. So a wait in a trusted gap would be blamed on the next long one. To keep that
 //     small, the kernel's clock is also read at short intervals.
 //
-// All of it may run on a system stack with no P, so it must not allocate or block,
-// and only timingviewCreated may write a pointer.
+// What the scheduler and the allocator call may run on a system stack with no P, so
+// it must not allocate, block or write a pointer.
 
-import "unsafe"
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
 
 const (
 	timingviewTrustedGap = 20_000 // nanoseconds
@@ -28,24 +32,29 @@ const (
 	timingviewAuditEvery = 200_000
 )
 
-// TimingviewGoroutine is the part of a goroutine's record that the hooks add.
+// TimingviewGoroutine is the part of a goroutine's record that the hooks add. It has
+// methods and no open fields, so that the race detector does not see the next
+// goroutine that gets the record as racing with this one.
 type TimingviewGoroutine struct {
-	// Allocs and AllocBytes count as runtime.MemStats does, while InRecorder is false.
-	Allocs, AllocBytes uint64
+	objects, bytes uint64
+	cpu            int64 // nanoseconds, up to its thread's settled
+	timed          bool
+	inRecorder     bool
 
-	// Span is the recorder's to set. A new goroutine starts with its creator's.
-	Span [3]uint64
-	// State is the recorder's, and stays when the record goes to a new goroutine.
-	State unsafe.Pointer
+	recorder TimingviewRecorder
+	origin   TimingviewOrigin
 
-	// InRecorder is set while the goroutine works for the recorder. One that it
-	// starts meanwhile works for the recorder too.
-	InRecorder bool
-	// Timed is set by TimingviewCPU. The recorder clears it when no span is open.
-	Timed bool
-
-	cpu int64 // nanoseconds, up to its thread's settled
+	// These are for the goroutine that it is creating.
+	nextOrigin     TimingviewOrigin
+	nextInRecorder bool
 }
+
+type TimingviewOrigin struct {
+	Owner any
+	Place [3]uint64
+}
+
+type TimingviewRecorder interface{ Origin() TimingviewOrigin }
 
 // A timingviewThread has its times in ticks of the counter.
 type timingviewThread struct {
@@ -57,62 +66,98 @@ type timingviewThread struct {
 	cpu     int64    // what that read, in nanoseconds
 }
 
-// timingviewClock is written once, before any goroutine is timed.
+// timingviewClock is set before any goroutine is timed.
 var timingviewClock struct {
 	ticks       func() int64
 	nanoseconds float64 // in a tick
+	threadCPU   func() (int64, bool)
 
 	trustedGap, awakeGap, auditEvery int64 // in ticks
 }
 
-// TimingviewStart must come before TimingviewCPU, and reports whether that works
-// here. The counter runs at one rate on all processors, and must be safe to call
-// on a system stack.
-func TimingviewStart(ticks func() int64, nanosecondsPerTick float64) bool {
+func TimingviewStart(ticks func() int64, nanosecondsPerTick float64, threadCPU func() (int64, bool)) bool {
+	if ticks == nil {
+		ticks, nanosecondsPerTick = nanotime, 1
+	}
 	c := &timingviewClock
-	c.ticks, c.nanoseconds = ticks, nanosecondsPerTick
+	c.ticks, c.nanoseconds, c.threadCPU = ticks, nanosecondsPerTick, threadCPU
 	c.trustedGap = int64(timingviewTrustedGap / c.nanoseconds)
 	c.awakeGap = int64(timingviewAwakeGap / c.nanoseconds)
 	c.auditEvery = int64(timingviewAuditEvery / c.nanoseconds)
 	return timingviewThreadCPU() > 0
 }
 
-// TimingviewSelf returns the calling goroutine's record.
+func TimingviewTrustNoGap() { timingviewClock.trustedGap, timingviewClock.awakeGap = 0, 0 }
+
 func TimingviewSelf() *TimingviewGoroutine { return &getg().timingview }
 
-// TimingviewMayBlock reports whether the caller is an ordinary goroutine in an
-// ordinary state. A timer's function, for one, runs on a system stack.
-func TimingviewMayBlock() bool {
-	gp := getg()
-	return gp == gp.m.curg && gp.m.locks == 0
+func (t *TimingviewGoroutine) record() *g {
+	return (*g)(unsafe.Add(unsafe.Pointer(t), -int(unsafe.Offsetof(g{}.timingview))))
 }
 
-// TimingviewCPU returns the calling goroutine's CPU time at a recent reading of the
-// counter, in nanoseconds, plus a constant. It is not inlined and has no stack
-// check, so that the goroutine cannot move to another thread half way.
+func (t *TimingviewGoroutine) ID() uint64                           { return t.record().goid }
+func (t *TimingviewGoroutine) Allocations() (objects, bytes uint64) { return t.objects, t.bytes }
+func (t *TimingviewGoroutine) Origin() TimingviewOrigin             { return t.origin }
+
+func (t *TimingviewGoroutine) Recorder() TimingviewRecorder     { return t.recorder }
+func (t *TimingviewGoroutine) SetRecorder(r TimingviewRecorder) { t.recorder = r }
+
+func TimingviewEnter() bool {
+	gp := getg()
+	if gp.timingview.inRecorder || gp != gp.m.curg || gp.m.locks != 0 {
+		return false
+	}
+	gp.timingview.inRecorder = true
+	return true
+}
+
+func TimingviewSetInRecorder(in bool) (was bool) {
+	t := &getg().timingview
+	was, t.inRecorder = t.inRecorder, in
+	return was
+}
+
+// TimingviewTryCPU is not inlined and has no stack check, so that the goroutine
+// cannot move to another thread half way.
 //
 //go:nosplit
 //go:noinline
-func TimingviewCPU(now int64) int64 {
+func TimingviewTryCPU(now int64) (cpu int64, ok bool) {
 	gp := getg()
 	t, c := &gp.m.timingview, &timingviewClock
 	if t.running.ptr() != gp || uint64(now-t.last) >= uint64(t.limit) || now-t.audited >= c.auditEvery {
-		return timingviewSettledCPU(now)
+		return 0, false
 	}
 	t.last, t.limit = now, c.trustedGap
-	gp.timingview.Timed = true
-	return gp.timingview.cpu + timingviewNanoseconds(now-t.settled)
+	return gp.timingview.cpu + timingviewNanoseconds(now-t.settled), true
 }
 
-func timingviewSettledCPU(now int64) int64 {
+func TimingviewCPU() int64 {
 	mp := acquirem()
 	gp, t := mp.curg, &mp.timingview
-	// A goroutine that was preempted since it read the counter is behind its thread.
-	t.settle(max(now, t.last))
+	t.settle(timingviewClock.ticks())
 	t.running.set(gp)
-	gp.timingview.Timed = true
+	gp.timingview.timed = true
+	cpu := gp.timingview.cpu
 	releasem(mp)
-	return gp.timingview.cpu
+	return cpu
+}
+
+// PeekCPU reads what another thread may be writing, so it looks again afterwards.
+func (t *TimingviewGoroutine) PeekCPU(threadCPU func(id int64) (int64, bool)) int64 {
+	gp := t.record()
+	for range 3 {
+		cpu, mp := t.cpu, gp.m
+		if mp == nil {
+			break
+		}
+		thread := mp.timingview
+		now, ok := threadCPU(int64(mp.procid))
+		if ok && thread.running.ptr() == gp && t.cpu == cpu && mp.timingview.settled == thread.settled {
+			return cpu + max(now-thread.cpu-timingviewNanoseconds(thread.settled-thread.audited), 0)
+		}
+	}
+	return t.cpu
 }
 
 func timingviewNanoseconds(ticks int64) int64 {
@@ -120,13 +165,15 @@ func timingviewNanoseconds(ticks int64) int64 {
 }
 
 // settle makes a point, and adds to the running goroutine's CPU time what it has used.
-func (t *timingviewThread) settle(now int64) {
+func (t *timingviewThread) settle(now int64) (askedKernel bool) {
 	c := &timingviewClock
 	used := timingviewNanoseconds(now - t.settled)
 	trusted := uint64(now-t.last) < uint64(t.limit)
-	if !trusted || now-t.audited >= c.auditEvery {
+	askedKernel = !trusted || now-t.audited >= c.auditEvery
+	if askedKernel {
 		cpu := timingviewThreadCPU()
-		if !trusted {
+		// If a sandbox has since forbidden the call, running time is the best there is.
+		if !trusted && cpu != 0 {
 			inGap := cpu - t.cpu - timingviewNanoseconds(t.last-t.audited)
 			used = min(used, timingviewNanoseconds(t.last-t.settled)+max(inGap, 0))
 		}
@@ -136,28 +183,28 @@ func (t *timingviewThread) settle(now int64) {
 		gp.timingview.cpu += max(used, 0)
 	}
 	t.settled, t.last, t.limit = now, now, c.trustedGap
+	return askedKernel
 }
 
 // timingviewSwitch is called as a thread goes from its goroutine, if any, to the
 // next, if any. It is inlined, so that goroutines with no span pay only this test.
 func timingviewSwitch(next *g) {
-	if getg().m.timingview.running != 0 || next != nil && next.timingview.Timed {
+	if getg().m.timingview.running != 0 || next != nil && next.timingview.timed {
 		timingviewSwitchTimed(next)
 	}
 }
 
 func timingviewSwitchTimed(next *g) {
 	t, c := &getg().m.timingview, &timingviewClock
-	now := c.ticks()
-	t.settle(now)
-	if next == nil || !next.timingview.Timed {
+	askedKernel := t.settle(c.ticks())
+	if next == nil || !next.timingview.timed {
 		t.running, t.limit = 0, c.awakeGap
 		return
 	}
 	t.running.set(next)
-	if t.audited == now {
-		// Reading the kernel's clock was no work of next's.
-		if done := c.ticks(); done-now < c.awakeGap {
+	// Asking the kernel was no work of next's.
+	if askedKernel {
+		if done := c.ticks(); done-t.last < c.awakeGap {
 			t.settled, t.last = done, done
 		}
 	}
@@ -168,9 +215,33 @@ func timingviewSwitchTimed(next *g) {
 //go:nosplit
 func timingviewMayHaveSlept() { getg().m.timingview.limit = timingviewClock.awakeGap }
 
+// timingviewCreating is called on a goroutine's own stack, before the code at caller
+// creates another. The runtime's own goroutines inherit nothing: they serve the whole
+// program, and it creates them while it holds what the recorder might wait for.
+func timingviewCreating(caller uintptr) {
+	const own = "runtime."
+	t := &getg().timingview
+	t.nextOrigin, t.nextInRecorder = TimingviewOrigin{}, false
+	if t.recorder == nil && t.origin.Owner == nil && !t.inRecorder {
+		return
+	}
+	if name := funcname(findfunc(caller)); name[:min(len(name), len(own))] == own {
+		return
+	}
+	t.nextOrigin, t.nextInRecorder = t.origin, t.inRecorder
+	if t.recorder == nil || !TimingviewEnter() {
+		return
+	}
+	if origin := t.recorder.Origin(); origin.Owner != nil {
+		t.nextOrigin = origin
+	}
+	t.inRecorder = false
+}
+
 func timingviewCreated(created, creator *g) {
 	t := &created.timingview
-	t.Span, t.InRecorder, t.Timed = creator.timingview.Span, creator.timingview.InRecorder, false
+	t.origin, t.inRecorder = creator.timingview.nextOrigin, creator.timingview.nextInRecorder
+	t.timed, t.recorder = false, nil
 }
 
 // timingviewAllocated counts an object for the thread's goroutine, also when the
@@ -178,8 +249,31 @@ func timingviewCreated(created, creator *g) {
 //
 //go:nosplit
 func timingviewAllocated(bytes int64) {
-	if gp := getg().m.curg; gp != nil && !gp.timingview.InRecorder {
-		gp.timingview.Allocs++
-		gp.timingview.AllocBytes += uint64(bytes)
+	switch gp := getg().m.curg; {
+	case gp == nil:
+	case gp.timingview.inRecorder:
+		timingviewRecorders.objects.Add(1)
+		timingviewRecorders.bytes.Add(bytes)
+	default:
+		gp.timingview.objects++
+		gp.timingview.bytes += uint64(bytes)
+	}
+}
+
+// timingviewRecorders counts what has been allocated in the recorder.
+var timingviewRecorders struct{ objects, bytes atomic.Uint64 }
+
+// TimingviewReadMemStats is what package testing calls for -benchmem and AllocsPerRun.
+// It leaves the recorder's allocations out of the two totals that those use.
+func TimingviewReadMemStats(stats *MemStats) {
+	own := &timingviewRecorders
+	for try := 0; ; try++ {
+		objects, bytes := own.objects.Load(), own.bytes.Load()
+		ReadMemStats(stats)
+		if own.objects.Load() == objects && own.bytes.Load() == bytes || try == 100 {
+			stats.Mallocs -= objects
+			stats.TotalAlloc -= bytes
+			return
+		}
 	}
 }
