@@ -93,7 +93,7 @@ func (p *packageFiles) guardRecorder() error {
 	return p.add("_timingview.go", fmt.Appendf(nil, `package timing
 import %q
 func _timingviewEnter() bool { return hook.Enter() }
-func _timingviewLeave()      { hook.SetInRecorder(false) }
+func _timingviewLeave()      { hook.Leave() }
 `, hookPath))
 }
 

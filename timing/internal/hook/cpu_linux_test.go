@@ -33,11 +33,12 @@ func threadCPU() time.Duration {
 // work is a chain of multiplications, which takes the same CPU time whatever runs around it.
 //
 //go:noinline
-func work(steps int) (x uint64) {
+func work(steps int) {
+	var x uint64
 	for range steps {
 		x = x*x + 3
 	}
-	return x
+	runtime.KeepAlive(x)
 }
 
 func nap(d time.Duration) { _ = syscall.Nanosleep(new(syscall.NsecToTimespec(int64(d))), nil) }
@@ -87,11 +88,12 @@ func TestEveryLabelHasItsGoroutinesCPUTime(t *testing.T) {
 				}
 			})
 			defer stop()
-			ask, answer := make(chan bool), make(chan uint64)
+			ask, answer := make(chan bool), make(chan bool)
 			defer close(ask)
 			go func() {
 				for range ask {
-					answer <- work(long / 4)
+					work(long / 4)
+					answer <- true
 				}
 			}()
 			track := rec.Track("worker")

@@ -35,3 +35,9 @@ func Outside(f func()) {
 	defer SetInRecorder(SetInRecorder(false))
 	f()
 }
+
+// Reenter sets the caller in the recorder, wherever it is.
+func Reenter() { _ = SetInRecorder(true) }
+
+// Leave undoes Enter or Reenter.
+func Leave() { _ = SetInRecorder(false) }

@@ -44,8 +44,8 @@ type Call struct {
 // functions is nil until the program has started.
 var functions atomic.Pointer[governor]
 
-// RecordFunctions makes r the recorder of wrapped functions. With nil they are all off.
-func RecordFunctions(r *Recorder) { functions.Store(newGovernor(r)) }
+// StartFunctions makes r the recorder of wrapped functions. With nil they are all off.
+func StartFunctions(r *Recorder) { functions.Store(newGovernor(r)) }
 
 // EnterFunction begins the span of its caller. If keep is not 0, the user has asked
 // for that function by name, and it is never switched off.
@@ -59,7 +59,7 @@ func EnterFunction(f *Function, keep uintptr) (call Call) {
 	r := gov.rec
 	if r == nil || r.closed.Load() {
 		f.switchOff()
-		hook.SetInRecorder(false)
+		hook.Leave()
 		return call
 	}
 	if f.state.Load() == nil {
@@ -77,7 +77,7 @@ func EnterFunction(f *Function, keep uintptr) (call Call) {
 		call.begun = r.clock.Wall()
 		call.beginCost = int32(min(call.begun-beginning, int64(maxSpanCost)))
 	}
-	hook.SetInRecorder(false)
+	hook.Leave()
 	return call
 }
 
@@ -86,7 +86,7 @@ func ExitFunction(call Call) { ExitBenchmark(call, 1) }
 
 // ExitBenchmark is ExitFunction for one that ran some iterations.
 func ExitBenchmark(call Call, iterations int) {
-	hook.SetInRecorder(true)
+	hook.Reenter()
 	gov := functions.Load()
 	var ending int64
 	if call.begun != 0 {
@@ -103,7 +103,7 @@ func ExitBenchmark(call Call, iterations int) {
 		cost := int64(call.beginCost) + gov.rec.clock.Wall() - ending
 		gov.observe(call.function, time.Duration(ending-call.begun), time.Duration(cost))
 	}
-	hook.SetInRecorder(false)
+	hook.Leave()
 }
 
 // callersLabel returns the name of EnterFunction's caller, less its import path's folders.
@@ -121,7 +121,8 @@ func (r *Recorder) CloseAtExit() {
 	g := r.goroutines.lockCaller(r)
 	lent, id := g.lent, g.self.ID
 	g.mu.Unlock()
-	for lent != nil && lent.endInnermostOf(id) {
+	for more := lent != nil; more; {
+		more = lent.endInnermostOf(id)
 	}
 	_ = r.Close() // the trace says what went wrong, and there is nobody else to tell
 }

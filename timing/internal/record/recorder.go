@@ -264,7 +264,7 @@ const streamDelay = 100 * time.Millisecond
 func (r *Recorder) chunkStarted() {
 	if r.store.Streams() && !r.inBubble() && r.flushDue.CompareAndSwap(false, true) {
 		time.AfterFunc(streamDelay, func() {
-			hook.SetInRecorder(true)
+			hook.Reenter()
 			r.flushDue.Store(false)
 			for _, p := range r.liveParts() {
 				p.flush(nil, false)
