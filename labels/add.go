@@ -3,35 +3,62 @@ package labels
 import "math/bits"
 
 // Add counts a span as passed to a sink's End, unless it is [Summed].
+//
+// Reading a trace is a third this function, so the usual span calls no other.
 func (s *Stats) Add(sp *Span) {
-	// A time that is unknown is negative, and so is a sum that has wrapped.
-	wall, self, cpu, selfCPU := s.Wall+sp.Wall, s.Self+sp.Self, s.CPU+sp.CPU, s.SelfCPU+sp.SelfCPU
+	if sp.Flags != 0 || sp.Values != nil || sp.Iterations != 1 {
+		s.addUnusual(sp)
+		return
+	}
 	switch {
-	case (s.Wall-1)|wall|self < 0 || sp.Flags&(Within|Summed) != 0:
+	case !addable((s.Wall - 1) | s.Self | sp.Wall | sp.Self):
 		s.addPart(sp, sp)
 		return
-	case s.CPU|s.SelfCPU|sp.CPU|sp.SelfCPU|cpu|selfCPU >= 0:
-		s.CPU, s.SelfCPU = cpu, selfCPU
+	case addable(s.CPU | s.SelfCPU | sp.CPU | sp.SelfCPU):
+		s.CPU += sp.CPU
+		s.SelfCPU += sp.SelfCPU
 	case s.CPU&s.SelfCPU&sp.CPU&sp.SelfCPU >= 0: // some are known, and some are not
 		s.addPart(sp, sp)
 		return
 	}
 	s.Count++
-	s.Wall, s.Self = wall, self
-	if sp.Flags != 0 || sp.Values != nil || sp.Iterations != 1 {
-		s.addDetails(sp, sp)
+	s.Wall += sp.Wall
+	s.Self += sp.Self
+	each := float64(sp.Wall)
+	if each > s.PerIteration.Max || each < s.PerIteration.Min || s.extra == nil {
+		s.addValue(1, each, each)
 		return
 	}
-	each := float64(sp.Wall)
-	if s.extra != onlyForgotten {
-		count := s.bucket(each)
-		if count == nil {
+	if x := s.extra; x != onlyForgotten {
+		b := bucket(each)
+		i := b>>pageBits - firstPage
+		if x.values.pages == nil || i >= numPages || x.values.pages[i] == nil {
 			s.addValue(1, each, each)
 			return
 		}
-		*count++
+		x.values.pages[i][b%pageSize]++
 	}
-	s.PerIteration.add(1, each, each)
+	s.PerIteration.Iterations++
+	s.PerIteration.Sum += each
+}
+
+// addable reports whether the times that were or-ed together are all known, and too
+// small for a sum of two to wrap.
+func addable(times int64) bool { return times>>62 == 0 }
+
+// addUnusual is Add for a span with flags, metrics or iterations.
+func (s *Stats) addUnusual(sp *Span) {
+	noCPU := s.CPU&s.SelfCPU&sp.CPU&sp.SelfCPU < 0
+	if sp.Flags&(Within|Summed) != 0 || !addable((s.Wall-1)|s.Self|sp.Wall|sp.Self) ||
+		!noCPU && !addable(s.CPU|s.SelfCPU|sp.CPU|sp.SelfCPU) {
+		s.addPart(sp, sp)
+		return
+	}
+	s.Count, s.Wall, s.Self = s.Count+1, s.Wall+sp.Wall, s.Self+sp.Self
+	if !noCPU {
+		s.CPU, s.SelfCPU = s.CPU+sp.CPU, s.SelfCPU+sp.SelfCPU
+	}
+	s.addDetails(sp, sp)
 }
 
 // AddRest counts a span of which an earlier part, counted, is in other Stats. The

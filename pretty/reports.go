@@ -53,8 +53,8 @@ func CountersOf(t *tree.Tree, total string) []Counter {
 func Counters(w io.Writer, t *tree.Tree, total string, opts ...Option) error {
 	s := styleOf(opts)
 	rows, whole := report.Shares(t, total)
-	return printFields(w, rows, opts, []field{
-		nameField, {Column{Title: "hits"}, func(r *tree.Row) string { return count(r.Count) }},
+	return printFields(w, rows, s, []field{
+		nameField, countField("hits", spanCount),
 		s.metricField(labels.Wall), shareField("percent", report.Total, labels.Wall, whole),
 	})
 }

@@ -19,25 +19,20 @@ import (
 // do allocations. See [WithMetric] for a table of something other than wall time.
 func Top(w io.Writer, rows []tree.Row, opts ...Option) error {
 	s := styleOf(opts)
-	return printFields(w, s.first(rows), opts, s.topFields(rows))
+	return printFields(w, s.first(rows), s, s.topFields(rows))
 }
 
-func printFields(w io.Writer, rows []tree.Row, opts []Option, fields []field) error {
+func printFields(w io.Writer, rows []tree.Row, s style, fields []field) error {
 	columns := make([]Column, len(fields))
 	for i, f := range fields {
 		columns[i] = f.Column
 	}
-	cells := make([]string, len(fields))
-	return Table(w, columns, func(yield func([]string) bool) {
-		for r := range rows {
-			for i, f := range fields {
-				cells[i] = f.cell(&rows[r])
-			}
-			if !yield(cells) {
-				return
-			}
+	all := func(yield func(*tree.Row) bool) {
+		for i := 0; i < len(rows) && yield(&rows[i]); {
+			i++
 		}
-	}, opts...)
+	}
+	return printTable(w, columns, all, s, func(b []byte, r *tree.Row, column int) []byte { return fields[column].cell(b, r) })
 }
 
 func (s style) first(rows []tree.Row) []tree.Row {
@@ -47,16 +42,23 @@ func (s style) first(rows []tree.Row) []tree.Row {
 	return rows
 }
 
+// A field is a column, and how to append its cell.
 type field struct {
 	Column
-	cell func(*tree.Row) string
+	cell func([]byte, *tree.Row) []byte
 }
 
-func newField(title string, cell func(*tree.Row) string) field {
-	return field{Column{Title: title}, cell}
+func (s style) figureField(title string, unit labels.Unit, of func(*tree.Row) report.Figure) field {
+	return field{Column{Title: title}, func(b []byte, r *tree.Row) []byte { return s.appendFigure(b, unit, of(r)) }}
 }
 
-var nameField = field{Column{"name", true}, func(r *tree.Row) string { return report.Label(r.Name) }}
+func countField(title string, of func(*tree.Row) int64) field {
+	return field{Column{Title: title}, func(b []byte, r *tree.Row) []byte { return strconv.AppendInt(b, of(r), 10) }}
+}
+
+func spanCount(r *tree.Row) int64 { return r.Count }
+
+var nameField = field{Column{"name", true}, func(b []byte, r *tree.Row) []byte { return append(b, report.Label(r.Name)...) }}
 
 func (s style) topFields(rows []tree.Row) []field {
 	var whole float64
@@ -73,9 +75,9 @@ func (s style) topFields(rows []tree.Row) []field {
 	if cpu {
 		fields = append(fields, s.cpuField("self_cpu", true), s.cpuField("cpu", false))
 	}
-	fields = append(fields, newField("count", func(r *tree.Row) string { return count(r.Count) }))
+	fields = append(fields, countField("count", spanCount))
 	if batches {
-		fields = append(fields, newField("iterations", func(r *tree.Row) string { return count(r.PerIteration.Iterations) }))
+		fields = append(fields, countField("iterations", func(r *tree.Row) int64 { return r.PerIteration.Iterations }))
 	}
 	crowded := metrics.Has(labels.Running) || metrics.Has(labels.Allocs)
 	for i, column := range report.Distribution(s.metric) {
@@ -90,7 +92,7 @@ func (s style) topFields(rows []tree.Row) []field {
 		}
 		fields = append(fields, s.metricField(m))
 		if m == labels.Blocked && metrics&reasons != 0 {
-			fields = append(fields, newField("blocked_on", mainReason))
+			fields = append(fields, field{Column{Title: "blocked_on"}, appendMainReason})
 		}
 	}
 	return append(fields, nameField)
@@ -101,47 +103,47 @@ func (s style) selfField(m labels.Metric) field {
 	if m != labels.Wall {
 		title += "_" + m.String()
 	}
-	return newField(title, func(r *tree.Row) string { return s.figure(m.Unit(), report.Self(&r.Stats, m)) })
+	return s.figureField(title, m.Unit(), func(r *tree.Row) report.Figure { return report.Self(&r.Stats, m) })
+}
+
+func (s style) metricField(m labels.Metric) field {
+	return s.figureField(m.String(), m.Unit(), func(r *tree.Row) report.Figure { return report.Total(&r.Stats, m) })
 }
 
 func shareField(title string, of func(*labels.Stats, labels.Metric) report.Figure, m labels.Metric, whole float64) field {
-	return newField(title, func(r *tree.Row) string {
+	return field{Column{Title: title}, func(b []byte, r *tree.Row) []byte {
 		if part := of(&r.Stats, m); part.Known {
-			return report.Percent(part.Float64(), whole)
+			return report.AppendPercent(b, part.Float64(), whole)
 		}
-		return unknown
-	})
+		return append(b, unknown...)
+	}}
 }
 
 func (s style) cpuField(title string, self bool) field {
-	return newField(title, func(r *tree.Row) string {
+	return s.figureField(title, labels.Nanoseconds, func(r *tree.Row) report.Figure {
 		cpu, selfCPU := report.CPU(&r.Stats)
 		if self {
-			cpu = selfCPU
+			return selfCPU
 		}
-		return s.figure(labels.Nanoseconds, cpu)
+		return cpu
 	})
 }
 
 func (s style) distributionField(title string, column report.Column) field {
-	return newField(title, func(r *tree.Row) string {
+	return s.figureField(title, s.metric.Unit(), func(r *tree.Row) report.Figure {
 		if v := column.Real(&r.Stats); !math.IsNaN(v) {
-			return s.figure(s.metric.Unit(), report.Figure{Sum: report.Rounded(v), Known: true})
+			return report.Figure{Sum: report.Rounded(v), Known: true}
 		}
-		return unknown
+		return report.Figure{}
 	})
 }
 
-func (s style) metricField(m labels.Metric) field {
-	return newField(m.String(), func(r *tree.Row) string { return s.figure(m.Unit(), report.Total(&r.Stats, m)) })
-}
-
-func mainReason(r *tree.Row) string {
+func appendMainReason(b []byte, r *tree.Row) []byte {
 	reason, share := report.MainReason(&r.Stats)
 	if share == 0 {
-		return unknown
+		return append(b, unknown...)
 	}
-	return strings.TrimPrefix(reason.String(), "blocked_") + " " + report.Percent(share, 1)
+	return report.AppendPercent(append(b, strings.TrimPrefix(reason.String(), "blocked_")+" "...), share, 1)
 }
 
 // Iterations prints benchmark statistics: for each row's wall time and each of

@@ -7,10 +7,18 @@ type ByPath[T any] []T
 
 // At returns the place of a path's value, which is valid until the next call.
 func (b *ByPath[T]) At(path labels.PathID) *T {
-	if missing := int(path) + 1 - len(*b); missing > 0 {
-		*b = append(*b, make([]T, missing)...)
+	if int(path) >= len(*b) {
+		b.grow(int(path) + 1)
 	}
 	return &(*b)[path]
+}
+
+// grow doubles the room, where append would add a quarter and leave four times the garbage.
+func (b *ByPath[T]) grow(length int) {
+	if length > cap(*b) {
+		*b = append(make([]T, 0, max(length, 2*cap(*b))), *b...)
+	}
+	*b = append(*b, make([]T, length-len(*b))...)
 }
 
 // Get returns a path's value.

@@ -33,11 +33,12 @@ func (s *Stack) Top() *labels.Span {
 // empty, with room left by earlier spans.
 func (s *Stack) Push(id labels.SpanID, path labels.PathID, start int64) *labels.Span {
 	depth := len(s.Spans)
-	if depth == cap(s.Spans) {
+	if depth >= cap(s.Spans) {
 		s.Spans = slices.Grow(s.Spans, 1)
 	}
 	s.Spans = s.Spans[:depth+1]
-	sp := &s.Spans[depth]
+	spans := s.Spans
+	sp := &spans[depth]
 	if sp.Track != s.Track || sp.Values != nil {
 		sp.Track, sp.Values = s.Track, nil
 	}
@@ -46,7 +47,7 @@ func (s *Stack) Push(id labels.SpanID, path labels.PathID, start int64) *labels.
 	sp.Attrs = sp.Attrs[:0]
 	switch {
 	case depth > 0:
-		parent := &s.Spans[depth-1]
+		parent := &spans[depth-1]
 		sp.Parent, sp.Root = parent.ID, parent.Root
 		if parent.Path == path {
 			sp.Flags = labels.Within
@@ -62,27 +63,31 @@ func (s *Stack) Push(id labels.SpanID, path labels.PathID, start int64) *labels.
 // Pop closes the innermost span, which ended at end and used cpu (or Unknown).
 // The result is valid until the next Push.
 func (s *Stack) Pop(end, cpu int64) *labels.Span {
-	depth := len(s.Spans) - 1
-	sp := &s.Spans[depth]
+	spans := s.Spans
+	depth := len(spans) - 1
+	sp := &spans[depth]
 	s.Spans = s.Spans[:depth]
-	sp.Wall = max(end-sp.Start, 0)
-	sp.Self = max(sp.Wall-sp.Self, 0)
-	if cpu < 0 || sp.SelfCPU < 0 {
-		sp.CPU, sp.SelfCPU = max(cpu, labels.Unknown), labels.Unknown
-	} else {
-		sp.CPU, sp.SelfCPU = cpu, max(cpu-sp.SelfCPU, 0)
+	wall, childCPU := end-sp.Start, sp.SelfCPU
+	self, selfCPU := wall-sp.Self, cpu-childCPU
+	if wall|self|cpu|childCPU|selfCPU < 0 {
+		wall, cpu = max(wall, 0), max(cpu, labels.Unknown)
+		self, selfCPU = max(wall-sp.Self, 0), max(selfCPU, 0)
+		if cpu|childCPU < 0 {
+			selfCPU = labels.Unknown
+		}
+	}
+	sp.Wall, sp.Self, sp.CPU, sp.SelfCPU = wall, self, cpu, selfCPU
+	if depth > 0 {
+		parent := &spans[depth-1]
+		parent.Self += wall
+		if cpu|parent.SelfCPU >= 0 {
+			parent.SelfCPU += cpu
+		} else {
+			parent.SelfCPU = labels.Unknown
+		}
 	}
 	if sp.Values != nil && sp.Values.Known == 0 {
 		sp.Values = nil
-	}
-	if depth > 0 {
-		parent := &s.Spans[depth-1]
-		parent.Self += sp.Wall
-		if cpu < 0 || parent.SelfCPU < 0 {
-			parent.SelfCPU = labels.Unknown
-		} else {
-			parent.SelfCPU += cpu
-		}
 	}
 	return sp
 }

@@ -80,11 +80,17 @@ func Path(names []string) string {
 }
 
 // Percent formats a share, or gives "-" for one of nothing.
-func Percent(part, whole float64) string {
-	if whole <= 0 {
-		return "-"
+func Percent(part, whole float64) string { return string(AppendPercent(nil, part, whole)) }
+
+// AppendPercent appends what [Percent] returns.
+func AppendPercent(b []byte, part, whole float64) []byte {
+	switch {
+	case whole <= 0:
+		return append(b, '-')
+	case part >= 0 && part < whole/2500: // most rows of a long table, and the slowest to format
+		return append(b, "0.0%"...)
 	}
-	return strconv.FormatFloat(100*part/whole, 'f', 1, 64) + "%"
+	return append(strconv.AppendFloat(b, 100*part/whole, 'f', 1, 64), '%')
 }
 
 // Note formats a note as "COUNT TEXT: NAME", less the parts that it lacks. The

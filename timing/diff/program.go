@@ -152,7 +152,12 @@ func (p *program) addPath(parent *Change, nodes []*tree.Node, children [][]*tree
 // each run.
 func match(siblings [][]*tree.Node) (rows []*tree.Node) {
 	width := len(siblings)
-	var names []string
+	longest := 0
+	for _, nodes := range siblings {
+		longest = max(longest, len(nodes))
+	}
+	names := make([]string, 0, longest)
+	rows = make([]*tree.Node, 0, longest*width)
 	var byName map[string]int // of the first rows; most runs need none, since their order is the same
 	for run, nodes := range siblings {
 		unmatched, likely := len(names), 0

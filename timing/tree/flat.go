@@ -19,22 +19,19 @@ type Row struct {
 func (t *Tree) Flat() []Row {
 	// Rows are large, so the names are counted before any is made.
 	var f flattener
-	index := map[string]int32{}
+	index := newNameIndex(0)
 	for n := range t.All() {
-		if n.Count == 0 {
-			continue
+		if n.Count > 0 {
+			f.next = append(f.next, int32(index.number(n.Name, func() *Node { return n })))
 		}
-		i, ok := index[n.Name]
-		if !ok {
-			i = int32(len(index))
-			index[n.Name] = i
-		}
-		f.next = append(f.next, i)
 	}
-	if len(index) == 0 {
+	if len(index.nodes) == 0 {
 		return nil
 	}
-	f.rows, f.enclosing = make([]Row, len(index)), make([]int, len(index))
+	f.rows, f.enclosing = make([]Row, len(index.nodes)), make([]int32, len(index.nodes))
+	for i, n := range index.nodes {
+		f.rows[i].Name = n.Name
+	}
 	for _, root := range t.Roots {
 		f.visit(root, 0, 0)
 	}
@@ -56,14 +53,14 @@ type flattener struct {
 	rows []Row
 	next []int32 // the rows of the nodes yet to visit
 	// For each row, one more than the depth of the nearest ancestor of its name.
-	enclosing []int
+	enclosing []int32
 }
 
 // visit adds a node whose track's outermost span is at depth base.
-func (f *flattener) visit(n *Node, depth, base int) {
+func (f *flattener) visit(n *Node, depth, base int32) {
 	if n.Count > 0 {
 		i := f.next[0]
-		f.next, f.rows[i].Name = f.next[1:], n.Name
+		f.next = f.next[1:]
 		if n.Flagged(labels.Concurrent) == n.Count {
 			base = depth
 		}

@@ -39,9 +39,18 @@ func (*Fold) Begin(*labels.Span) {}
 
 // End implements labels.Sink.
 func (f *Fold) End(s *labels.Span) {
-	if n := f.nodes.Get(s.Path); n != nil && f.QuantilesOf == labels.Wall {
-		n.Add(s)
-	} else if s.Flags&labels.Summed == 0 {
+	if uint(s.Path) < uint(len(f.nodes)) && f.QuantilesOf == labels.Wall {
+		if n := f.nodes[s.Path]; n != nil {
+			n.Add(s)
+			return
+		}
+	}
+	f.add(s)
+}
+
+// add is End for a path's first span, or with further quantiles.
+func (f *Fold) add(s *labels.Span) {
+	if s.Flags&labels.Summed == 0 {
 		sums := f.At(s.Path)
 		sums.Add(s)
 		sums.KeepValue(s, f.QuantilesOf)
@@ -79,6 +88,8 @@ func (f *Fold) node(path labels.PathID) *Node {
 			f.spare = f.spare[:cap(f.spare)]
 		}
 		*place, f.spare = &f.spare[0], f.spare[1:]
+		// Fresh memory that is read before it is written costs two page faults.
+		(*place).Count = 0
 		f.seen = append(f.seen, path)
 		if f.NoHistograms {
 			(*place).SetHistogram(nil)

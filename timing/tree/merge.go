@@ -16,7 +16,7 @@ func (t *Tree) Merge(o *Tree) {
 	}
 	t.Info.State = max(t.Info.State, o.Info.State)
 	// Between merges a caller may sort or cut the roots.
-	if f := t.families[nil]; f != nil && len(f.byName) != len(t.Roots) {
+	if f := t.families[nil]; f != nil && len(f.nodes) != len(t.Roots) {
 		delete(t.families, nil)
 	}
 	for i, root := range o.Roots {
@@ -47,12 +47,6 @@ func (t *Tree) merge(parent, likely, o *Node) *Node {
 	return n
 }
 
-// A family is the children of one node, or the roots.
-type family struct {
-	byName map[string]*Node
-	last   *Node
-}
-
 // Up to this many siblings are searched one by one.
 const fewSiblings = 16
 
@@ -74,20 +68,17 @@ func (t *Tree) child(parent *Node, name string) *Node {
 			return t.add(parent, nil, name)
 		}
 	}
-	if f.byName[name] == nil {
-		f.last = t.add(parent, f.last, name)
-		f.byName[name] = f.last
-	}
-	return f.byName[name]
+	number := f.number(name, func() *Node { return t.add(parent, f.nodes[len(f.nodes)-1], name) })
+	return f.nodes[number]
 }
 
-func (t *Tree) index(parent *Node, children []*Node) *family {
-	f := &family{make(map[string]*Node, len(children)), children[len(children)-1]}
+func (t *Tree) index(parent *Node, children []*Node) *nameIndex {
+	f := newNameIndex(len(children))
 	for _, n := range children {
-		f.byName[n.Name] = n
+		f.number(n.Name, func() *Node { return n })
 	}
 	if t.families == nil {
-		t.families = map[*Node]*family{}
+		t.families = map[*Node]*nameIndex{}
 	}
 	t.families[parent] = f
 	return f

@@ -22,7 +22,7 @@ type Tree struct {
 	Gauges []Gauge
 
 	notes    notes.List
-	families map[*Node]*family // of wide nodes, kept between merges
+	families map[*Node]*nameIndex // the children of wide nodes, kept between merges
 }
 
 // A Node sums up the spans of one path. Its Count is 0, and its times are
