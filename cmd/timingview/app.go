@@ -42,6 +42,9 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 }
 
 func isTerminal(w io.Writer) bool {
+	if erasing, ok := w.(erasingWriter); ok {
+		w = erasing.out
+	}
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }

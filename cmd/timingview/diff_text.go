@@ -73,7 +73,8 @@ func (v *diffView) columns() (columns []diffColumn) {
 	add("new "+title, func(c *diff.Change) string { return value(c, c.New) })
 	add("change", func(c *diff.Change) string { return format.signed(unit, c.New.Value-c.Old.Value) })
 	add("", func(c *diff.Change) string { return growth(c.Old.Value, c.New.Value) })
-	if v.comparesTimes() {
+	hasCPU := func(c *diff.Change) bool { return !math.IsNaN(c.Old.SelfCPU + c.New.SelfCPU) }
+	if v.comparesTimes() && slices.ContainsFunc(v.rows, hasCPU) {
 		add("cpu change", func(c *diff.Change) string { return running(c) + format.signed(unit, c.New.SelfCPU-c.Old.SelfCPU) })
 		add("", func(c *diff.Change) string { return growth(c.Old.SelfCPU, c.New.SelfCPU) })
 	}

@@ -74,15 +74,16 @@ func (v *diffView) choose(all bool, limit uint) {
 		}
 	}
 	v.rows = rows
-	if more > 0 {
-		v.notef("%d smaller changes are left out; -n 0 lists them", more)
+	count := func(n int, one, several string) {
+		if n == 1 {
+			v.notef("1 %s %s", v.noun(), one)
+		} else if n > 1 {
+			v.notef("%d %ss %s", n, v.noun(), several)
+		}
 	}
-	if noise > 0 {
-		v.notef("%d %ss differ by no more than noise; --all lists them", noise, v.noun())
-	}
-	if unknown > 0 {
-		v.notef("%d %ss lack what is compared in some run; --all lists them", unknown, v.noun())
-	}
+	count(more, "with a smaller change is left out; -n 0 lists it", "with smaller changes are left out; -n 0 lists them")
+	count(noise, "differs by no more than noise; --all lists it", "differ by no more than noise; --all lists them")
+	count(unknown, "lacks what is compared in some run; --all lists it", "lack what is compared in some run; --all lists them")
 	v.noteHeavy()
 }
 

@@ -63,41 +63,43 @@ to its 50 largest paths. A pipe gets all of it, and so does -n 0.`,
 		case a.terminal && !cmd.Flags().Changed("limit"):
 			return a.dumpReadably(t, filter, style)
 		}
-		return a.dump(t, int(min(*limit, math.MaxInt32)), filter.Metric, style)
+		return a.dump(t, t, int(min(*limit, math.MaxInt32)), filter.Metric, style)
 	}
 	return cmd
 }
 
 // dumpReadably makes a long tree short enough for a terminal.
 func (a *app) dumpReadably(t *tree.Tree, filter *query.Options, style []pretty.Option) error {
-	paths, limit := report.Paths(t), 0
-	// Callers that repeat are no recursion to fold: an inverted node holds another's time.
+	view, paths, limit := t, report.Paths(t), 0
+	// In an inverted tree a caller that repeats is no recursion to fold.
 	if paths > terminalRows && !filter.Invert {
-		folded := t.FoldRecursion()
-		if fewer := report.Paths(folded); fewer < paths {
-			defer a.notef("recursion is folded, which makes %d paths of %d; -n 0 prints them all", fewer, paths)
-			t, paths = folded, fewer
-		}
+		view = t.FoldRecursion()
 	}
-	if paths > terminalRows {
+	fewer := report.Paths(view)
+	if fewer > terminalRows {
 		limit = cutRows
 	}
-	return a.dump(t, limit, filter.Metric, style)
+	err := a.dump(t, view, limit, filter.Metric, style)
+	if fewer < paths {
+		a.notef("recursion is folded, which makes %d paths of %d; -n 0 prints them all", fewer, paths)
+	}
+	return err
 }
 
-// dump prints the paths that are largest by a metric, or all if limit is 0.
-func (a *app) dump(t *tree.Tree, limit int, m labels.Metric, style []pretty.Option) error {
-	if limit == 0 || limit >= report.Paths(t) {
-		return a.reportOn(t, nil, func() error { return pretty.Dump(a.stdout, t, style...) })
+// dump prints a view of t: the paths that are largest by a metric, or all if limit is 0.
+func (a *app) dump(t, view *tree.Tree, limit int, m labels.Metric, style []pretty.Option) error {
+	if limit == 0 || limit >= report.Paths(view) {
+		return a.reportOn(t, nil, func() error { return pretty.Dump(a.stdout, view, style...) })
 	}
 	shown := map[string]bool{}
-	for n := range report.Largest(t, limit, m) {
+	for n := range report.Largest(view, limit, m) {
 		shown[n.Name] = true
 	}
-	defer a.notef("these are the %d largest of %d paths; --focus LABEL looks into one, and -n 0 prints them all", limit, report.Paths(t))
-	return a.reportOn(t, func(name string) bool { return shown[name] }, func() error {
-		return pretty.Dump(a.stdout, t, append(style, pretty.WithLimit(limit))...)
+	err := a.reportOn(t, func(name string) bool { return shown[name] }, func() error {
+		return pretty.Dump(a.stdout, view, append(style, pretty.WithLimit(limit))...)
 	})
+	a.notef("these are the %d largest of %d paths; --focus LABEL looks into one, and -n 0 prints them all", limit, report.Paths(view))
+	return err
 }
 
 func (a *app) each(src labels.Source, style []pretty.Option) error {

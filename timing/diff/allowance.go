@@ -52,25 +52,16 @@ func (p *program) slack() float64 {
 	return drift
 }
 
-// heldSteady reports whether a time did not follow the calls that it is of. Both are
-// given as new over old.
-func (p *program) heldSteady(time, calls float64) bool {
-	if calls < 1 {
-		time, calls = 1/time, 1/calls
-	}
-	return time < min(p.slack(), math.Sqrt(calls))
-}
-
 func (p *program) allowances() allowances {
 	all := allowances{}
 	if !p.ByName {
-		all.visit(p.total(), 1)
+		all.visit(p.total(), 1, false)
 		return all
 	}
 	// Only paths show loops and children, so a label gets the mean of its paths'.
 	paths := &program{goTest: p.goTest, runs: p.runs}
 	paths.align()
-	all.visit(paths.total(), 1)
+	all.visit(paths.total(), 1, false)
 	type sums struct {
 		allowance
 		wall, batchedWall float64
@@ -97,14 +88,15 @@ func (p *program) allowances() allowances {
 	return labelled
 }
 
-// visit finds the allowances at and below c, in a loop of some pace. It returns c's old
-// wall time, and what the loops inside it added to that at the old cost of a call.
-func (all allowances) visit(c *Change, pace float64) (wall, added float64) {
-	a := allowance{pace: pace, work: 1, batched: c.isBatched()}
+// visit finds the allowances at and below c, in a loop of some pace and perhaps in a batch.
+// It returns c's old wall time, and what the loops inside it added to that at the old cost
+// of a call.
+func (all allowances) visit(c *Change, pace float64, inBatch bool) (wall, added float64) {
+	a := allowance{pace: pace, work: 1, batched: c.isBatched() || inBatch && c.callGrowth() < 1}
 	loops := c.loops(pace)
 	for child := range c.children() {
 		own := cmp.Or(loops[child], pace)
-		childWall, childAdded := all.visit(child, own)
+		childWall, childAdded := all.visit(child, own, a.batched)
 		wall, added = wall+childWall, added+(childWall+childAdded)*own/pace-childWall
 		if c.parent != nil && child.Old.Runs > 0 && child.New.Runs == 0 && child.all(notConcurrent) {
 			a.vanished = append(a.vanished, child)
@@ -176,11 +168,13 @@ func (c *Change) hasFixedCalls() bool {
 	return c.program.tellsNoise() && before[0] == before[len(before)-1] && after[0] == after[len(after)-1]
 }
 
+// isBatched reports whether c is called less for each call of its parent, and both take
+// clearly less time for it. An outermost span never is: the run may just have done less.
 func (c *Change) isBatched() bool {
 	if c.parent == nil || c.parent.parent == nil {
-		return false // the run may just have done less
+		return false
 	}
 	saved, slack := c.Old.Wall-c.New.Wall, c.program.slack()
-	return c.New.Wall*slack*slack < c.Old.Wall && c.callGrowth() < c.parent.callGrowth()/inStep &&
-		c.parent.Old.Wall-c.parent.New.Wall > saved/2 || c.parent.isBatched() && c.callGrowth() < 1 && saved > 0
+	return c.New.Wall*slack*slack < c.Old.Wall && c.callGrowth()*inStep < c.parent.callGrowth() &&
+		c.parent.Old.Wall-c.parent.New.Wall > saved/2
 }

@@ -94,20 +94,6 @@ func (r *Report) Check(limit float64) *Verdict {
 	return v
 }
 
-// floor returns the growth that counts: of wall time, or of the metric that is compared.
-func (p *program) floor() float64 {
-	if p.Metric == labels.Wall {
-		return floorShare * p.total().Old.Wall
-	}
-	var sum float64 // of the paths that have it
-	for _, c := range p.changes[1:] {
-		if v := c.median(oldSide, figure{p.Metric, self, Sum}); v > 0 {
-			sum += v
-		}
-	}
-	return floorShare * sum
-}
-
 type gate struct {
 	*Report
 	limit float64
@@ -119,38 +105,27 @@ type gate struct {
 	lost     []*Change // only their old runs have what is compared
 }
 
-// A trial is one figure of a path that is large enough to judge.
-type trial struct {
-	*Change
-	figure
-	allowance
-	// weight turns the figure into time, or whatever else the floor is of.
-	weight, floor float64
-	size          float64
-}
-
 // list adds a program's trials.
 func (g *gate) list(p *program) {
 	figures := slices.Clone(p.ranked)
 	if p.Stat.Quantile() == 0 {
 		figures = append(figures, figure{p.Metric, total, figures[0].stat})
 	}
-	allowed, floor := p.allowances(), p.floor()
+	allowed, floor := p.allowances(), p.floor
 	for _, c := range p.changes {
 		// A whole run has sums, but no calls.
 		if !c.onBothSides() || c.parent == nil && p.ranked[0].stat != Sum {
 			continue
 		}
 		for i, f := range figures {
-			sum := figure{f.metric, f.part, Sum}
-			before, after := c.usual(oldSide, sum), c.usual(newSide, sum)
+			before, after := c.usual(oldSide, f.summed()), c.usual(newSide, f.summed())
 			if i == 0 && before > floor && !math.IsNaN(c.Old.Value) && math.IsNaN(c.New.Value) && c.parent != nil {
 				g.lost = append(g.lost, c)
 			}
 			if !(max(before, after) > floor/2) || math.IsNaN(c.median(oldSide, f)+c.median(newSide, f)) {
 				continue
 			}
-			t := trial{Change: c, figure: f, allowance: allowed.of(c), weight: 1, floor: floor, size: c.size(f)}
+			t := trial{Change: c, figure: f, allowance: allowed.of(c), weight: 1, size: c.size(f)}
 			for _, stat := range t.stats() {
 				t.stat, t.weight = stat, 1
 				if stat != Sum {
@@ -161,22 +136,6 @@ func (g *gate) list(p *program) {
 			}
 		}
 	}
-}
-
-// stats returns what to judge of a trial's metric. Unless calls grew, the cost of one
-// says all that the sum does.
-func (t *trial) stats() []Stat {
-	if t.program.Stat != "" {
-		return []Stat{t.program.Stat}
-	}
-	before, after := t.values(nil, oldSide, callCount), t.values(nil, newSide, callCount)
-	switch {
-	case t.parent == nil, t.batched, min(before[0], after[0]) == max(before[len(before)-1], after[len(after)-1]):
-		return []Stat{Sum}
-	case median(after) > median(before)*t.pace*inStep:
-		return []Stat{Sum, Avg}
-	}
-	return []Stat{Avg}
 }
 
 // regressions returns the worst finding of each path that has one.
@@ -211,74 +170,29 @@ func (g *gate) judge(t *trial) Regression {
 	if growth <= g.limit*found.From || !t.counts(found.From, growth) {
 		return found
 	}
-	logs, limit := t.adjustedLogs(t.figure, credit), math.Log1p(g.limit)
-	usual, queue := g.scatter(t.figure), t.program.queue
-	cpu := t.usual(newSide, figure{labels.CPU, t.part, Sum})
-	queued := t.metric == labels.Wall && queue.busy() && !math.IsNaN(cpu)
-
-	// A few runs are too few for a test. But if any old one against any new one would
-	// fail, then so do all together.
-	apart := logs.gap() > max(limit, usual.margin()) && !(queued && growth*t.weight < queue.reach(cpu)+2*queue.load*cpu)
-	moreCalls := t.stat == Sum && t.parent != nil && t.adjustedLogs(callCount, 0).gap() > limit
-	switch {
-	case apart, moreCalls, logs.chance(g.budget.factor(t.size)) <= gateAlpha:
-		found.Outcome = Failed
-	case queued && found.From*t.weight < t.floor*busyShare/floorShare && logs[newSide][0]-logs[oldSide][0] < g.gross/2:
-		found.Outcome = Passed
-	case logs.mayReach(g.gross, usual):
-		found.Outcome = Undecided
-	default:
-		found.Outcome = Passed
-	}
+	found.Outcome = g.weigh(t, t.adjustedLogs(t.figure, credit), found.From*t.weight, growth*t.weight)
 	return found
 }
 
-// adjustedLogs returns the logarithms of a figure, less what the allowance covers.
-func (t *trial) adjustedLogs(f figure, credit float64) pair {
-	logs := pair{t.values(nil, oldSide, f), t.values(nil, newSide, f)}
-	for i, v := range logs[oldSide] {
-		logs[oldSide][i] = logOf(v + credit)
-	}
-	for i, v := range logs[newSide] {
-		logs[newSide][i] = logOf(v / t.scale())
-	}
-	return logs
-}
+// weigh tells growth that is over the limit from noise. from and growth are of all calls.
+func (g *gate) weigh(t *trial, logs pair, from, growth float64) Outcome {
+	limit, usual, queue := math.Log1p(g.limit), g.scatter(t.figure), t.program.queue
+	cpu := t.usual(newSide, figure{labels.CPU, t.part, Sum})
+	queues := t.metric == labels.Wall && queue.busy() && !math.IsNaN(cpu)
 
-// counts reports whether growth reaches the floor. A path just above the floor must not
-// double unseen because it was measured a little short, so there less will do.
-func (t *trial) counts(from, growth float64) bool {
-	from, growth = from*t.weight, growth*t.weight
-	return growth > t.floor || from > t.floor*2/3 && growth > from/3
-}
-
-// credit returns what the old figure would have been higher by without the labels that
-// are gone.
-func (t *trial) credit() (credit float64) {
-	if t.part != self {
-		return 0
-	}
-	for _, child := range t.vanished {
-		credit += child.median(oldSide, figure{t.metric, total, Sum})
-	}
-	if math.IsNaN(credit) {
-		return math.Inf(1) // it may have been any
-	}
-	if t.stat == Avg {
-		credit /= t.usual(oldSide, callCount)
-	}
-	return credit
-}
-
-// scale returns what to divide the new figure by, for loops that went round more often.
-func (t *trial) scale() float64 {
+	// A few runs are too few for a test. But if any old one against any new one would
+	// fail, then so do all together. The load of a busy machine may well have trebled.
+	apart := logs.gap() > max(limit, usual.margin()) && (!queues || growth > queue.reach(cpu)+2*queue.load*cpu)
+	// Calls are counted, not timed, so no clock's noise is in them.
+	moreCalls := t.stat == Sum && t.parent != nil && t.adjustedLogs(callCount, 0).gap() > limit
+	small, fastestGrew := from < busyShare*t.program.total().Old.Wall, logs[newSide][0]-logs[oldSide][0]
 	switch {
-	case t.program.Stat != "":
-		return 1
-	case t.stat == Sum:
-		return t.work * t.pace
+	case apart, moreCalls, logs.chance(g.budget.factor(t.size)) <= gateAlpha:
+		return Failed
+	case queues && small && fastestGrew < g.gross/2, !logs.mayReach(g.gross, usual):
+		return Passed
 	}
-	return t.work
+	return Undecided
 }
 
 // scatter is of self values where it can be: totals share their children's noise.

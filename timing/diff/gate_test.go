@@ -192,6 +192,7 @@ func TestManyRealChangesAreNotTakenForNoise(t *testing.T) {
 	assert.Equal(t, Failed, outcome(before, side(1150, 800, 500, 300, 1000, 1001)))
 	assert.Equal(t, Passed, outcome(before, side(900, 800, 500, 300, 1000, 1001)))
 	assert.Equal(t, Passed, outcome(before, side(1150, 930, 1060, 960, 1020, 990)), "all of them strayed")
+	assert.Equal(t, Passed, outcome(before, side(900, 700, 500, 300, 200, 100)), "all of them got faster")
 }
 
 func TestAMetricIsJudgedByItself(t *testing.T) {

@@ -39,6 +39,7 @@ var (
 )
 
 func (f figure) perCall() figure { return figure{f.metric, f.part, Avg} }
+func (f figure) summed() figure  { return figure{f.metric, f.part, Sum} }
 
 // describe names a figure of a path, or of a whole run.
 func (f figure) describe(whole bool) string {

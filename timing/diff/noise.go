@@ -182,6 +182,9 @@ func newScatter(large []*Change, f figure) scatter {
 		slices.Sort(errs)
 		return scatter{median(errs), len(errs)}
 	}
+	if slices.Max(growths) <= 0 {
+		return scatter{} // noise would have moved some the other way
+	}
 	growths = growths[:min(len(growths), 300)]
 	var distances, sizes []float64
 	for i, a := range growths {

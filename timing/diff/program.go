@@ -2,6 +2,7 @@ package diff
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
@@ -32,6 +33,7 @@ type program struct {
 	nodes   []*tree.Node
 	spare   []Change
 
+	floor float64 // the least growth that a check counts
 	queue queue
 }
 
@@ -121,7 +123,20 @@ func (p *program) align() {
 	p.changes, p.ends = make([]*Change, 0, largest+1), make([]int32, 0, largest+1)
 	p.nodes = make([]*tree.Node, 0, (largest+1)*p.width())
 	p.addPath(nil, wholes, roots)
-	p.queue = newQueue(p)
+	p.floor, p.queue = floorShare*p.oldAmount(), newQueue(p)
+}
+
+// oldAmount returns the old run's wall time, or its sum of the metric that is compared.
+func (p *program) oldAmount() (sum float64) {
+	if p.Metric == labels.Wall {
+		return p.total().Old.Wall
+	}
+	for _, c := range p.changes[1:] {
+		if v := c.median(oldSide, figure{p.Metric, self, Sum}); !math.IsNaN(v) {
+			sum += v
+		}
+	}
+	return sum
 }
 
 // addPath adds a path and all below it, given its node and its children in each run.

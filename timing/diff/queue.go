@@ -43,6 +43,7 @@ func newQueue(p *program) queue {
 			both[side].add(size)
 		}
 	}
+	// Where no edit can explain it, the largest counts too: adding it again sees to that.
 	if min(before, after) >= heavyLoad || p.tellsNoise() {
 		both[0].add(both[0].largest)
 		both[1].add(both[1].largest)

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"math"
+	"slices"
 
 	"github.com/timingview/timingview/labels"
 )
@@ -24,7 +25,7 @@ func (r *Report) judge() {
 	var sticks []yardstick
 	for _, f := range r.figures() {
 		y := yardstick{figure: f}
-		if r.someTellNoise() {
+		if slices.ContainsFunc(r.programs, (*program).tellsNoise) {
 			y.scatter = newScatter(r.large(f.metric), f)
 			for _, c := range r.Changes {
 				y.budget.add(c.size(f))
@@ -43,22 +44,12 @@ func (r *Report) judge() {
 	}
 }
 
-func (r *Report) someTellNoise() bool {
-	for _, p := range r.programs {
-		if p.tellsNoise() {
-			return true
-		}
-	}
-	return false
-}
-
 // large returns the paths whose self value of a metric is above the floor on both sides.
 func (r *Report) large(m labels.Metric) (changes []*Change) {
 	sum := figure{m, self, Sum}
 	for _, p := range r.programs {
-		floor := p.floor()
 		for _, c := range p.changes[1:] {
-			if c.onBothSides() && min(c.median(oldSide, sum), c.median(newSide, sum)) > floor {
+			if c.onBothSides() && min(c.median(oldSide, sum), c.median(newSide, sum)) > p.floor {
 				changes = append(changes, c)
 			}
 		}
@@ -139,23 +130,33 @@ func (c *Change) find(y *yardstick) finding {
 		var room [64]float64
 		logs := c.logs(room[:], f).rising()
 		found.p = logs.chance(2 * y.budget.factor(c.size(f)))
-		found.stands = found.p <= alpha || logs.gap() > max(math.Log1p(plainGap), y.scatter.margin()) &&
-			c.usual(oldSide, figure{f.metric, f.part, Sum})+c.usual(newSide, figure{f.metric, f.part, Sum}) > 2*c.program.floor() &&
-			!(f.metric == labels.Wall && c.program.queue.explains(c))
+		found.stands = found.p <= alpha || c.isPlain(f, logs.gap(), y.scatter)
 	}
 	return found
+}
+
+// isPlain reports whether a gap between the sides is a change, whatever a test says.
+func (c *Change) isPlain(f figure, gap float64, usual scatter) bool {
+	if gap <= max(math.Log1p(plainGap), usual.margin()) || f.metric == labels.Wall && c.program.queue.explains(c) {
+		return false
+	}
+	return c.usual(oldSide, f.summed())+c.usual(newSide, f.summed()) > 2*c.program.floor
 }
 
 // sumHidesCalls reports whether a sum says less than the cost of a call does: calls
 // that grew dearer were fewer, or the other way round, or most runs lack the path.
 func (c *Change) sumHidesCalls(sum figure) bool {
-	if c.parent == nil {
-		return false
-	}
 	before, after := c.Calls()
-	if before == after || before == 0 || after == 0 {
+	switch {
+	case c.parent == nil:
+		return false
+	case before == after || before == 0 || after == 0:
 		return before+after == 0
 	}
-	return c.program.heldSteady(c.median(newSide, sum)/c.median(oldSide, sum), after/before) &&
-		math.Abs(math.Log(c.median(newSide, sum.perCall())/c.median(oldSide, sum.perCall()))) > math.Abs(math.Log(after/before))/2
+	// Both are put as if the calls had grown.
+	time, calls := c.median(newSide, sum)/c.median(oldSide, sum), after/before
+	if calls < 1 {
+		time, calls = 1/time, 1/calls
+	}
+	return time < min(c.program.slack(), math.Sqrt(calls))
 }
