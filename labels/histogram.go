@@ -65,15 +65,23 @@ func pack(b []byte, v float64) []byte {
 	return binary.LittleEndian.AppendUint64(append(b, 0), math.Float64bits(v))
 }
 
-func unpack(values []float64, b []byte) []float64 {
-	for len(b) > 0 {
-		whole, size := binary.Uvarint(b)
-		v := float64(int64(whole - 1))
-		if whole == 0 {
-			v, size = math.Float64frombits(binary.LittleEndian.Uint64(b[1:])), 9
-		}
-		values, b = append(values, v), b[size:]
+// unpack returns the first value that pack appended, and the rest.
+func unpack(b []byte) (v float64, rest []byte) {
+	whole, size := binary.Uvarint(b)
+	if whole == 0 {
+		return math.Float64frombits(binary.LittleEndian.Uint64(b[1:])), b[9:]
 	}
+	return float64(int64(whole - 1)), b[size:]
+}
+
+// sorted appends the packed values in rising order.
+func (h *histogram) sorted(values []float64) []float64 {
+	for rest := h.packed; len(rest) > 0; {
+		var v float64
+		v, rest = unpack(rest)
+		values = append(values, v)
+	}
+	slices.Sort(values)
 	return values
 }
 
@@ -98,11 +106,16 @@ func (h *histogram) spill() {
 	if h.pages == nil {
 		h.pages = new(pages)
 	}
-	var room [64]float64
-	for _, v := range unpack(room[:0], h.packed) {
-		h.pages.add(v, 1)
-	}
+	h.pages.addPacked(h.packed)
 	h.packed = nil
+}
+
+func (p *pages) addPacked(b []byte) {
+	for len(b) > 0 {
+		var v float64
+		v, b = unpack(b)
+		p.add(v, 1)
+	}
 }
 
 // all yields values in rising order with their counts.
@@ -112,8 +125,7 @@ func (h *histogram) all(yield func(float64, int64) bool) {
 		return
 	}
 	var room [64]float64
-	values := unpack(room[:0], h.packed)
-	slices.Sort(values)
+	values := h.sorted(room[:0])
 	for first, i := 0, 1; i <= len(values); i++ {
 		if i < len(values) && values[i] == values[first] {
 			continue
@@ -143,10 +155,12 @@ func middle(b uint) float64 {
 }
 
 func (h *histogram) merge(o *histogram) {
-	h.packed = append(h.packed, o.packed...)
-	if h.pages != nil || o.pages != nil || len(h.packed) > maxPacked {
-		h.spill()
+	if h.pages == nil && o.pages == nil && len(h.packed)+len(o.packed) <= maxPacked {
+		h.packed = append(h.packed, o.packed...)
+		return
 	}
+	h.spill()
+	h.pages.addPacked(o.packed)
 	for i := uint(0); o.pages != nil && i < numPages; i++ {
 		if from := o.pages[i]; from != nil {
 			into := h.pages.page(i)
@@ -161,8 +175,7 @@ func (h *histogram) quantile(q float64) (float64, bool) {
 	rank := func(total int64) int64 { return max(min(int64(math.Ceil(q*float64(total))), total), 1) }
 	if len(h.packed) > 0 {
 		var room [64]float64
-		values := unpack(room[:0], h.packed)
-		slices.Sort(values)
+		values := h.sorted(room[:0])
 		return values[rank(int64(len(values)))-1], true
 	}
 	var total int64

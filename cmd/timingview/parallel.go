@@ -23,11 +23,11 @@ func inOrder(count int, job func(i int, turn func() error) error) error {
 	close(previous)
 	for i := 0; i < count && !failed.Load(); i++ {
 		started <- struct{}{}
-		working <- struct{}{}
 		earlier, done := previous, make(chan struct{})
 		previous = done
 		go func() {
 			defer close(done)
+			working <- struct{}{}
 			turn := sync.OnceValue(func() error {
 				<-working
 				<-earlier

@@ -73,8 +73,8 @@ const leastHarm = 1e-4
 // heavyLoads returns the costliest labels that are heavy and matter, and how many there are.
 func heavyLoads(t *tree.Tree, shown func(name string) bool) (costliest []load, count int) {
 	// Of a million labels few can matter. Sums by a hash of the name find the candidates.
-	least, seed, costs := leastHarm*runTime(t), maphash.MakeSeed(), make([]float64, 1<<16)
-	costOf := func(name string) *float64 { return &costs[uint16(maphash.String(seed, name))] }
+	least, seed, costs := leastHarm*runTime(t), maphash.MakeSeed(), make([]float64, min(Paths(t)+1, 1<<16))
+	costOf := func(name string) *float64 { return &costs[maphash.String(seed, name)%uint64(len(costs))] }
 	for n := range t.All() {
 		*costOf(n.Name) += Cost(&t.Info, &n.Stats)
 	}

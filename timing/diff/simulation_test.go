@@ -50,7 +50,7 @@ type regression struct {
 func (s setup) record(rng *rand.Rand, planted regression) (trees []*tree.Tree) {
 	for program := range s.programs {
 		for range s.runs {
-			speed := math.Exp(s.machine.run * rng.NormFloat64())
+			speed := math.Exp(s.run * rng.NormFloat64())
 			phases, round := make([]phase, len(shares)), 0.0
 			for i, share := range shares {
 				p := phase{path: fmt.Sprint("main/", i), calls: 1}
