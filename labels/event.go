@@ -116,6 +116,8 @@ type Info struct {
 
 	// LateAttrs says that a span may have more attributes at End than at Begin.
 	LateAttrs bool
+	// HasCode says that a sink which asks for them gets waits and samples.
+	HasCode bool
 
 	WallClock string
 	CPUClock  string

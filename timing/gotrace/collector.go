@@ -11,7 +11,14 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-const cycleName = "GC cycle"
+// The names of the collector's spans. All but the first are those of go tool trace.
+const (
+	cycleName   = "GC cycle"
+	markName    = "GC concurrent mark phase"
+	sweepName   = "GC incremental sweep"
+	assistName  = "GC mark assist"
+	pausePrefix = "stop-the-world"
+)
 
 var noteUnpaired = notes.Define("began-earlier",
 	"span began before the execution trace, and was left out", "spans began before the execution trace, and were left out")
@@ -31,13 +38,13 @@ var phaseTracks = [...]string{"GC", "GC pauses", "GC assists", "GC sweeps"}
 type phaseEvent struct {
 	name  string
 	time  int64
-	scope int64 // the goroutine or processor
+	scope uint64 // the goroutine or thread
 	kind  phaseKind
 	begin bool
 }
 
 type phaseKey struct {
-	scope int64
+	scope uint64
 	kind  phaseKind
 }
 
@@ -156,8 +163,9 @@ func (c *collector) end(key phaseKey, now int64, flags labels.Flags) bool {
 	return ok
 }
 
-// finish ends what is still open where the trace ends.
+// finish ends what is still open where the trace stops.
 func (c *collector) finish(now int64) {
+	c.paused = false
 	byID := func(a, b phaseKey) int { return cmp.Compare(c.open[a].Top().ID, c.open[b].Top().ID) }
 	for _, key := range slices.SortedFunc(maps.Keys(c.open), byID) {
 		c.end(key, now, labels.Open)

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/exp/trace"
-
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
@@ -16,38 +14,40 @@ import (
 // maxLogNames bounds the names of marks. Messages are often all different.
 const maxLogNames = 1000
 
-var noteManyLogs = notes.Define("many-logs", "log passed the cap on names, and counts as "+labels.Overflow,
-	"logs passed the cap on names, and count as "+labels.Overflow)
+// maxMisnested is how many regions the end of an outer one may end with it.
+const maxMisnested = 100
+
+var (
+	noteManyLogs = notes.Define("many-logs", "log passed the cap on names, and counts as "+labels.Overflow,
+		"logs passed the cap on names, and count as "+labels.Overflow)
+	noteStrayEnd = notes.Define("stray-end", "end of a region that was not open was left out",
+		"ends of regions that were not open were left out")
+)
 
 // An importer turns regions, tasks and logs into spans and marks.
 type importer struct {
 	*collector
-	scheduler  *scheduler
-	goroutines map[trace.GoID]*goroutine
-	tasks      map[trace.TaskID]*task
-	taskTrack  *labels.Track
-	logNames   map[string]bool
-	values     labels.Values
-	mark       labels.Mark
-
-	// Events come in runs from one goroutine.
-	latest *goroutine
-	spare  []*goroutine // have exited, and lend their stacks to new ones
+	scheduler *scheduler
+	tasks     map[uint64]*task
+	taskTrack *labels.Track
+	// stays reports whether a task ends on the goroutine that begins it.
+	stays    func(task uint64) bool
+	logNames map[string]bool
+	mark     labels.Mark
+	spare    []*regions // of goroutines that have exited
 }
 
-// A goroutine is one that has begun a region or written a log.
-type goroutine struct {
-	id      trace.GoID
-	meter   meter
+// regions is what an importer keeps for a goroutine that has begun one, or written a log.
+type regions struct {
 	stack   events.Stack
-	regions []region // beside stack.Spans
-	task    *task    // the parent of the outermost open region
-	pastCap int      // open regions inside one that counts as labels.Overflow
+	open    []region // beside stack.Spans
+	task    *task    // the parent of the outermost open one
+	pastCap int      // open ones inside one that counts as labels.Overflow
 }
 
 type region struct {
-	start    tally // the meter's sums when the region began
-	children tally
+	name string
+	span *span
 }
 
 // A task may have many children open at once, on any goroutines.
@@ -55,134 +55,115 @@ type task struct {
 	stack    events.Stack // holds the task's span until it ends
 	parent   *task
 	children events.Cover
+	span     *span // nil unless it takes waits and samples
 }
 
-func newImporter(e *emitter) *importer {
+func newImporter(e *emitter, stays func(task uint64) bool) *importer {
 	im := &importer{
-		collector:  newCollector(e),
-		goroutines: map[trace.GoID]*goroutine{},
-		tasks:      map[trace.TaskID]*task{},
-		taskTrack:  e.newTrack("tasks", true),
-		logNames:   map[string]bool{},
+		collector: newCollector(e),
+		tasks:     map[uint64]*task{},
+		taskTrack: e.newTrack("tasks", true),
+		stays:     stays,
+		logNames:  map[string]bool{},
 	}
-	im.scheduler = newScheduler(im)
+	im.scheduler = newScheduler(e.sink, e.paths, im)
 	return im
 }
 
-func (im *importer) event(ev *event) {
-	switch now := ev.time; ev.kind {
-	case trace.EventRegionBegin:
-		im.beginRegion(im.goroutine(ev.goroutine, now), ev.region, now)
-	case trace.EventRegionEnd:
-		switch g := im.goroutine(ev.goroutine, now); {
-		case g.pastCap > 0:
-			g.pastCap--
-		case len(g.regions) > 0:
-			im.endRegion(g, now, 0)
-		default:
-			im.unpaired(ev.region.Type)
+func (im *importer) regionsOf(g *goroutine) *regions {
+	if g.regions != nil {
+		return g.regions
+	}
+	if last := len(im.spare) - 1; last >= 0 {
+		g.regions, im.spare = im.spare[last], im.spare[:last]
+	} else {
+		g.regions = new(regions)
+	}
+	g.regions.stack.Track = im.newTrack("goroutine "+strconv.FormatUint(g.id, 10), false)
+	return g.regions
+}
+
+func (im *importer) exit(g *goroutine) { im.drop(g, labels.Forced) }
+
+func (im *importer) interrupt() { im.collector.finish(im.scheduler.now) }
+
+// drop ends a goroutine's open regions.
+func (im *importer) drop(g *goroutine, flags labels.Flags) {
+	if r := g.regions; r != nil {
+		for len(r.open) > 0 {
+			im.endInnermost(r, flags)
 		}
-	case trace.EventTaskBegin:
-		im.beginTask(ev.task, now)
-	case trace.EventTaskEnd:
-		im.endTask(ev.task.ID, now, 0)
-	case trace.EventLog:
-		im.log(im.goroutine(ev.goroutine, now), ev.log, now)
-	default:
-		im.scheduler.event(ev)
+		g.regions, r.task, r.pastCap, im.spare = nil, nil, 0, append(im.spare, r)
 	}
 }
 
-func (im *importer) goroutine(id trace.GoID, now int64) *goroutine {
-	if im.latest != nil && im.latest.id == id {
-		return im.latest
-	}
-	g := im.goroutines[id]
-	if g == nil {
-		if last := len(im.spare) - 1; last >= 0 {
-			g, im.spare = im.spare[last], im.spare[:last]
-		} else {
-			g = new(goroutine)
-		}
-		g.id, g.meter, g.task, g.pastCap = id, meter{since: now, state: im.scheduler.states[id]}, nil, 0
-		g.stack.Track = im.newTrack("goroutine "+strconv.FormatInt(int64(id), 10), false)
-		im.goroutines[id] = g
-	}
-	im.latest = g
-	return g
-}
-
-func (im *importer) change(id trace.GoID, now int64, to state) {
-	if g := im.goroutines[id]; g != nil {
-		g.meter.advance(max(now, g.meter.since), im.scheduler.pauses)
-		g.meter.state = to
-	}
-}
-
-func (im *importer) exit(id trace.GoID, now int64) { im.drop(id, now, labels.Forced) }
-
-// drop ends a goroutine's open regions, and forgets it.
-func (im *importer) drop(id trace.GoID, now int64, flags labels.Flags) {
-	if g := im.goroutines[id]; g != nil {
-		for len(g.regions) > 0 {
-			im.endRegion(g, max(now, g.meter.since), flags)
-		}
-		delete(im.goroutines, id)
-		im.latest, im.spare = nil, append(im.spare, g)
-	}
-}
-
-func (im *importer) beginRegion(g *goroutine, r trace.Region, now int64) {
-	g.meter.advance(now, im.scheduler.pauses)
-	g.regions = append(g.regions, region{start: g.meter.sums})
+func (im *importer) beginRegion(g *goroutine, task uint64, name string) {
+	r := im.regionsOf(g)
 	var sp *labels.Span
-	outer := g.stack.Top()
-	if outer != nil {
-		sp = im.push(&g.stack, outer.Path, r.Type, now)
+	var parent *span
+	if outer := r.stack.Top(); outer != nil {
+		sp, parent = im.push(&r.stack, outer.Path, name, im.scheduler.now), r.open[len(r.open)-1].span
 	} else {
-		g.task = im.tasks[r.Task]
-		sp = im.pushUnder(g.task, &g.stack, r.Type, now)
+		r.task = im.tasks[task]
+		sp, parent = im.pushUnder(r.task, &r.stack, name)
 	}
-	sp.Goroutine = uint64(g.id)
+	sp.Goroutine = g.id
+	r.open = append(r.open, region{name, im.scheduler.begin(sp, g, parent)})
 	im.sink.Begin(sp)
-	if outer != nil && outer.Path == sp.Path {
+	if sp.Flags&labels.Within != 0 {
 		// Its time is already in that node, so it adds only to the count.
-		im.endRegion(g, now, 0)
-		g.pastCap++
+		im.endInnermost(r, 0)
+		r.pastCap++
 	}
 }
 
-func (im *importer) endRegion(g *goroutine, now int64, flags labels.Flags) {
-	g.meter.advance(now, im.scheduler.pauses)
-	depth := len(g.regions) - 1
-	total := g.meter.sums
-	total.sub(&g.regions[depth].start)
-	self := total
-	self.sub(&g.regions[depth].children)
-	g.regions = g.regions[:depth]
-	if depth > 0 {
-		g.regions[depth-1].children.add(&total)
-	} else {
-		g.task.childEnded(now)
+func (im *importer) endRegion(g *goroutine, name string) {
+	r := im.regionsOf(g)
+	switch {
+	case r.pastCap > 0:
+		r.pastCap--
+		return
+	case len(r.open) == 0:
+		im.unpaired(name)
+		return
 	}
-	sp := pop(&g.stack, now, flags)
-	setValues(&im.values, &total, &self)
-	sp.Values = &im.values
+	for depth := len(r.open) - 1; depth >= max(len(r.open)-maxMisnested, 0); depth-- {
+		if r.open[depth].name == name {
+			for len(r.open) > depth+1 {
+				im.endInnermost(r, labels.Forced)
+			}
+			im.endInnermost(r, 0)
+			return
+		}
+	}
+	noteStrayEnd.Send(im.sink, name, 1)
+}
+
+func (im *importer) endInnermost(r *regions, flags labels.Flags) {
+	depth := len(r.open) - 1
+	open := r.open[depth].span
+	r.open = r.open[:depth]
+	if depth == 0 {
+		r.task.childEnded(im.scheduler.now)
+	}
+	sp := pop(&r.stack, im.scheduler.now, flags)
+	sp.Values = im.scheduler.end(open, sp)
 	im.sink.End(sp)
 }
 
 // pushUnder opens the outermost span of s as a child of t, which may be nil.
-func (im *importer) pushUnder(t *task, s *events.Stack, name string, now int64) *labels.Span {
+func (im *importer) pushUnder(t *task, s *events.Stack, name string) (sp *labels.Span, parent *span) {
+	now := im.scheduler.now
 	if t == nil {
 		s.Parent, s.Root = 0, 0
-		return im.push(s, labels.Root, name, now)
+		return im.push(s, labels.Root, name, now), nil
 	}
 	t.children.Begin(now)
-	parent := t.stack.Top()
-	s.Parent, s.Root = parent.ID, parent.Root
-	sp := im.push(s, parent.Path, name, now)
+	above := t.stack.Top()
+	s.Parent, s.Root = above.ID, above.Root
+	sp = im.push(s, above.Path, name, now)
 	sp.Flags &^= labels.Concurrent // its time is taken off the task's self time
-	return sp
+	return sp, t.span
 }
 
 // childEnded does nothing if t is nil.
@@ -192,17 +173,26 @@ func (t *task) childEnded(now int64) {
 	}
 }
 
-func (im *importer) beginTask(info trace.Task, now int64) {
-	im.endTask(info.ID, now, labels.Forced)
-	t := &task{stack: events.Stack{Track: im.taskTrack}, parent: im.tasks[info.Parent]}
-	im.tasks[info.ID] = t
-	im.sink.Begin(im.pushUnder(t.parent, &t.stack, info.Type, now))
+func (im *importer) beginTask(g *goroutine, id, parentID uint64, name string) {
+	im.finishTask(id, labels.Forced)
+	t := &task{stack: events.Stack{Track: im.taskTrack}, parent: im.tasks[parentID]}
+	im.tasks[id] = t
+	sp, parent := im.pushUnder(t.parent, &t.stack, name)
+	if im.scheduler.wantsCode {
+		if !im.stays(id) {
+			g = nil
+		}
+		t.span = im.scheduler.begin(sp, g, parent)
+	}
+	im.sink.Begin(sp)
 }
 
-// endTask ignores a task that is not open: a program may end one twice, and the
+func (im *importer) endTask(_ *goroutine, id uint64) { im.finishTask(id, 0) }
+
+// finishTask ignores a task that is not open: a program may end one twice, and the
 // trace does not name one that began before it.
-func (im *importer) endTask(id trace.TaskID, now int64, flags labels.Flags) {
-	t := im.tasks[id]
+func (im *importer) finishTask(id uint64, flags labels.Flags) {
+	t, now := im.tasks[id], im.scheduler.now
 	if t == nil {
 		return
 	}
@@ -210,11 +200,15 @@ func (im *importer) endTask(id trace.TaskID, now int64, flags labels.Flags) {
 	t.stack.Top().Self += t.children.Until(now)
 	t.parent.childEnded(now)
 	t.parent = nil
-	im.sink.End(pop(&t.stack, now, flags))
+	sp := pop(&t.stack, now, flags)
+	if t.span != nil {
+		im.scheduler.end(t.span, sp)
+	}
+	im.sink.End(sp)
 }
 
-func (im *importer) log(g *goroutine, l trace.Log, now int64) {
-	name := cmp.Or(l.Category, l.Message)
+func (im *importer) log(g *goroutine, category, message string) {
+	name := cmp.Or(category, message)
 	switch {
 	case im.logNames[name]:
 	case len(im.logNames) < maxLogNames:
@@ -224,20 +218,21 @@ func (im *importer) log(g *goroutine, l trace.Log, now int64) {
 		noteManyLogs.Send(im.sink, "", 1)
 	}
 	im.mark.Name = name
-	e := labels.Event{Track: g.stack.Track, Time: now, Detail: &im.mark}
-	if sp := g.stack.Top(); sp != nil {
+	stack := &im.regionsOf(g).stack
+	e := labels.Event{Track: stack.Track, Time: im.scheduler.now, Detail: &im.mark}
+	if sp := stack.Top(); sp != nil {
 		e.Span = sp.ID
 	}
 	im.sink.Event(e)
 }
 
 // finish ends what is still open where the trace ends.
-func (im *importer) finish(now int64) {
-	for _, id := range slices.Sorted(maps.Keys(im.goroutines)) {
-		im.drop(id, now, labels.Open)
+func (im *importer) finish() {
+	goroutines := im.scheduler.goroutines
+	for _, id := range slices.Sorted(maps.Keys(goroutines)) {
+		im.drop(goroutines[id], labels.Open)
 	}
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(im.tasks))) {
-		im.endTask(id, now, labels.Open)
+		im.finishTask(id, labels.Open)
 	}
-	im.collector.finish(now)
 }

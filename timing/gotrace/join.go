@@ -1,13 +1,12 @@
 package gotrace
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-
-	"golang.org/x/exp/trace"
+	"time"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
@@ -21,133 +20,206 @@ var (
 		"spans lack the scheduler's split, since the execution trace does not cover them")
 )
 
-// Join returns src with the scheduler's split added to the Values of its spans,
-// and with the collector's tree. The function scheduler returns the execution
-// trace that was taken while src was recorded, or nil if there is none. It is
-// called once, at the first replay.
+// The collector's spans and tracks take their ids from here up, far above a recording's.
+const (
+	firstJoinedSpan  = 1 << 52
+	firstJoinedTrack = 3 << 60
+)
+
+// Join returns src with the scheduler's split added to the Values of its spans, with their
+// waits and samples, and with the collector's tree. The function scheduler returns the
+// execution trace that was taken while src was recorded, or nil if there is none. It is
+// called once, and a trace that is no [io.SectionReader] is read into memory.
 //
 // A span's total is what its goroutine did from its start to its end, and its
 // self value what that goroutine did while no child was open. A span gets no
 // split if it ended on another goroutine than it began on, or if the execution
 // trace does not cover all of it. Notes count both.
 //
-// Join keeps about 12 bytes for each change of state of a goroutine that has
-// spans, and 24 for each context span that has a parent.
+// Each replay reads the two side by side, so src must give its events in order of time.
+// A trace.bin does.
 func Join(src labels.Source, scheduler func() io.Reader) labels.Source {
-	return &joined{Source: src, scheduler: scheduler}
+	j := &joined{Source: src}
+	switch in := scheduler().(type) {
+	case nil:
+		return src
+	case *io.SectionReader:
+		j.trace = in
+	default:
+		var all []byte
+		all, j.failed = io.ReadAll(in)
+		j.trace = io.NewSectionReader(bytes.NewReader(all), 0, int64(len(all)))
+	}
+	return j
 }
 
 type joined struct {
 	labels.Source
-	scheduler func() io.Reader
-
-	loaded  bool
-	census  *census // nil if there is no execution trace
-	history history
+	trace  *io.SectionReader
+	failed error
+	moved  idSet // nil until a sink has wanted waits
 }
 
-func (j *joined) load() error {
-	in := j.scheduler()
-	if in == nil {
-		return nil
+func (j *joined) Info() labels.Info {
+	info := j.Source.Info()
+	info.HasCode = true
+	return info
+}
+
+func (j *joined) listMoved() error {
+	moved := idSet{}
+	err := j.Source.Replay(events.OnEnd(func(sp *labels.Span) {
+		if sp.Goroutine == 0 {
+			moved.add(uint64(sp.ID))
+		}
+	}))
+	if err == nil {
+		j.moved = moved
 	}
-	s := &census{lives: map[trace.GoID]*life{}, moved: map[labels.PathID]int64{}}
-	if err := j.Source.Replay(s); err != nil {
-		return err
-	}
-	slices.SortFunc(s.children, func(a, b child) int {
-		return cmp.Or(cmp.Compare(a.parent, b.parent), cmp.Compare(a.start, b.start))
-	})
-	j.census, j.history = s, history{lives: s.lives}
-	if err := j.history.read(in); err != nil {
-		return fmt.Errorf("reading the stored execution trace: %w", err)
-	}
-	return nil
+	return err
 }
 
 func (j *joined) Replay(sink labels.Sink) error {
-	if !j.loaded {
-		if err := j.load(); err != nil {
+	if j.moved == nil && events.WantsCode(sink) {
+		if err := j.listMoved(); err != nil {
 			return err
 		}
-		j.loaded = true
 	}
-	if j.census == nil {
-		return j.Source.Replay(sink)
+	info := j.Info()
+	s := &joiner{
+		sink:      sink,
+		collector: newCollector(&emitter{sink, info.Paths, firstJoinedSpan, firstJoinedTrack, labels.Joined}),
+		moved:     j.moved,
+		next:      never,
+		failed:    j.failed,
+		lacking:   [2]map[labels.PathID]int64{{}, {}},
 	}
-	info, h := j.Info(), &j.history
-	s := &splitter{
-		Forwarder: events.Forward(sink, events.SamePath, nil),
-		history:   h,
-		children:  j.census.children,
-		offset:    int64(info.Start.Sub(h.start)),
-		stacks:    map[*labels.Track][]frame{},
-		uncovered: map[labels.PathID]int64{},
+	s.scheduler = newScheduler(sink, info.Paths, s)
+	if s.failed == nil {
+		s.reader, s.failed = newReader(j.trace, &timeline{zero: info.Start}, s.scheduler)
+	}
+	if s.failed == nil {
+		s.next = -never
 	}
 	if err := j.Source.Replay(s); err != nil {
 		return err
 	}
-
-	c := newCollector(&emitter{sink, info.Paths, j.census.lastSpan, j.census.lastTrack, labels.Joined})
-	for _, p := range h.phases {
-		c.phase(phaseEvent{p.name.Value(), max(p.time-s.offset, 0), p.scope, p.kind, p.begin})
+	s.readUntil(never - 1)
+	if s.failed != nil && !isDamage(s.failed) {
+		return fmt.Errorf("reading the stored execution trace: %w", s.failed)
 	}
-	c.finish(h.end - s.offset)
-
-	if h.damage != nil {
-		sayEndedEarly(sink, h.damage)
-	}
-	count := func(kind notes.Kind, counts map[labels.PathID]int64) {
-		for _, path := range slices.Sorted(maps.Keys(counts)) {
-			kind.Send(sink, info.Paths.Name(path), counts[path])
-		}
-	}
-	count(noteMoved, j.census.moved)
-	count(noteUncovered, s.uncovered)
+	s.report(info.Paths)
 	return nil
 }
 
-// A census is a first pass over the spans, for what the second needs in advance.
-type census struct {
-	labels.Discard
-	lives     map[trace.GoID]*life
-	children  []child                 // of loose spans, which may arrive in any order
-	moved     map[labels.PathID]int64 // spans begun on a goroutine less those ended on it
-	lastSpan  labels.SpanID
-	lastTrack uint64
+// A joiner is the sink that reads the execution trace up to each end of a span, and adds
+// the split to the span on its way through.
+type joiner struct {
+	unannotated
+	sink      labels.Sink
+	scheduler *scheduler
+	collector *collector
+	moved     idSet
+
+	reader reader
+	next   int64 // the time of its next event
+	failed error
+
+	open    events.OpenSpans[begun]
+	lacking [2]map[labels.PathID]int64 // the spans that moved, and those not covered
+	span    labels.Span
 }
 
-type child struct {
-	parent     labels.SpanID
-	start, end int64
+type begun struct {
+	*span
+	hadGoroutine bool
 }
 
-func (s *census) Event(e labels.Event) {
-	if e.Track != nil {
-		s.lastTrack = max(s.lastTrack, e.Track.ID)
+func (j *joiner) readUntil(t int64) {
+	if j.next <= t && j.next != never {
+		j.next, j.failed = j.reader.readUntil(t)
 	}
 }
 
-func (s *census) Begin(sp *labels.Span) {
-	s.lastSpan = max(s.lastSpan, sp.ID)
-	s.lastTrack = max(s.lastTrack, sp.Track.ID)
+// SpansMissing implements events.InOrder.
+func (j *joiner) SpansMissing(until int64) {
+	j.scheduler.muted = true
+	j.readUntil(until)
+	j.scheduler.muted = false
+}
+
+func (j *joiner) Begin(sp *labels.Span) {
+	var g *goroutine
+	var parent *span
 	if sp.Goroutine != 0 {
-		s.moved[sp.Path]++
+		j.readUntil(sp.Start)
+		if !j.scheduler.wantsCode || !j.moved.has(uint64(sp.ID)) {
+			g = j.scheduler.goroutine(sp.Goroutine)
+		}
 	}
+	if sp.Parent != 0 && sp.Flags&labels.Concurrent == 0 {
+		if found := j.open.Find(sp.Track, sp.Parent); found != nil {
+			parent = found.span
+		}
+	}
+	j.open.Push(sp, begun{j.scheduler.begin(sp, g, parent), sp.Goroutine != 0})
+	j.sink.Begin(sp)
 }
 
-func (s *census) End(sp *labels.Span) {
-	if sp.Track.Loose && sp.Parent != 0 && sp.Flags&labels.Concurrent == 0 {
-		s.children = append(s.children, child{sp.Parent, sp.Start, sp.Start + sp.Wall})
-	}
-	if sp.Goroutine == 0 {
+func (j *joiner) End(sp *labels.Span) {
+	// Events up to here may be of this span, so it stays open meanwhile.
+	j.readUntil(sp.Start + sp.Wall)
+	open := j.open.Pop(sp)
+	if open == nil {
+		j.sink.End(sp) // a damaged file gave two spans one id
 		return
 	}
-	s.moved[sp.Path]--
-	if s.moved[sp.Path] <= 0 {
-		delete(s.moved, sp.Path)
+	switch values := j.scheduler.end(open.span, sp); {
+	case values != nil:
+		j.span = *sp
+		j.span.Values, sp = values, &j.span
+	case !open.hadGoroutine, !j.scheduler.measures(sp):
+	case sp.Goroutine == 0:
+		j.lacking[0][sp.Path]++
+	default:
+		j.lacking[1][sp.Path]++
 	}
-	if id := trace.GoID(sp.Goroutine); s.lives[id] == nil {
-		s.lives[id] = new(life)
+	j.sink.End(sp)
+}
+
+func (j *joiner) Event(e labels.Event) { j.sink.Event(e) }
+
+func (j *joiner) phase(e phaseEvent) {
+	// The recorder's own pause comes before any span.
+	if e.name != pausePrefix+" (start trace)" {
+		e.time = max(e.time, 0)
+		j.collector.phase(e)
+	}
+}
+
+func (j *joiner) interrupt() { j.collector.finish(max(j.scheduler.now, 0)) }
+
+// report says what is missing.
+func (j *joiner) report(paths *labels.Paths) {
+	j.scheduler.report(j.failed)
+	for i, kind := range []notes.Kind{noteMoved, noteUncovered} {
+		for _, path := range slices.Sorted(maps.Keys(j.lacking[i])) {
+			kind.Send(j.sink, paths.Name(path), j.lacking[i][path])
+		}
+	}
+}
+
+// report says where the trace has gaps, and why it ended early if cause is not nil.
+func (s *scheduler) report(cause error) {
+	if last := len(s.stretches) - 1; last > 0 {
+		at := func(t int64) time.Duration { return time.Duration(max(t, 0)).Round(time.Millisecond) }
+		text := fmt.Sprintf("the execution trace lacks the time from %v to %v", at(s.stretches[0].end), at(s.stretches[last].start))
+		if last > 1 {
+			text += ", or parts of it"
+		}
+		notes.Say(s.sink, "scheduler-gap", text+": there is no split, wait, sample or GC cycle for it", "")
+	}
+	if cause != nil {
+		notes.Say(s.sink, "ends-early", "the execution trace ends early: "+cause.Error(), "")
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -36,49 +35,61 @@ func Open(r io.ReaderAt, size int64) (labels.Source, error) {
 	if !Is(prefix) {
 		return nil, errors.New("not a Go execution trace")
 	}
-	events, err := newReader(io.NewSectionReader(r, 0, size))
-	if err == nil {
-		err = events.next(new(event))
-	}
-	if errors.Is(err, io.EOF) {
-		err = errCut
-	}
-	if err != nil {
+	f := &file{trace: io.NewSectionReader(r, 0, size)}
+	var line timeline
+	if _, err := newReader(f.trace, &line, nil); err != nil {
 		return nil, fmt.Errorf("no part of the Go execution trace can be read: %w", err)
 	}
 	sum := sha256.Sum256(fmt.Append(prefix, size))
-	info := labels.Info{
+	f.info = labels.Info{
 		Paths:     labels.NewPaths(),
 		ID:        [16]byte(sum[:]),
-		Start:     events.start,
+		Start:     line.zero,
 		Format:    "Go execution trace",
 		WallClock: "Go execution tracer",
+		HasCode:   true,
 	}
-	return &file{r, size, info}, nil
+	return f, nil
 }
 
 type file struct {
-	r    io.ReaderAt
-	size int64
-	info labels.Info
+	trace *io.SectionReader
+	info  labels.Info
+	moved idSet // the tasks that did; nil until a replay has asked
 }
 
 func (f *file) Info() labels.Info { return f.info }
 
 func (f *file) Replay(sink labels.Sink) error {
-	events, err := newReader(io.NewSectionReader(f.r, 0, f.size))
-	if err == nil {
-		im := newImporter(&emitter{sink: sink, paths: f.info.Paths})
-		err = events.each(im.event)
-		im.finish(events.now)
+	var listing error
+	im := newImporter(&emitter{sink: sink, paths: f.info.Paths}, func(task uint64) bool {
+		if f.moved == nil && listing == nil {
+			listing = f.listMoved()
+		}
+		return !f.moved.has(task)
+	})
+	err := f.read(im.scheduler)
+	im.finish()
+	if err != nil && !isDamage(err) {
+		return err
 	}
-	if isDamage(err) {
-		sayEndedEarly(sink, err)
-		return nil
+	im.scheduler.report(err)
+	return listing
+}
+
+func (f *file) read(s *scheduler) error {
+	r, err := newReader(f.trace, new(timeline), s)
+	if err == nil {
+		_, err = r.readUntil(never - 1)
 	}
 	return err
 }
 
-func sayEndedEarly(sink labels.Sink, cause error) {
-	notes.Say(sink, "ends-early", "the execution trace ends early: "+cause.Error(), "")
+func (f *file) listMoved() error {
+	tasks := &movedTasks{begunOn: map[uint64]uint64{}, moved: idSet{}}
+	if err := f.read(newScheduler(labels.Discard{}, nil, tasks)); err != nil && !isDamage(err) {
+		return err
+	}
+	f.moved = tasks.moved
+	return nil
 }

@@ -1,10 +1,7 @@
 package gotrace
 
 import (
-	"sort"
 	"time"
-
-	"golang.org/x/exp/trace"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
@@ -14,127 +11,171 @@ import (
 // trace and still count as covered: the two are timed by different clocks.
 const clockSlack = int64(100 * time.Microsecond)
 
-// A splitter is the sink that adds the split to each span on its way through.
-type splitter struct {
-	events.Forwarder
-	history   *history
-	children  []child // by parent, then by start
-	offset    int64   // from a span's time to the history's
-	stacks    map[*labels.Track][]frame
-	spare     []frame
-	uncovered map[labels.PathID]int64
+// A span is what a scheduler keeps of one that is open.
+type span struct {
+	id    labels.SpanID
+	path  labels.PathID
+	track *labels.Track
+	start int64
+	late  bool // it was told of after later events of its goroutine
 
-	span   labels.Span
-	values labels.Values
+	goroutine    *goroutine // nil if it has none
+	outer, inner *span      // among those of the goroutine, by when they began
+
+	parent   *span // if that has its time taken off, and still has the id parentID
+	parentID labels.SpanID
+	children events.Cover
+
+	// What the goroutine has done since the span began, and while no child was open, each
+	// less the goroutine's sums at present.
+	total, self tally
 }
 
-// A frame is an open span on a track that nests.
-type frame struct {
-	life     *life // nil if the goroutine is not known
-	start    tally // its sums when the span began
-	children tally // what it did while a child was open
-}
-
-func (s *splitter) Begin(sp *labels.Span) {
-	if !sp.Track.Loose {
-		f := frame{life: s.history.lives[trace.GoID(sp.Goroutine)]}
-		if f.life != nil {
-			f.start = *s.history.at(f.life, sp.Start+s.offset)
-		}
-		stack, ok := s.stacks[sp.Track]
-		if !ok {
-			stack, s.spare = s.spare, nil
-		}
-		s.stacks[sp.Track] = append(stack, f)
-	}
-	s.To.Begin(sp)
-}
-
-func (s *splitter) End(sp *labels.Span) {
-	var l *life
-	var total, children tally
-	start := sp.Start + s.offset
-	if !sp.Track.Loose {
-		l = s.pop(sp, &total, &children)
+// begin takes note of a span. Its goroutine and its parent may be nil.
+func (s *scheduler) begin(sp *labels.Span, g *goroutine, parent *span) *span {
+	var open *span
+	if last := len(s.spareSpans) - 1; last >= 0 {
+		open, s.spareSpans = s.spareSpans[last], s.spareSpans[:last]
 	} else {
-		l = s.history.lives[trace.GoID(sp.Goroutine)]
+		open = new(span)
 	}
-	if sp.Track.Loose && l != nil {
-		total = s.history.between(l, start, start+sp.Wall)
-		children = s.duringChildren(l, sp)
+	open.id, open.path, open.track, open.start, open.goroutine = sp.ID, sp.Path, sp.Track, sp.Start, g
+	open.parent, open.children = parent, events.Cover{}
+	if parent != nil {
+		open.parentID = parent.id
+		s.childBegins(parent, sp.Start)
 	}
-	switch {
-	case sp.Goroutine == 0:
-	case l == nil || !s.covers(l, sp):
-		s.uncovered[sp.Path]++
-	default:
-		self := total
-		self.sub(&children)
-		self.fit(sp.Self)
-		s.span, s.values = *sp, labels.Values{}
-		if sp.Values != nil {
-			s.values = *sp.Values
-		}
-		setValues(&s.values, &total, &self)
-		s.span.Values = &s.values
-		sp = &s.span
+	if g == nil {
+		return open
 	}
-	s.To.End(sp)
+	if g.innermost == nil {
+		g.meter.restart(s.clip(max(sp.Start, g.changed)), &s.pauses)
+	}
+	open.late = s.isLate(g, sp.Start)
+	open.total = *s.sums(g, sp.Start)
+	open.self = open.total
+	s.link(open)
+	return open
 }
 
-func (s *splitter) covers(l *life, sp *labels.Span) bool {
-	start := sp.Start + s.offset
-	end := s.history.end
-	if sp.Flags&labels.Open != 0 && l.exited != 0 {
-		end = l.exited
-	}
-	return len(l.changes) > 0 && start >= -clockSlack && start+sp.Wall <= end+clockSlack
+// isLate reports whether a goroutine's sums have gone past a time.
+func (s *scheduler) isLate(g *goroutine, t int64) bool {
+	return s.clip(g.changed) > s.clip(t)+clockSlack
 }
 
-// pop closes the frame of sp, and returns its goroutine's life.
-func (s *splitter) pop(sp *labels.Span, total, children *tally) *life {
-	stack := s.stacks[sp.Track]
-	depth := len(stack) - 1
-	f := &stack[depth]
-	start := sp.Start + s.offset
-	if f.life != nil {
-		*total, *children = *s.history.at(f.life, start+sp.Wall), f.children
-		total.sub(&f.start)
+// link puts a span among those of its goroutine. It is nearly always the innermost.
+func (s *scheduler) link(open *span) {
+	const maxOutOfOrder = 64
+	g := open.goroutine
+	open.outer, open.inner = g.innermost, nil
+	for i := 0; i < maxOutOfOrder && open.outer != nil && open.outer.start > open.start; i++ {
+		open.outer, open.inner = open.outer.outer, open.outer
 	}
-	if depth == 0 {
-		delete(s.stacks, sp.Track)
-		s.spare = stack[:0]
-		return f.life
+	if open.outer != nil {
+		open.outer.inner = open
 	}
-	s.stacks[sp.Track] = stack[:depth]
-	switch parent := &stack[depth-1]; parent.life {
-	case nil:
-	case f.life:
-		parent.children.add(total)
-	default: // the track was handed to another goroutine
-		spent := s.history.between(parent.life, start, start+sp.Wall)
-		parent.children.add(&spent)
+	if open.inner != nil {
+		open.inner.outer = open
+		return
 	}
-	return f.life
+	s.cutWaits(g, open.start, false)
+	g.innermost = open
+	s.restartWaits(g, open.start)
 }
 
-// duringChildren returns what a loose span's goroutine did while any of the
-// span's children was open.
-func (s *splitter) duringChildren(l *life, sp *labels.Span) (sum tally) {
-	if sp.Self == sp.Wall {
-		return sum
+// sums returns what a goroutine that has a span has done up to a time.
+func (s *scheduler) sums(g *goroutine, t int64) *tally {
+	g.meter.advance(g.state, s.clip(max(t, g.changed)), &s.pauses)
+	return &g.meter.sums
+}
+
+func (s *scheduler) childBegins(parent *span, t int64) {
+	parent.children.Begin(s.clip(t))
+	if parent.goroutine != nil && parent.children.Open == 1 {
+		parent.self.sub(s.sums(parent.goroutine, t))
 	}
-	first := sort.Search(len(s.children), func(i int) bool { return s.children[i].parent >= sp.ID })
-	done := sp.Start
-	for _, c := range s.children[first:] {
-		if c.parent != sp.ID {
-			break
+}
+
+func (s *scheduler) childEnds(parent *span, t int64) {
+	parent.children.End(s.clip(t))
+	if parent.goroutine != nil && parent.children.Open == 0 {
+		parent.self.add(s.sums(parent.goroutine, t))
+	}
+}
+
+// end forgets a span. It returns the span's values with its split added, which are valid
+// until the next call, or nil if it has none.
+func (s *scheduler) end(open *span, sp *labels.Span) (values *labels.Values) {
+	end := sp.Start + sp.Wall
+	if parent := open.parent; parent != nil && parent.id == open.parentID {
+		s.childEnds(parent, end)
+	}
+	if g := open.goroutine; g != nil {
+		if sp.Goroutine != 0 && s.covers(open, sp) {
+			values = s.split(open, sp)
 		}
-		if from, to := max(c.start, done), min(c.end, sp.Start+sp.Wall); from < to {
-			spent := s.history.between(l, from+s.offset, to+s.offset)
-			sum.add(&spent)
-			done = to
+		s.unlink(open, end, sp.Flags&(labels.Open|labels.Forced) != 0)
+	}
+	open.id, s.spareSpans = 0, append(s.spareSpans, open)
+	return values
+}
+
+func (s *scheduler) unlink(open *span, end int64, cutShort bool) {
+	g := open.goroutine
+	if open.outer != nil {
+		open.outer.inner = open.inner
+	}
+	if open.inner != nil {
+		open.inner.outer = open.outer
+		return
+	}
+	s.cutWaits(g, end, cutShort)
+	g.innermost, g.waits.ended, g.waits.endedAt = open.outer, open.path, end
+	s.restartWaits(g, end)
+	s.forget(g)
+}
+
+// measures reports whether any of a span is in the time that is measured.
+func (s *scheduler) measures(sp *labels.Span) bool {
+	return sp.Start < s.to && sp.Start+sp.Wall >= s.from
+}
+
+// covers reports whether the trace says what a span's goroutine did in all of it that
+// is measured.
+func (s *scheduler) covers(open *span, sp *labels.Span) bool {
+	g, start, end := open.goroutine, s.clip(sp.Start), s.clip(sp.Start+sp.Wall)
+	abandoned := g.exited && sp.Flags&labels.Open != 0 && g.changed+clockSlack < end
+	if open.late || s.isLate(g, end) || abandoned {
+		return false
+	}
+	for i := len(s.stretches) - 1; i >= 0; i-- {
+		if in := s.stretches[i]; in.start-clockSlack <= start {
+			// A goroutine runs as it begins a span. Otherwise the trace has to say.
+			return end <= in.end+clockSlack && (in.start-clockSlack <= sp.Start || g.learned > in.start && g.learned <= start)
 		}
 	}
-	return sum
+	return false
+}
+
+func (s *scheduler) split(open *span, sp *labels.Span) *labels.Values {
+	end := sp.Start + sp.Wall
+	now, wall, selfWall := s.sums(open.goroutine, end), sp.Wall, sp.Self
+	if inside := s.clip(end) - s.clip(sp.Start); inside < wall {
+		wall, selfWall = inside, max(inside-open.children.Until(s.clip(end)), 0)
+	}
+	v := &s.values
+	v.Known = 0
+	if sp.Values != nil {
+		*v = *sp.Values
+	}
+	v.Known |= tallyMetrics
+	total, self := (*tally)(v.Total[labels.Running:]), (*tally)(v.Self[labels.Running:])
+	total.setDifference(now, &open.total)
+	if open.children.Open > 0 {
+		now = new(tally) // childBegins has counted up to there
+	}
+	self.setDifference(now, &open.self)
+	total.fit(wall)
+	self.fit(selfWall)
+	return v
 }

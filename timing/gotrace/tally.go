@@ -1,10 +1,6 @@
 package gotrace
 
-import (
-	"sort"
-
-	"github.com/timingview/timingview/labels"
-)
+import "github.com/timingview/timingview/labels"
 
 // A state is what a goroutine is doing: an index into a tally, and two flags.
 type state uint8
@@ -28,8 +24,14 @@ const (
 	indexMask state = 1<<4 - 1
 	assisting state = 1 << 4
 	stopping  state = 1 << 5 // the goroutine has stopped the world, or is doing so
-	stateBits       = 6
 )
+
+func (s state) isBlocked() bool { return s&indexMask >= blockedChannel }
+
+// isWaiting reports whether s is blocked or in a system call.
+func (s state) isWaiting() bool { return s.isBlocked() || s&indexMask == inSyscall }
+
+func (s state) metric() labels.Metric { return labels.Running + labels.Metric(s&indexMask) }
 
 // A tally holds nanoseconds for each metric from labels.Running on.
 type tally [blockedRecorder + 1]int64
@@ -45,6 +47,12 @@ func (t *tally) add(o *tally) {
 func (t *tally) sub(o *tally) {
 	for i := range t {
 		t[i] -= o[i]
+	}
+}
+
+func (t *tally) setDifference(later, earlier *tally) {
+	for i := range t {
+		t[i] = max(later[i]-earlier[i], 0)
 	}
 }
 
@@ -72,67 +80,49 @@ func (t *tally) fit(wall int64) {
 	t[gcPause] = min(t[gcPause], wall)
 }
 
-// setValues stores a span's split, beside any metrics that v has already.
-func setValues(v *labels.Values, total, self *tally) {
-	v.Known |= tallyMetrics
-	copy(v.Total[labels.Running:], total[:])
-	copy(v.Self[labels.Running:], self[:])
-}
-
 // A meter sums the time that one goroutine has spent in each state.
 type meter struct {
-	sums  tally
-	since int64
-	state state
+	sums   tally
+	since  int64
+	paused int64 // for how long the world had been stopped by then
 }
 
-// advance brings the sums up to now, which is not before m.since.
-func (m *meter) advance(now int64, p pauses) {
-	d := now - m.since
-	m.sums.spend(m.state&indexMask, d)
-	if m.state&assisting != 0 {
+func (m *meter) restart(now int64, p *pauses) { m.since, m.paused = now, p.before(now) }
+
+// advance brings the sums up to now, or back to it, for a goroutine in some state.
+func (m *meter) advance(in state, now int64, p *pauses) {
+	d, paused := now-m.since, p.before(now)
+	m.since = now
+	if in == running {
+		m.sums[running], m.paused = m.sums[running]+d, paused
+		return
+	}
+	m.sums.spend(in&indexMask, d)
+	if in&assisting != 0 {
 		m.sums[gcAssist] += d
 	}
 	switch {
-	case m.state&stopping != 0:
+	case in&stopping != 0:
 		m.sums[gcPause] += d
-	case m.state&indexMask == runnable:
-		m.sums[gcPause] += p.before(now) - p.before(m.since)
+	case in&indexMask == runnable:
+		m.sums[gcPause] += paused - m.paused
 	}
-	m.since = now
+	m.paused = paused
 }
 
-// pauses lists the times in which the world was stopped, in order.
-type pauses []pause
-
-type pause struct {
-	start, end int64 // end is maxTime while the pause lasts
-	earlier    int64 // the length of all pauses before this one
+// pauses sums the time in which the world was stopped.
+type pauses struct {
+	active  bool
+	since   int64 // when the active one began
+	earlier int64 // the length of the others
 }
 
-func (p *pauses) begin(now int64) {
-	if !p.active() {
-		*p = append(*p, pause{now, maxTime, p.before(now)})
-	}
-}
+func (p *pauses) set(active bool, now int64) { *p = pauses{active, now, p.before(now)} }
 
-func (p pauses) end(now int64) {
-	if p.active() {
-		p[len(p)-1].end = now
+// before returns for how long the world was stopped up to now.
+func (p *pauses) before(now int64) int64 {
+	if p.active {
+		return p.earlier + max(now-p.since, 0)
 	}
-}
-
-func (p pauses) active() bool { return len(p) > 0 && p[len(p)-1].end == maxTime }
-
-// before returns for how long the world was stopped up to t.
-func (p pauses) before(t int64) int64 {
-	n := len(p)
-	if n > 0 && t < p[n-1].start {
-		n = sort.Search(n, func(i int) bool { return p[i].start > t })
-	}
-	if n == 0 {
-		return 0
-	}
-	last := &p[n-1]
-	return last.earlier + min(t, last.end) - last.start
+	return p.earlier
 }
