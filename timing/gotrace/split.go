@@ -92,6 +92,7 @@ func (s *scheduler) sums(g *goroutine, t int64) *tally {
 func (s *scheduler) childBegins(parent *span, t int64) {
 	parent.children.Begin(s.clip(t))
 	if parent.goroutine != nil && parent.children.Open == 1 {
+		parent.late = parent.late || s.isLate(parent.goroutine, t)
 		parent.self.sub(s.sums(parent.goroutine, t))
 	}
 }

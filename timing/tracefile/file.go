@@ -6,7 +6,6 @@ package tracefile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -44,7 +43,7 @@ type File struct {
 	live      bool
 	opened    int64 // on the file's own clock
 	chunks    []chunk
-	scheduler []chunk
+	scheduler pieces
 	notes     []labels.Note
 }
 
@@ -120,15 +119,14 @@ func (f *File) Replay(sink labels.Sink) error {
 	}
 	d := f.table.Decoder()
 	d.Quiet = f.table.Dropped.Chunks > 0 // the note on dropped spans counts the same gaps
-	var w window
-	for _, c := range f.chunks {
-		payload, err := c.read(&w)
-		if err != nil {
-			return err
-		}
-		if !d.Decode(c.kind, payload, c.growing, sink) && !c.cut {
-			noteSenseless.Send(sink, "", 1)
-		}
+	var err error
+	if order, ok := sink.(events.InOrder); ok {
+		err = f.decodeInOrder(d, sink, order)
+	} else {
+		err = f.decode(d, f.chunks, sink)
+	}
+	if err != nil {
+		return err
 	}
 	if d.Nameless {
 		notes.Say(sink, "names-missing", "names are missing from the file, and show as "+wire.UnknownName, "")
@@ -144,38 +142,6 @@ func (f *File) Replay(sink labels.Sink) error {
 	}
 	d.EndOpen(nil, until, sink)
 	return nil
-}
-
-// Scheduler returns the Go execution trace that timing.WithScheduler stored, up
-// to the first piece that is missing. It returns nil if there is none.
-func (f *File) Scheduler() io.Reader {
-	if len(f.scheduler) == 0 {
-		return nil
-	}
-	return &pieces{chunks: f.scheduler}
-}
-
-type pieces struct {
-	chunks []chunk
-	window window
-	rest   []byte
-}
-
-func (p *pieces) Read(b []byte) (int, error) {
-	for len(p.rest) == 0 {
-		if len(p.chunks) == 0 {
-			return 0, io.EOF
-		}
-		payload, err := p.chunks[0].read(&p.window)
-		if err != nil {
-			return 0, err
-		}
-		_, n := binary.Uvarint(payload)
-		p.chunks, p.rest = p.chunks[1:], payload[n:]
-	}
-	n := copy(b, p.rest)
-	p.rest = p.rest[n:]
-	return n, nil
 }
 
 // Write writes any source as a trace.bin, which gives the same events. It takes

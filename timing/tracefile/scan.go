@@ -177,10 +177,9 @@ func (s *scanner) take(c chunk, payload []byte) {
 		}
 	case s.tablesOnly:
 	case c.kind == wire.KindScheduler:
-		if number, n := binary.Uvarint(payload); n > 0 && number == uint64(len(f.scheduler)) {
-			f.scheduler = append(f.scheduler, c)
-		}
+		f.scheduler.add(c, payload, f.header.Version)
 	case len(payload) > 0:
+		c.start = f.table.StartOf(payload)
 		f.chunks = append(f.chunks, c)
 	}
 }

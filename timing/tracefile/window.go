@@ -50,6 +50,7 @@ func (w *window) at(e *extent, offset int64, n int) ([]byte, error) {
 type chunk struct {
 	extent  *extent
 	offset  int64
+	start   int64 // of a chunk of events: see wire.Table.StartOf
 	used    int32
 	sum     uint32
 	kind    wire.Kind

@@ -70,7 +70,7 @@ func (t *executionTrace) Write(b []byte) (int, error) {
 
 func (t *executionTrace) put(b []byte) {
 	for piece := range slices.Chunk(b, tracePiece) {
-		t.buf = append(wire.AppendUints(t.buf[:0], t.pieces), piece...)
+		t.buf = wire.Piece{Number: t.pieces, Starts: t.pieces == 0, Ends: len(piece) == 1, Data: piece}.Append(t.buf[:0])
 		t.store.Whole(wire.KindScheduler, t.buf)
 		t.pieces++
 	}

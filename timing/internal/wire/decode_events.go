@@ -23,15 +23,19 @@ func uvarint(b []byte, i int) (uint64, int) {
 
 // decodeEvents is the loop that reading a file spends its time in. It spells out
 // the beginnings and ends of spans on both kinds of track, and leaves the rest to
-// the table. It returns the track that the chunk ends with.
-func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) *track {
+// the table. It leaves in r the events after a time, and returns the track of the next.
+func (d *Decoder) decodeEvents(t *track, r *reader, until int64, sink labels.Sink) *track {
 	b := r.b
 	for i := 0; uint(i) < uint(len(b)); {
-		head := uint64(b[i])
+		start, head := i, uint64(b[i])
 		if head < 0x80 {
 			i++
 		} else {
 			head, i = uvarint(b, i)
+		}
+		if t.wall+int64(head>>1) > until {
+			r.b = b[start:]
+			return t
 		}
 		t.wall += int64(head >> 1)
 		if head&endBit != 0 {
@@ -75,6 +79,7 @@ func (d *Decoder) decodeEvents(t *track, r *reader, sink labels.Sink) *track {
 			i = len(b) - len(r.b)
 		}
 	}
+	r.b = nil
 	return t
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"math"
 	"slices"
 
 	"github.com/timingview/timingview/internal/events"
@@ -114,12 +115,15 @@ func (d *Decoder) Decode(kind Kind, payload []byte, growing bool, sink labels.Si
 		sink = &events.Tee{sink, d.census}
 	}
 	if t := d.resume(&r, sink); t != nil {
-		t = d.decodeEvents(t, &r, sink)
-		t.attrs, t.next, t.frozen = nil, noNextEnd, growing
-		t.shrinkSlots()
-		d.Latest = max(d.Latest, t.wall)
+		d.endChunk(d.decodeEvents(t, &r, math.MaxInt64, sink), growing)
 	}
 	return !r.bad
+}
+
+func (d *Decoder) endChunk(t *track, growing bool) {
+	t.attrs, t.next, t.frozen = nil, noNextEnd, growing
+	t.shrinkSlots()
+	d.Latest = max(d.Latest, t.wall)
 }
 
 // resume reads a preamble, and returns the track if the chunk is to be read.

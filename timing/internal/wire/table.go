@@ -14,6 +14,7 @@ const (
 	tableClose          // how many chunks of events and records there are
 	tableMetric         // bit, name
 	tablePartial        // path
+	tableOpening        // bytes of an execution trace
 )
 
 // appendRecord encodes a record: its kind, its length, and the fields that add appends.
@@ -86,9 +87,10 @@ type Table struct {
 	Info labels.Info
 
 	Dropped Dropped
-	Closed  bool  // the file has its last record
-	Chunks  int64 // of events and records, if Closed
-	Skipped int64 // records of a later release
+	Closed  bool   // the file has its last record
+	Chunks  int64  // of events and records, if Closed
+	Skipped int64  // records of a later release
+	Opening []byte // see AppendOpening
 
 	version uint32
 	metrics metricBits
@@ -153,6 +155,8 @@ func (t *Table) decodeRecord(kind uint64, r *reader) {
 		if id := r.uint(); !r.bad {
 			t.partial = append(t.partial, id)
 		}
+	case tableOpening:
+		t.Opening = []byte(r.text())
 	default:
 		t.Skipped++
 	}

@@ -29,6 +29,7 @@ type track struct {
 	minCPUSpan   int64 // shorter spans have no CPU time
 	frozen       bool  // a chunk was still being written, so later ones do not follow on
 	ended        bool
+	merging      bool // a Merger is in the middle of one of its chunks
 	chunks       uint64
 	begun        uint64
 	nextID       labels.SpanID
