@@ -13,6 +13,9 @@ type Source interface {
 
 // A Sink receives events. Its methods are called from one goroutine. They must
 // not change what they are given, nor keep a pointer other than a *Track.
+//
+// Waits and samples cost time, and go only to a sink that also has the method
+// "WantsCode() bool", and returns true.
 type Sink interface {
 	Begin(*Span)
 	End(*Span)
@@ -57,6 +60,8 @@ func (e Event) Clone() Event {
 //   - *[Mark], with Track, Span and Time.
 //   - *[Gauge], with Time.
 //   - *[Note].
+//   - *[Wait] and *[Sample], with Track, Span, Path and Time. A wait comes at its end,
+//     and has the time of its start.
 //   - *[Stats], with Path: the totals of spans that the source no longer holds one
 //     by one. They are in addition to those that it passes to End, but see [Summed].
 type Detail interface {

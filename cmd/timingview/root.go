@@ -29,6 +29,7 @@ check that could not judge.`
 	root.Example = `  timingview trace.bin
   timingview top --sort cpu trace.bin
   timingview slowest gc trace.bin
+  timingview why gc trace.bin
   timingview diff --fail-over 10% old/ new/
   timingview export --format pprof -o trace.pprof trace.bin
   timingview web trace.bin`
@@ -55,6 +56,7 @@ check that could not judge.`
 		newMarksCommand(a),
 		newInfoCommand(a),
 		newSlowestCommand(a),
+		newWhyCommand(a),
 		newDiffCommand(a),
 		newExportCommand(a),
 		newWebCommand(a),

@@ -35,18 +35,15 @@ func newSlowestCommand(a *app) *cobra.Command {
 		Long: `Print the occurrences of a label that took the most wall time, or the most of
 --metric, each with its attributes and every span under it, on any track. NAME is
 a name or a regular expression. A subtree of over 10,000 spans is summed by path.
+If the trace has stacks, lines that start with * say where its spans waited long,
+what released them, and where they ran.
 
 --from, --to, --focus and --ignore choose where in each file to look. --depth,
 --min-share and --split apply to each subtree.`,
 		Example: `  timingview slowest gc trace.bin
   timingview slowest --metric cpu 'GET .*' trace.bin
   timingview slowest -n 20 --depth 2 request runs/`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) < 2 {
-				return usageError(cmd, errors.New("name a label, and then a trace file"))
-			}
-			return checkNames(args[1:])
-		},
+		Args: needLabelAndFiles,
 	}
 	s := &slowest{app: a}
 	filter := addFiltersBut(cmd, "by-track", "invert", "fold-recursion")
@@ -210,7 +207,10 @@ func (s *slowest) print(w io.Writer, l *listing) error {
 		heading += ", within " + strings.Join(inherited[max(len(inherited)-maxInherited, 0):], " ")
 	}
 	fmt.Fprintln(w, pretty.Text(heading))
-	return s.subtree(w, query.Filter(l.Source, s.shape))
+	if err := s.subtree(w, query.Filter(l.Source, s.shape)); err != nil {
+		return err
+	}
+	return explain(w, &l.Occurrence)
 }
 
 func (s *slowest) subtree(w io.Writer, src labels.Source) error {
@@ -263,14 +263,18 @@ func (s *slowest) notFound() error {
 	if s.sums().Count > 0 {
 		return fmt.Errorf("%q: %w %s", s.name, query.ErrNoMetric, s.shape.Metric)
 	}
-	missing, rows := fmt.Errorf("%q: %w", s.name, query.ErrNoSpan), s.tree.Flat()
+	return noSuchLabel(s.tree, s.name)
+}
+
+func noSuchLabel(t *tree.Tree, label string) error {
+	missing, rows := fmt.Errorf("%q: %w", label, query.ErrNoSpan), t.Flat()
 	if len(rows) == 0 {
 		return missing
 	}
 	slices.SortStableFunc(rows, func(a, b tree.Row) int { return cmp.Compare(b.Wall, a.Wall) })
 	var similar, longest []string
 	for _, row := range rows {
-		name, wanted := strings.ToLower(row.Name), strings.ToLower(s.name)
+		name, wanted := strings.ToLower(row.Name), strings.ToLower(label)
 		if len(similar) < 5 && strings.Contains(name, wanted) {
 			similar = append(similar, strconv.Quote(row.Name))
 		}

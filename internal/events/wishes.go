@@ -33,6 +33,17 @@ type Windowed interface {
 	Window() (from, to int64)
 }
 
+// WindowOf returns a sink's window, which for most is all of time. Its ends are far from
+// overflowing.
+func WindowOf(sink labels.Sink) (from, to int64) {
+	const never = 1 << 62
+	if w, ok := sink.(Windowed); ok {
+		from, to = w.Window()
+		return max(from, -never), min(to, never)
+	}
+	return -never, never
+}
+
 // An InOrder sink asks for the events of all tracks in order of their times.
 type InOrder interface {
 	// SpansMissing says that the source lacks single spans up to a time. Until then the

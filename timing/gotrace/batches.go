@@ -1,6 +1,7 @@
 package gotrace
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func newFramer(in *io.SectionReader) (*framer, error) {
 	f := &framer{in: in, ahead: make([]byte, 0, 1<<10)}
 	head, err := f.peek()
 	if err != nil || len(head) < headerSize {
-		return nil, errors.Join(err, errCut)
+		return nil, cmp.Or[error](err, errCut)
 	}
 	f.offset = int64(headerSize)
 	switch string(head[:headerSize]) {

@@ -82,11 +82,9 @@ type goroutine struct {
 func newScheduler(sink labels.Sink, paths *labels.Paths, p program) *scheduler {
 	s := &scheduler{
 		sink: sink, paths: paths, program: p, wantsCode: events.WantsCode(sink),
-		from: -never, to: never, now: -never, goroutines: map[uint64]*goroutine{},
+		now: -never, goroutines: map[uint64]*goroutine{},
 	}
-	if w, ok := sink.(events.Windowed); ok {
-		s.from, s.to = w.Window()
-	}
+	s.from, s.to = events.WindowOf(sink)
 	return s
 }
 

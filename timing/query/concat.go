@@ -70,6 +70,7 @@ func (c *concat) Info() labels.Info {
 		agree(&all.WallClock, info.WallClock, "mixed")
 		agree(&all.CPUClock, info.CPUClock, "mixed")
 		all.State, all.LateAttrs = max(all.State, info.State), all.LateAttrs || info.LateAttrs
+		all.HasCode = all.HasCode || info.HasCode
 		all.SpanCost = max(all.SpanCost, info.SpanCost)
 		all.LongSpanCost = max(all.LongSpanCost, info.LongSpanCost)
 	}
@@ -110,6 +111,12 @@ type partSink struct {
 	shift           int64
 	lastIn, lastOut *labels.Track
 	span            labels.Span
+}
+
+// Window implements events.Windowed.
+func (p *partSink) Window() (from, to int64) {
+	from, to = events.WindowOf(p.To)
+	return from - p.shift, to - p.shift
 }
 
 func (p *partSink) id(id labels.SpanID) labels.SpanID {

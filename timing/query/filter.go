@@ -16,7 +16,8 @@ import (
 type Options struct {
 	// From and To keep a window of time, counted from the start of the trace. A
 	// To of 0 is its end. A span that crosses an edge is cut there; its CPU time
-	// and metrics are then unknown, and it is left out of min, max and percentiles.
+	// and counters are then unknown, and it is left out of min, max and percentiles. It
+	// keeps the scheduler's split if the source has the execution trace.
 	From, To time.Duration
 
 	// Ignore drops the spans of these names and all that is under them. Each entry

@@ -93,7 +93,7 @@ func (f *forest) load(b *batch) error {
 	sinks := map[labels.SpanID]labels.Sink{}
 	for _, id := range b.roots {
 		f.logs[id] = events.NewLog(labels.Info{Paths: f.paths})
-		sinks[id] = f.logs[id]
+		sinks[id] = &sizer{Log: f.logs[id], left: new(b.size)}
 	}
 	err := f.replay(sinks)
 	if err == nil {
@@ -117,6 +117,9 @@ type sizer struct {
 	n    int
 	left *int // shared with the other subtrees
 }
+
+// WantsCode asks for waits and samples, which explain a subtree.
+func (*sizer) WantsCode() bool { return true }
 
 func (s *sizer) fits() bool {
 	s.n++

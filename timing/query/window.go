@@ -118,7 +118,11 @@ type windowSink struct {
 	cut, inexact, summed int64
 	open                 events.OpenSpans[struct{}]
 	span                 labels.Span
+	values               labels.Values
 }
+
+// Window implements events.Windowed.
+func (w *windowSink) Window() (from, to int64) { return w.from, w.to }
 
 // move returns a copy of s that starts in the window. The totals are dropped, so
 // a span that was among them now counts by itself.
@@ -167,7 +171,17 @@ func (w *windowSink) clip(s *labels.Span, wall int64) *labels.Span {
 			w.inexact++
 		}
 	}
+	if v := s.Values; v != nil && v.Known.Has(labels.Running) && splitSum(&v.Total) == wall && splitSum(&v.Self) == out.Self {
+		// The source has measured just the part that is in the window.
+		w.values, out.Values = *v, &w.values
+		w.values.Known &= labels.Scheduler.Metrics() | labels.Reasons.Metrics()
+	}
 	return out
+}
+
+// splitSum returns the wall time that the scheduler's split accounts for.
+func splitSum(v *[labels.NumMetrics]int64) int64 {
+	return v[labels.Running] + v[labels.Runnable] + v[labels.Blocked] + v[labels.Syscall]
 }
 
 func (w *windowSink) Event(e labels.Event) {

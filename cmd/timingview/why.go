@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/query"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+var errNoCode = errors.New("the trace has no stacks: record it with timing.WithScheduler for waits, or " +
+	"timing.WithSamples for CPU samples too (TIMING_OPTIONS or --options: scheduler, samples)")
+
+func newWhyCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why [flags] NAME FILE...",
+		Short: "Print the lines in which a label ran and waited, and who released it",
+		Long: `Print where a label's own time went, summed over its spans: its CPU samples by
+function and line, and its waits by line and by what released them. NAME is a name
+or a regular expression.
+
+The trace must be recorded with timing.WithScheduler or timing.WithSamples, or be a
+Go execution trace. A line is the innermost one outside Go's standard library.`,
+		Example: `  timingview why commit trace.bin
+  timingview why --total 'GET /search' trace.bin
+  timingview why --from 12s --to 13s --format csv commit trace.bin`,
+		Args: needLabelAndFiles,
+	}
+	w := &why{app: a}
+	format, filter := addFormat(cmd), addFiltersBut(cmd, "by-track", "invert", "fold-recursion")
+	cmd.Flags().BoolVar(&w.subject.Total, "total", false, "include the spans under the label")
+	cmd.Flags().UintVarP(&w.limit, "limit", "n", 10, "as text, print `N` functions and N lines that waited; 0 is all")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		w.subject.Label, filter.Deduct = args[0], true
+		return a.read(args[1:], filter, withoutAttrs, func(src labels.Source) error { return w.run(src, *format) })
+	}
+	return cmd
+}
+
+// needLabelAndFiles is the Args of a command that takes NAME FILE....
+func needLabelAndFiles(cmd *cobra.Command, args []string) error {
+	if len(args) < 2 {
+		return usageError(cmd, errors.New("name a label, and then a trace file"))
+	}
+	return checkNames(args[1:])
+}
+
+// A why is one run of the command.
+type why struct {
+	*app
+	subject query.Subject
+	limit   uint
+
+	*query.Explanation
+	sums, below labels.Stats // of the spans that are explained, and of the others under them
+	names       map[string]bool
+}
+
+func (w *why) run(src labels.Source, format string) (err error) {
+	if !src.Info().HasCode {
+		return errNoCode
+	}
+	matches := query.Matcher(w.subject.Label)
+	census := report.Census{Label: matches}
+	w.Explanation, err = query.Why(census.Tap(src), w.subject)
+	if err != nil {
+		return err
+	}
+	w.names = map[string]bool{}
+	w.sum(census.Tree.Roots, matches, false)
+	if w.sums.Count == 0 {
+		w.printNotes("", census.Tree.Notes()) // they may say why
+		return noSuchLabel(census.Tree, w.subject.Label)
+	}
+	return w.reportOn(census.Tree, matches, func() error {
+		defer w.advise(census.OnlySummed)
+		if format == "text" {
+			return w.printText()
+		}
+		return w.printTable(format)
+	})
+}
+
+func (w *why) sum(nodes []*tree.Node, matches func(string) bool, under bool) {
+	for _, n := range nodes {
+		named := matches(n.Name)
+		if named || under && w.subject.Total {
+			w.sums.Merge(&n.Stats)
+			w.names[n.Name] = true
+		} else if under {
+			w.below.Merge(&n.Stats)
+		}
+		w.sum(n.Children(), matches, under || named)
+	}
+}
+
+// sampleTime returns the time that one sample stands for.
+func (w *why) sampleTime() float64 {
+	_, cpu := report.CPU(&w.sums)
+	return report.SampleTime(cpu, w.Samples)
+}
+
+// advise says what the result leaves out.
+func (w *why) advise(onlySummed int64) {
+	own, below := report.Self(&w.sums, labels.Wall).Float64(), report.Self(&w.below, labels.Wall).Float64()
+	if below > own {
+		w.notef("%s of the time is in the spans under this label; --total includes them", report.Percent(below, own+below))
+	}
+	if onlySummed > 0 {
+		w.notef("%d of the spans are held only as sums, and have no waits or samples", onlySummed)
+	}
+	running := report.Self(&w.sums, labels.Running).Float64()
+	switch {
+	case w.Samples == 0 && running > own/10:
+		w.notef("no CPU sample fell in %s of running time; timing.WithSamples (--options samples) takes one every 10ms",
+			nanoseconds(int64(running)))
+	case report.FewSamples(w.Samples) != "":
+		w.notef("%s", report.FewSamples(w.Samples))
+	}
+}
+
+func nanoseconds(n int64) string { return report.Amount(labels.Nanoseconds, labels.SumOf(n)) }
