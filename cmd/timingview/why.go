@@ -30,7 +30,7 @@ Go execution trace. A line is the innermost one outside Go's standard library.`,
 		Args: needLabelAndFiles,
 	}
 	w := &why{app: a}
-	format, filter := addFormat(cmd), addFiltersBut(cmd, "by-track", "invert", "fold-recursion")
+	format, filter := addFormat(cmd), addFiltersBut(cmd, "by-track", "invert", "fold-recursion", "depth", "min-share", "metric")
 	cmd.Flags().BoolVar(&w.subject.Total, "total", false, "include the spans under the label")
 	cmd.Flags().UintVarP(&w.limit, "limit", "n", 10, "as text, print `N` functions and N lines that waited; 0 is all")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

@@ -47,6 +47,5 @@ func TestCorpusRegionEndedTwice(t *testing.T) {
 	tr := fold(t, open(t, corpusFile(t, "quirks/go126-region-ended-twice.trace")))
 	assert.EqualValues(t, 1_201_856, tr.Total("warmup"))
 	assert.EqualValues(t, 2_202_880, tr.Total("load"))
-	assert.Contains(t, tr.Notes()[0].Text, "load")
-	t.Log(tr.Notes())
+	assert.Equal(t, "load", tr.Notes()[0].Name)
 }

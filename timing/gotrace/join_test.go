@@ -2,8 +2,10 @@ package gotrace_test
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,15 +25,48 @@ const recordingStart = 7
 
 // A recording holds made-up spans. Its methods take times on a script's clock.
 type recording struct {
-	*events.Log
+	info  labels.Info
 	paths map[labels.SpanID]labels.PathID
 	stack events.Stack
 	pool  *labels.Track
+	edges []edge
 }
+
+// An edge is the start or the end of a span.
+type edge struct {
+	at   int64
+	end  bool
+	span labels.Span
+}
+
+func (r *recording) Begin(sp *labels.Span) { r.edges = append(r.edges, edge{sp.Start, false, *sp}) }
+
+func (r *recording) End(sp *labels.Span) {
+	e := edge{sp.Start + sp.Wall, true, *sp}
+	if sp.Values != nil {
+		e.span.Values = new(*sp.Values)
+	}
+	r.edges = append(r.edges, e)
+}
+
+// Replay is in order of time, as Join needs.
+func (r *recording) Replay(sink labels.Sink) error {
+	slices.SortStableFunc(r.edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
+	for _, e := range r.edges {
+		if e.end {
+			sink.End(&e.span)
+		} else {
+			sink.Begin(&e.span)
+		}
+	}
+	return nil
+}
+
+func (r *recording) Info() labels.Info { return r.info }
 
 func newRecording() *recording {
 	return &recording{
-		Log:   events.NewLog(labels.Info{Start: scriptStart.Add(recordingStart)}),
+		info:  labels.Info{Paths: labels.NewPaths(), Start: scriptStart.Add(recordingStart)},
 		paths: map[labels.SpanID]labels.PathID{},
 		stack: events.Stack{Track: &labels.Track{ID: 1}},
 		pool:  &labels.Track{ID: 2, Loose: true},

@@ -133,7 +133,7 @@ func TestMisnestedRegionKeepsWhatCameBefore(t *testing.T) {
 	s := newScript().at(10).begin("job").at(20).begin("load").at(50).end("load").at(60).end("load")
 	tr := fold(t, open(t, s.bytes()))
 	assert.EqualValues(t, 30, tr.Total("load"))
-	assert.Contains(t, tr.Notes()[0].Text, "load")
+	assert.Equal(t, "load", tr.Notes()[0].Name)
 }
 
 func TestNestingPastTheCap(t *testing.T) {
