@@ -262,11 +262,20 @@ func TestJaeger(t *testing.T) {
 	for _, example := range examples {
 		t.Run("no warnings for the example "+example.Name(), func(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "trace.bin")
-			args := map[string][]string{"lua": {"-o", file}, "server": {"-o", file, "-n", "16"}, "typecheck": {"-o", file, "strconv"}}[example.Name()]
-			if args == nil {
+			program := filepath.Join(dir, example.Name())
+			switch example.Name() {
+			case "indexer": // it has no spans of its own
+				run(t, filepath.Join(dir, "timingview"), "run", "-o", file, "../../examples/indexer")
+			case "lua":
+				run(t, program, "-o", file)
+			case "server":
+				run(t, program, "-o", file, "-n", "16")
+			case "typecheck":
+				run(t, program, "-o", file, "strconv")
+			default:
 				t.Setenv("TIMING_TRACE", file)
+				run(t, program)
 			}
-			run(t, filepath.Join(dir, example.Name()), args...)
 			src, err := input.Open(file, input.Options{})
 			require.NoError(t, err)
 			defer src.Close()
