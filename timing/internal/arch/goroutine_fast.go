@@ -4,6 +4,7 @@ package arch
 
 import (
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -30,16 +31,21 @@ const recordWords = 32
 
 var idOffset uintptr
 
-// CheapIDs reports whether [Caller.ID] works. Its first call finds where the
-// runtime keeps a goroutine's id: in the one word that equals the printed id on
-// this goroutine and on a new one.
-var CheapIDs = sync.OnceValue(func() bool {
+var foundIDs atomic.Bool
+
+// CheapIDs reports whether [Caller.ID] works. It is small enough to be inlined.
+func CheapIDs() bool { return foundIDs.Load() || findIDs() }
+
+// findIDs finds where the runtime keeps a goroutine's id: in the one word that equals
+// the printed id on this goroutine and on a new one.
+var findIDs = sync.OnceValue(func() bool {
 	other := make(chan uint32, 1)
 	go func() { other <- wordsThatHoldID() }()
 	words := wordsThatHoldID() & <-other
 	for word := range uintptr(recordWords) {
 		if words == 1<<word {
 			idOffset = 8 * word
+			foundIDs.Store(true)
 			return true
 		}
 	}

@@ -99,7 +99,6 @@ func BenchmarkTrack(b *testing.B) {
 		{"Stream", stream.track(emptySpans), regions},
 		{"WithScheduler", file(timing.WithScheduler()).track(emptySpans), regions},
 		{"WithKernelClocks_vs_four_clock_reads", file(timing.WithKernelClocks()).track(emptySpans), fourClockReads},
-		{"depth_5000", file().track(nestedSpans(5000)), traced(nestedRegions(5000))},
 		{"name_built_at_run_time", file().track(func(t *timing.Track, n int) {
 			for i := range n {
 				t.Begin("unit " + strconv.Itoa(i%100)).End()
@@ -147,6 +146,7 @@ func BenchmarkTrack(b *testing.B) {
 		{"short_WallTrack_vs_task", shortTracks((*timing.Recorder).WallTrack), tasks},
 		{"Create_span_Close_vs_trace", eachAlone(file().track(emptySpans)), eachAlone(regions)},
 	})
+	b.Run("depth_5000", func(b *testing.B) { versus(b, 1_000_000, file().track(nestedSpans(5000)), traced(nestedRegions(5000))) })
 	b.Run("500000_paths", func(b *testing.B) { versus(b, 5_000_000, file().track(wideSpans), traced(wideRegions)) })
 }
 

@@ -27,7 +27,7 @@ func (h *Handle) Coroutine(name string) *Handle {
 	c := &Handle{track: t, stack: s, owner: h}
 	at := t.running.place()
 	t.running.noteShared(at.span)
-	s.start(c, header, at)
+	s.start(c, &header, at)
 	s.bias = 0
 	if t.coroutines == nil {
 		t.coroutines = map[*stack]struct{}{}
@@ -41,11 +41,11 @@ func (h *Handle) Coroutine(name string) *Handle {
 // means the track's own.
 func (h *Handle) Switch(c *Handle) {
 	if h.track != nil {
-		h.track.rec.enter(h.switchTo(c))
+		h.track.rec.arrive(h.switchTo(c))
 	}
 }
 
-func (h *Handle) switchTo(c *Handle) entry {
+func (h *Handle) switchTo(c *Handle) arrival {
 	t := h.track
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -53,7 +53,7 @@ func (h *Handle) switchTo(c *Handle) entry {
 		c = h
 	}
 	if h.running == nil || h.running == c {
-		return entry{}
+		return arrival{}
 	}
 	caller := t.rec.callerID()
 	t.meet(caller)
@@ -61,7 +61,7 @@ func (h *Handle) switchTo(c *Handle) entry {
 	t.run(c.stack)
 	h.running = c
 	if c == h {
-		return entry{}
+		return arrival{}
 	}
 	return t.makeTopmost(caller)
 }

@@ -43,8 +43,8 @@ func (h *Handle) beginOtherwise(name string, attrs []labels.Attr, orGeneral bool
 		return Span{}
 	}
 	r := h.track.rec
-	span, entered := h.beginInGeneral(r.callerID(), false, name, attrs, nil)
-	r.enter(entered)
+	span, arrived := h.beginInGeneral(r.callerID(), false, name, attrs, nil)
+	r.arrive(arrived)
 	return span
 }
 
@@ -61,12 +61,15 @@ func (h *Handle) End(id labels.SpanID, index int) {
 		h.endOtherwise(id, index, 1)
 		return
 	}
-	if !s.endsAlone(id, index) || t.lendWhenIdle && index == 0 || !s.tryWrite(tick, caller, wire.EndBody, s.inner.outer) {
+	if !s.endsAlone(id, index) || !s.tryWrite(tick, caller, wire.EndBody, s.inner.outer) {
 		exit.Leave()
 		h.endOtherwise(id, index, 1)
 		return
 	}
 	s.pop()
+	if t.lendWhenIdle && index == 0 {
+		t.offer()
+	}
 	exit.Leave()
 }
 
@@ -102,8 +105,8 @@ func (t *track) next(span Span, iterations uint64, name string, attrs []labels.A
 			return sibling
 		}
 	}
-	sibling, entered, ended := t.nextInGeneral(span, iterations, name, attrs)
-	t.rec.enter(entered)
+	sibling, arrived, ended := t.nextInGeneral(span, iterations, name, attrs)
+	t.rec.arrive(arrived)
 	ended.report()
 	return sibling
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
+	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/internal/hook"
 )
 
@@ -43,13 +44,11 @@ type entry struct {
 	span Span
 }
 
-func entryOf(s Span) entry {
-	if s.Handle == nil {
-		return entry{}
-	}
-	ln := s.Handle.lane
-	s.Handle = nil
-	return entry{lane: ln, span: s}
+// An arrival is an entry for a track. It is small enough to be kept in registers, which
+// saves a third of the general path. The zero value is none.
+type arrival struct {
+	track *Handle
+	from  labels.SpanID
 }
 
 // isOpen reports whether the goroutine with the given id still has a span open there.
@@ -94,6 +93,8 @@ func (r *Recorder) Begin(name string, attrs []labels.Attr) Span {
 	return r.beginInGeneral(name, attrs)
 }
 
+// beginInGeneral and what it calls for a new goroutine keep their frames small, so that
+// its stack need not grow, which would cost as much as ten spans.
 func (r *Recorder) beginInGeneral(name string, attrs []labels.Attr) Span {
 	g := r.goroutines.lockCaller(r)
 	defer g.mu.Unlock()
@@ -104,19 +105,15 @@ func (r *Recorder) beginInGeneral(name string, attrs []labels.Attr) Span {
 	}
 	for !r.closed.Load() {
 		home := g.home()
-		inner := g.innermost()
-		if inner.lane != nil {
-			under := link{parent: inner.span.place(), parentSlot: int32(inner.span.Index()), kind: nestedSpan}
-			span, _ := inner.lane.begin(&under, name, attrs, home)
-			g.push(entryOf(span))
-			return span
-		}
-		h := inner.track
-		if h == nil {
-			h = home
-		}
-		if h == nil {
+		h := home
+		switch inner := g.innermost(); {
+		case inner == nil && home == nil:
 			h = g.borrow(r)
+		case inner == nil:
+		case inner.lane != nil:
+			return g.beginUnder(inner, home, name, attrs)
+		default:
+			h = inner.track
 		}
 		if h == nil {
 			break
@@ -128,6 +125,14 @@ func (r *Recorder) beginInGeneral(name string, attrs []labels.Attr) Span {
 	return Span{}
 }
 
+// beginUnder opens a span under one of a lane.
+func (g *goroutine) beginUnder(inner *entry, home *Handle, name string, attrs []labels.Attr) Span {
+	under := link{parent: inner.span.place(), parentSlot: int32(inner.span.Index()), kind: nestedSpan}
+	span, _ := inner.lane.begin(&under, name, attrs, home)
+	g.enter(span)
+	return span
+}
+
 // beginOn reports false if the track has been closed or taken over.
 func (g *goroutine) beginOn(h, home *Handle, name string, attrs []labels.Attr) (Span, bool) {
 	if len(attrs) == 0 && (home == nil || home == h) {
@@ -136,8 +141,8 @@ func (g *goroutine) beginOn(h, home *Handle, name string, attrs []labels.Attr) (
 			return span, true
 		}
 	}
-	span, entered := h.beginInGeneral(g.self.ID, true, name, attrs, home)
-	g.push(entered)
+	span, arrived := h.beginInGeneral(g.self.ID, true, name, attrs, home)
+	g.arrive(arrived)
 	g.aim(home)
 	return span, span.Handle != nil || h.isUsableBy(g.self.ID)
 }
@@ -148,17 +153,23 @@ func (h *Handle) isUsableBy(id uint64) bool {
 	return h.running != nil && h.track.beginner == id
 }
 
-// innermost returns the newest entry that is open, and drops those after it.
-func (g *goroutine) innermost() entry {
+// innermost returns the newest entry that is open, or nil, and drops those after it.
+func (g *goroutine) innermost() *entry {
 	for last := len(g.entries) - 1; last >= 0; last-- {
-		e := g.entries[last]
+		e := &g.entries[last]
 		if e.isOpen(g.self.ID) {
 			return e
 		}
 		e.lower()
-		g.entries = slices.Delete(g.entries, last, last+1)
+		g.pop()
 	}
-	return entry{}
+	return nil
+}
+
+func (g *goroutine) pop() {
+	last := len(g.entries) - 1
+	g.entries[last] = entry{}
+	g.entries = g.entries[:last]
 }
 
 // lower has the next span on the entry's track announce itself.
@@ -196,10 +207,16 @@ func (g *goroutine) borrow(r *Recorder) *Handle {
 		if t == nil {
 			break
 		}
-		if g.lent = t.lendTo(g.self.ID, at); g.lent != nil {
+		if arrived := t.lendTo(g.self.ID, at); arrived.track != nil {
+			g.arrive(arrived)
+			g.lent = arrived.track
 			return g.lent
 		}
 	}
+	return g.borrowNew(r, src, at)
+}
+
+func (g *goroutine) borrowNew(r *Recorder, src *clock.Source, at place) *Handle {
 	t := r.takeTrack(src)
 	if t == nil {
 		return nil
@@ -211,58 +228,90 @@ func (g *goroutine) borrow(r *Recorder) *Handle {
 	return g.lent
 }
 
-// lendTo follows the taking of t from the idle tracks. It returns nil if t is in use.
-func (t *track) lendTo(id uint64, at place) *Handle {
+// lendTo follows the taking of t from the idle tracks. It returns none if t is in use.
+func (t *track) lendTo(id uint64, at place) arrival {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.main.closed || t.closing {
-		return nil
+		return arrival{}
 	}
 	t.lendWhenIdle = true
 	h := t.main.handle.get()
 	if len(t.main.frames) > 0 || h == nil {
-		return nil
+		return arrival{}
 	}
-	t.main.handle, t.beginner = handleRef{strong: h}, id
+	t.main.handle = handleRef{strong: h}
+	inStep := t.main.mayWriteDirect()
+	t.meet(id)
 	t.topmost.Store(false)
 	if hook.On {
 		t.main.moveTo(at)
+	} else if inStep && !t.rec.scheduler { // or else the reader must be told of the goroutine
+		t.allowDirect(&t.main)
 	}
-	return h
+	return t.makeTopmost(id)
 }
 
-// enter gives the calling goroutine an entry, unless that is none.
-func (r *Recorder) enter(e entry) {
-	if (e.track != nil || e.lane != nil) && r.nests.Load() {
-		g := r.goroutines.lockCaller(r)
+// arrive gives the calling goroutine an entry for a track, unless that is none.
+func (r *Recorder) arrive(a arrival) {
+	if a.track != nil && r.nests.Load() {
+		g := r.lockForEntry()
 		defer g.mu.Unlock()
-		g.push(e)
-		if hook.On {
-			r.claim(hook.Self())
-		}
+		g.arrive(a)
 	}
 }
 
-func (g *goroutine) push(e entry) {
-	if e.track == nil && e.lane == nil {
-		return
+// enter gives the calling goroutine an entry for a span of a lane, unless that is none.
+func (r *Recorder) enter(s Span) {
+	if s.Handle != nil && r.nests.Load() {
+		g := r.lockForEntry()
+		defer g.mu.Unlock()
+		g.enter(s)
 	}
+}
+
+func (r *Recorder) lockForEntry() *goroutine {
+	if hook.On {
+		r.claim(hook.Self())
+	}
+	return r.goroutines.lockCaller(r)
+}
+
+func (g *goroutine) arrive(a arrival) {
+	if a.track != nil {
+		g.push(&entry{track: a.track, span: Span{ID: a.from}})
+	}
+}
+
+func (g *goroutine) enter(s Span) {
+	if s.Handle != nil {
+		ln := s.Handle.lane
+		s.Handle = nil
+		g.push(&entry{lane: ln, span: s})
+	}
+}
+
+func (g *goroutine) push(e *entry) {
 	g.loseTarget()
 	if last := len(g.entries) - 1; last >= 0 && g.entries[last].track != e.track {
 		g.entries[last].lower()
 	}
 	for last := len(g.entries) - 1; last >= 0 && !g.entries[last].isOpen(g.self.ID); last-- {
-		g.entries = slices.Delete(g.entries, last, last+1)
+		g.pop()
 	}
 	if last := len(g.entries) - 1; last >= 0 && e.track != nil && g.entries[last].track == e.track {
 		return
 	}
-	if len(g.entries) >= g.pruneAt {
-		g.entries = slices.DeleteFunc(g.entries, func(e entry) bool { return !e.isOpen(g.self.ID) })
-		g.entries = slices.Delete(g.entries, 0, max(len(g.entries)-maxEntries, 0))
-		g.pruneAt = 2*len(g.entries) + 8
+	if len(g.entries) > g.pruneAt {
+		g.prune()
 	}
-	g.entries = append(g.entries, e)
+	g.entries = append(g.entries, *e)
+}
+
+func (g *goroutine) prune() {
+	g.entries = slices.DeleteFunc(g.entries, func(e entry) bool { return !e.isOpen(g.self.ID) })
+	g.entries = slices.Delete(g.entries, 0, max(len(g.entries)-maxEntries, 0))
+	g.pruneAt = 2*len(g.entries) + 8
 }
 
 // aim sets the target, if the goroutine has no other place for a span.

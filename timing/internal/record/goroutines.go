@@ -131,7 +131,7 @@ func (g *goroutine) dropIfIdle(anyway bool) bool {
 		return false
 	}
 	defer g.mu.Unlock()
-	if anyway || g.self.Exited() || g.innermost() == (entry{}) && g.home() == nil {
+	if anyway || g.self.Exited() || g.innermost() == nil && g.home() == nil {
 		g.clear()
 		g.dropped.Store(true)
 	}

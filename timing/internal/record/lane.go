@@ -403,7 +403,7 @@ func (ln *lane) empty(index int) {
 func (ln *lane) next(span Span, iterations uint64, name string, attrs []labels.Attr) Span {
 	sibling, kind, ended := ln.nextLocked(span, iterations, name, attrs)
 	if kind != flatSpan {
-		ln.rec.enter(entryOf(sibling))
+		ln.rec.enter(sibling)
 	}
 	ended.report()
 	return sibling

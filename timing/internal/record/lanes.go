@@ -38,9 +38,7 @@ func (r *Recorder) Start(parent Span, name string, attrs []labels.Attr) Span {
 		return Span{}
 	}
 	span, _ := ln.begin(&under, name, attrs, nil)
-	if r.nests.Load() {
-		r.enter(entryOf(span))
-	}
+	r.enter(span)
 	return span
 }
 
@@ -93,7 +91,7 @@ func (r *Recorder) newLane(name string, src *clock.Source, set *lanes) *lane {
 	ln := &lane{set: set, slots: make([]slot, 0, firstSlots), free: make([]int32, 0, firstSlots)}
 	ln.clock.Open(src)
 	ln.init(r, ln, &ln.mu, &ln.clock, ln, maxLaneChunk)
-	ln.startTrack(wire.TrackHeader{
+	ln.startTrack(&wire.TrackHeader{
 		Track: labels.Track{Name: name, Loose: true}, HasCPU: src.HasGoroutineCPU(), HasAllocations: src.UsesHooks(),
 	})
 	if !r.register(ln) {

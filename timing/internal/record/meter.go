@@ -17,8 +17,7 @@ type meter struct {
 	cpuFrom *Handle
 	cpu     int64
 
-	counts counters.Reading
-	// The counts stand while the track's switches are one less than this. A
+	// The span's counts stand while the track's switches are one less than this. A
 	// coroutine that ran meanwhile would be counted too.
 	epoch uint64
 
@@ -34,11 +33,36 @@ func (m *meter) isSet() bool {
 type measured struct {
 	cpu    int64
 	hasCPU bool
-	counters.Totals
+	totals *counters.Totals // or nil
+}
+
+// A counting is a track's counters. Their readings are large, so they stay here and not
+// in meters, which every span of the general path copies.
+type counting struct {
+	*counters.Set
+	starts []counters.Reading // by depth; a switch of stacks voids them all
+	totals counters.Totals    // of the span that ended last
+}
+
+func (c *counting) start(depth int) bool {
+	for len(c.starts) <= depth {
+		c.starts = append(c.starts, counters.Reading{})
+	}
+	return c.Read(&c.starts[depth])
+}
+
+// stop returns nil if nothing was counted.
+func (c *counting) stop(depth int) *counters.Totals {
+	var now counters.Reading
+	if !c.Read(&now) {
+		return nil
+	}
+	c.totals = c.Between(&c.starts[depth], &now)
+	return &c.totals
 }
 
 // addCPU gives the CPU time to the next event, which must end the span.
-func (m *measured) addCPU(w *writer) {
+func (m measured) addCPU(w *writer) {
 	if m.hasCPU {
 		w.before = wire.AppendNumbers(w.before, wire.SpanCPU, uint64(m.cpu))
 	}
@@ -77,27 +101,26 @@ func (m *meter) stopCPU(l *label) measured {
 	return measured{cpu: max(now.cpu-m.cpu, 0), hasCPU: now.cpuFrom != nil}
 }
 
-// startMeter is for a span of a label that is about to begin on s.
-func (t *track) startMeter(s *stack, cpuFrom *Handle, l *label) (m meter) {
+// startMeter sets m for a span of a label that is about to begin on s.
+func (t *track) startMeter(m *meter, s *stack, cpuFrom *Handle, l *label) {
 	if cpuFrom != nil && cpuFrom.track != t && !t.clock.HasCPU {
-		m = borrowCPU(cpuFrom, s.inner, l)
+		*m = borrowCPU(cpuFrom, s.inner, l)
 	}
 	if hook.On {
 		m.outerOwner = t.takeOver(s)
 	}
-	if t.counters != nil && t.pin.Mine() && t.counters.Read(&m.counts) {
+	if t.counters.Set != nil && t.pin.Mine() && t.counters.start(len(s.frames)) {
 		m.epoch = t.switches + 1
 	}
-	return m
 }
 
-func (t *track) stopMeter(m meter, l *label) (found measured) {
+// stopMeter is for the innermost span of s.
+func (t *track) stopMeter(m *meter, s *stack) (found measured) {
 	if m.cpuFrom != nil {
-		found = m.stopCPU(l)
+		found = m.stopCPU(s.inner)
 	}
-	var now counters.Reading
-	if m.epoch == t.switches+1 && t.pin.Mine() && t.counters.Read(&now) {
-		found.Totals = t.counters.Between(&m.counts, &now)
+	if m.epoch == t.switches+1 && t.pin.Mine() {
+		found.totals = t.counters.stop(len(s.frames) - 1)
 	}
 	return found
 }
@@ -126,7 +149,7 @@ func (h *Handle) Count(metrics []labels.Metric) error {
 		}
 	}
 	t.counters.Close()
-	t.counters = opened
+	t.counters.Set = opened
 	t.running.forbidDirect()
 	t.switches++
 	return nil

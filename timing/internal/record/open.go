@@ -119,7 +119,7 @@ func (t *track) open(h *Handle, kind trackKind, name string, at place) {
 	}
 	t.kind, t.caller, t.beginner = kind, 0, t.rec.callerID()
 	t.main.ofDevice = kind == deviceTrack
-	t.main.start(h, header, at)
+	t.main.start(h, &header, at)
 }
 
 // measureCPU gives the clock the caller's CPU time, or returns a note on why not.
@@ -196,7 +196,7 @@ func (t *track) close(h *Handle, how ending) {
 	unreported.release()
 	t.clock.Close(&t.main.inner.trust)
 	t.counters.Close()
-	t.pin, t.counters, t.lendWhenIdle = nil, nil, false
+	t.pin, t.counters.Set, t.lendWhenIdle = nil, nil, false
 	t.topmost.Store(false)
 }
 

@@ -24,16 +24,17 @@ func (r *Recorder) claim(g *hook.Goroutine) {
 func (r *Recorder) Origin() hook.Origin {
 	g := r.goroutines.lockCaller(r)
 	defer g.mu.Unlock()
-	switch inner := g.innermost(); {
-	case inner.lane != nil:
-		return originAt(&inner.lane.writer, inner.span.place())
-	case inner.track != nil:
-		t := inner.track.track
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		return originAt(&t.running.writer, t.running.place())
+	inner := g.innermost()
+	if inner == nil {
+		return hook.Origin{}
 	}
-	return hook.Origin{}
+	if inner.lane != nil {
+		return originAt(&inner.lane.writer, inner.span.place())
+	}
+	t := inner.track.track
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return originAt(&t.running.writer, t.running.place())
 }
 
 // callersOrigin returns where the calling goroutine's outermost spans go.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/counters"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -39,7 +40,7 @@ type frame struct {
 }
 
 // start readies the stack for a new track or coroutine, which h stands for.
-func (s *stack) start(h *Handle, header wire.TrackHeader, at place) {
+func (s *stack) start(h *Handle, header *wire.TrackHeader, at place) {
 	header.Parent, header.Root = at.span, at.root
 	s.startTrack(header)
 	s.usage = stackUsage{}
@@ -100,7 +101,7 @@ func (s *stack) push(h *Handle, l *label) Span {
 func (s *stack) pop() { s.inner, s.frames = s.inner.outer, s.frames[:len(s.frames)-1] }
 
 // begin writes a span's beginning, and pushes it. It needs room.
-func (s *stack) begin(h *Handle, at moment, l *label, attrs []labels.Attr, m meter) Span {
+func (s *stack) begin(h *Handle, at moment, l *label, attrs []labels.Attr, m *meter) Span {
 	s.addAttrs(attrs)
 	s.write(at, &wire.Event{Kind: wire.Begin, Numbers: []uint64{uint64(l.path)}})
 	if len(s.frames) == cap(s.frames) {
@@ -110,7 +111,7 @@ func (s *stack) begin(h *Handle, at moment, l *label, attrs []labels.Attr, m met
 		for len(s.meters) <= len(s.frames) {
 			s.meters = append(s.meters, meter{})
 		}
-		s.meters[len(s.frames)] = m
+		s.meters[len(s.frames)] = *m
 		s.metered++
 	}
 	return s.push(h, l)
@@ -129,17 +130,30 @@ func (s *stack) takeMeter() (m meter) {
 // wants the span, it is added to ended.
 func (s *stack) end(at moment, how ending, m measured, ended *watched) {
 	m.addCPU(&s.writer)
-	if how == finished(1) && m.Metrics == 0 {
+	if how == finished(1) && m.totals == nil {
 		s.write(at, &wire.Event{Kind: wire.End})
 	} else {
-		numbers := append(make([]uint64, 0, 8), uint64(how.flags), how.iterations, uint64(m.Metrics))
-		s.write(at, &wire.Event{Kind: wire.EndWith, Numbers: append(numbers, m.Values[:m.Len]...)})
+		s.endWith(at, how, m.totals)
 	}
-	depth := len(s.frames) - 1
-	if f := &s.frames[depth]; f.label.watch != nil {
-		ended.add(&s.writer, f.label.watch, store.Top{ID: f.id, Root: s.root, Index: depth}, s.wall-f.start, s.holds.take(f.id))
+	if s.inner.watch != nil {
+		s.addInnermost(ended)
 	}
 	s.pop()
+}
+
+func (s *stack) addInnermost(ended *watched) {
+	depth := len(s.frames) - 1
+	f := &s.frames[depth]
+	ended.add(&s.writer, f.label.watch, store.Top{ID: f.id, Root: s.root, Index: depth}, s.wall-f.start, s.holds.take(f.id))
+}
+
+func (s *stack) endWith(at moment, how ending, totals *counters.Totals) {
+	numbers := append(make([]uint64, 0, 3+counters.Max), uint64(how.flags), how.iterations, 0)
+	if totals != nil {
+		numbers[2] = uint64(totals.Metrics)
+		numbers = append(numbers, totals.Values[:totals.Len]...)
+	}
+	s.write(at, &wire.Event{Kind: wire.EndWith, Numbers: numbers})
 }
 
 // An ending says how a span ended.

@@ -7,7 +7,6 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
-	"github.com/timingview/timingview/timing/internal/counters"
 	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -37,7 +36,7 @@ type track struct {
 	sweptAt    labels.SpanID // main's next id at the last sweep
 	coroutines map[*stack]struct{}
 
-	counters *counters.Set
+	counters counting
 	switches uint64 // of stacks or counters, after which earlier counts do not stand
 }
 
@@ -53,29 +52,30 @@ const (
 // nothing if another goroutine than the caller has taken the track over. A span
 // that would have no CPU time gets that of cpuFrom, if that is set.
 func (h *Handle) beginInGeneral(caller uint64, ownOnly bool, name string, attrs []labels.Attr, cpuFrom *Handle) (
-	span Span, entered entry,
+	span Span, arrived arrival,
 ) {
 	t := h.track
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := h.runningWithRoom(beginRoom + attrRoom(attrs))
 	if s == nil || ownOnly && t.beginner != caller {
-		return Span{}, entry{}
+		return Span{}, arrival{}
 	}
-	entered = t.meetBeginner(caller, s)
+	arrived = t.meetBeginner(caller, s)
 	l := s.findLabel(name)
 	if l == s.inner {
 		s.countUntimed(l)
-		return Span{}, entered
+		return Span{}, arrived
 	}
-	m := t.startMeter(s, cpuFrom, l)
+	var m meter
+	t.startMeter(&m, s, cpuFrom, l)
 	t.clock.Enter(&s.inner.trust, &l.trust)
 	if hook.On {
 		t.readAllocations()
 	}
-	span = s.begin(h.running, t.momentOf(s), l, attrs, m)
+	span = s.begin(h.running, t.momentOf(s), l, attrs, &m)
 	t.allowDirect(s)
-	return span, entered
+	return span, arrived
 }
 
 // runningWithRoom returns the running stack, with room for an event, or nil if h
@@ -113,8 +113,8 @@ func (t *track) noteRoom() int {
 }
 
 // meetBeginner is meet for an event that begins a span on s. Unless the track was
-// topmost already, it returns the entry that the goroutine must be given.
-func (t *track) meetBeginner(caller uint64, s *stack) entry {
+// topmost already, the goroutine must be told of its arrival.
+func (t *track) meetBeginner(caller uint64, s *stack) arrival {
 	if t.isForeign() {
 		t.clock.DropCPU()
 		s.writeNote(noteBorrowed(t.main.track.Name))
@@ -123,16 +123,16 @@ func (t *track) meetBeginner(caller uint64, s *stack) entry {
 	return t.makeTopmost(caller)
 }
 
-func (t *track) makeTopmost(caller uint64) entry {
+func (t *track) makeTopmost(caller uint64) arrival {
 	t.beginner = caller
 	if t.topmost.Load() {
-		return entry{}
+		return arrival{}
 	}
 	t.topmost.Store(true)
 	if t.kind == deviceTrack {
-		return entry{}
+		return arrival{}
 	}
-	return entry{track: t.main.handle.get(), span: Span{ID: t.main.nextID}}
+	return arrival{t.main.handle.get(), t.main.nextID}
 }
 
 // allowDirect follows an event that was written to s by the general path.
@@ -140,7 +140,7 @@ func (t *track) allowDirect(s *stack) {
 	if hook.On && s.track.HasAllocations && !s.usage.owner.IsCaller() {
 		return
 	}
-	if s == t.running && t.counters == nil && s.metered == 0 && !t.isForeign() {
+	if s == t.running && t.counters.Set == nil && s.metered == 0 && !t.isForeign() {
 		s.allowDirect(t.caller, false)
 		t.favourIfBusy()
 	}
@@ -188,10 +188,15 @@ func (t *track) end(span Span, iterations uint64) (ended watched) {
 		t.allowDirect(s)
 	}
 	if t.lendWhenIdle && len(t.main.frames) == 0 {
-		t.lendWhenIdle = false
-		t.rec.idleTracks.Put(t)
+		t.offer()
 	}
 	return ended
+}
+
+// offer lets another goroutine take over a lent track, which has no open span.
+func (t *track) offer() {
+	t.lendWhenIdle = false
+	t.rec.idleTracks.Put(t)
 }
 
 // leave reads the clock for an event on s, after which its innermost label is next.
@@ -231,8 +236,12 @@ func (t *track) endInnermost(s *stack, how ending, ended *watched) {
 	if hook.On {
 		s.endUsage(how)
 	}
+	if s.metered == 0 {
+		s.end(t.momentOf(s), how, measured{}, ended)
+		return
+	}
 	m := s.takeMeter()
-	s.end(t.momentOf(s), how, t.stopMeter(m, s.inner), ended)
+	s.end(t.momentOf(s), how, t.stopMeter(&m, s), ended)
 	if hook.On && m.outerOwner != (hook.Ref{}) {
 		t.setOwner(s, m.outerOwner)
 	}
@@ -240,13 +249,13 @@ func (t *track) endInnermost(s *stack, how ending, ended *watched) {
 
 // nextInGeneral is the general path of Next.
 func (t *track) nextInGeneral(span Span, iterations uint64, name string, attrs []labels.Attr) (
-	sibling Span, entered entry, ended watched,
+	sibling Span, arrived arrival, ended watched,
 ) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s, depth := span.Handle.stack, span.Index()
 	if !s.isOpen(span.ID, depth) {
-		return Span{}, entry{}, nil
+		return Span{}, arrival{}, nil
 	}
 	outer := s.frames[depth].label.outer
 	l := t.rec.names.find(outer.path, name)
@@ -258,12 +267,14 @@ func (t *track) nextInGeneral(span Span, iterations uint64, name string, attrs [
 	t.meet(caller)
 	t.leave(s, l)
 	if !t.unwind(span, finished(iterations), eventRoom+beginRoom+attrRoom(attrs)+t.noteRoom(), &ended) {
-		return Span{}, entry{}, ended
+		return Span{}, arrival{}, ended
 	}
-	entered = t.meetBeginner(caller, s)
-	sibling = s.begin(span.Handle, t.momentOf(s), l, attrs, t.startMeter(s, cpuFrom, l))
+	arrived = t.meetBeginner(caller, s)
+	var m meter
+	t.startMeter(&m, s, cpuFrom, l)
+	sibling = s.begin(span.Handle, t.momentOf(s), l, attrs, &m)
 	t.allowDirect(s)
-	return sibling, entered, ended
+	return sibling, arrived, ended
 }
 
 // Add records a duration that was measured elsewhere, as a span that ends now.

@@ -86,9 +86,10 @@ func (w *writer) init(r *Recorder, p part, lock *arch.Lock, c *clock.Clock, span
 
 // startTrack makes the events that follow those of a new track. If a chunk is
 // open it goes on in that, which makes a short track cheap.
-func (w *writer) startTrack(header wire.TrackHeader) {
-	header.ID = w.rec.trackIDs.Add(1)
-	w.track, w.unsaid = header, true
+func (w *writer) startTrack(header *wire.TrackHeader) {
+	id := w.rec.trackIDs.Add(1)
+	w.track, w.unsaid = *header, true
+	w.track.ID = id
 	w.forbidDirect()
 	w.chunks, w.begun, w.firstID, w.hasCPU, w.goroutine = 0, 0, w.nextID, header.HasCPU, 0
 }
@@ -113,6 +114,9 @@ func (w *writer) allowDirect(id uint64, everyone bool) {
 		w.user, w.userMask = id, math.MaxUint64
 	}
 }
+
+// mayWriteDirect reports whether the direct path is open to someone.
+func (w *writer) mayWriteDirect() bool { return w.user != math.MaxUint64 }
 
 func (w *writer) forbidDirect() { w.user, w.userMask = math.MaxUint64, math.MaxUint64 }
 
@@ -165,7 +169,7 @@ func (w *writer) tryWrite(tick uint64, caller arch.Caller, body wire.Body, start
 //
 //go:noinline
 func (w *writer) counter() uint64 {
-	if w.user == math.MaxUint64 {
+	if !w.mayWriteDirect() {
 		return 0
 	}
 	return w.clock.Counter()

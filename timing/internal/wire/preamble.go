@@ -28,15 +28,16 @@ type TrackHeader struct {
 	Parent, Root   labels.SpanID // of its outermost spans
 }
 
-func (h *TrackHeader) event(name []byte) Event {
+// numbers returns those of the NextTrack event for h. Its one text is the name.
+func (h *TrackHeader) numbers() [5]uint64 {
 	flags := bit(h.Loose) | bit(h.HasCPU)<<1 | bit(h.CoarseCPU)<<2 | bit(h.HasAllocations)<<3
-	numbers := []uint64{h.ID, flags, uint64(h.Thread), uint64(h.Parent), uint64(h.Root)}
-	return Event{Kind: NextTrack, Numbers: numbers, Texts: [][]byte{name}}
+	return [...]uint64{h.ID, flags, uint64(h.Thread), uint64(h.Parent), uint64(h.Root)}
 }
 
 // AppendEvent encodes the NextTrack event for h.
 func (h *TrackHeader) AppendEvent(b []byte) []byte {
-	e := h.event([]byte(h.Name))
+	numbers := h.numbers()
+	e := Event{Kind: NextTrack, Numbers: numbers[:], Texts: [][]byte{[]byte(h.Name)}}
 	return e.Append(b, 0)
 }
 
@@ -77,7 +78,8 @@ type Frame struct {
 // Append encodes p, after its length.
 func (p *Preamble) Append(b []byte) []byte {
 	b = append(b, 0)
-	start, header := len(b), p.event([]byte(p.Name))
+	start, numbers := len(b), p.numbers()
+	header := Event{Kind: NextTrack, Numbers: numbers[:], Texts: [][]byte{[]byte(p.Name)}}
 	b = AppendUints(header.appendFields(b), p.Chunk, p.Begun, uint64(p.NextID), p.Goroutine)
 	restated := p.Restated[:min(p.Depth, MaxRestated)]
 	b = AppendUints(AppendInts(b, p.Wall, p.OffCPU), uint64(p.Depth), uint64(len(restated)))
