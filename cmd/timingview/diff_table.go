@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/timingview/timingview/internal/cells"
+	"github.com/timingview/timingview/internal/difftext"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/diff"
 )
@@ -47,7 +48,7 @@ func (v *diffView) writeTable(out io.Writer, format string) error {
 	text("detail", func(c *diff.Change) string { return c.Detail })
 	number("delta"+unit, func(c *diff.Change) float64 { return c.Delta })
 	number("p", func(c *diff.Change) float64 { return c.P })
-	perCall := v.showsPerCall()
+	perCall := difftext.ShowsPerCall(v.Report, v.rows)
 	for side, prefix := range [2]string{"old_", "new_"} {
 		of := func(c *diff.Change) *diff.Figures { return [2]*diff.Figures{&c.Old, &c.New}[side] }
 		// A side that lacks the path has sums of zero, but no call.
@@ -65,7 +66,7 @@ func (v *diffView) writeTable(out io.Writer, format string) error {
 		number(prefix+"self_cpu_ns", func(c *diff.Change) float64 { return of(c).SelfCPU })
 		if v.Stat != "" && v.Stat != diff.Sum {
 			number(prefix+"value"+unit, func(c *diff.Change) float64 { return ofCall(c, of(c).Value) })
-		} else if !v.comparesTimes() {
+		} else if !difftext.ComparesTimes(v.Report) {
 			number(prefix+"value"+unit, func(c *diff.Change) float64 { return of(c).Value })
 		}
 		if perCall {

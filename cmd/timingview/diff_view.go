@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/timingview/timingview/internal/difftext"
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
@@ -153,11 +153,7 @@ func (v *diffView) regressions(outcome diff.Outcome, prefix string) (lines []str
 		case len(lines) == maxNamed:
 			more++
 		default:
-			format := amount
-			if g.OfCall {
-				format = report.PerIteration
-			}
-			lines = append(lines, prefix+nameOf(g.Change)+": "+g.What+" "+fromTo(g.Change, g.From, g.To, g.Unit, format))
+			lines = append(lines, prefix+nameOf(g.Change)+": "+g.What+" "+difftext.Growth(g))
 		}
 	}
 	if more > 0 {
@@ -176,63 +172,4 @@ func nameOf(c *diff.Change) string {
 		return c.Program() + ": " + name
 	}
 	return name
-}
-
-// A formatter writes a number that is known.
-type formatter func(labels.Unit, float64) string
-
-func amount(unit labels.Unit, v float64) string {
-	return report.Amount(unit, report.Rounded(math.Trunc(v)))
-}
-
-func (f formatter) orUnknown(unit labels.Unit, v float64) string {
-	if math.IsNaN(v) {
-		return "-"
-	}
-	return f(unit, v)
-}
-
-func (f formatter) signed(unit labels.Unit, v float64) string {
-	if v >= 0 {
-		return "+" + f(unit, v)
-	}
-	return f.orUnknown(unit, v)
-}
-
-// bound marks the figures of a side that are lower bounds.
-func bound(f diff.Figures) string {
-	if f.AtLeast {
-		return ">="
-	}
-	return ""
-}
-
-// growth is empty if there is nothing to take a share of.
-func growth(from, to float64) string {
-	if !(from > 0) || math.IsNaN(to) {
-		return ""
-	}
-	return fmt.Sprintf("%+.1f%%", 100*(to-from)/from)
-}
-
-func fromTo(c *diff.Change, from, to float64, unit labels.Unit, format formatter) string {
-	text := bound(c.Old) + format.orUnknown(unit, from) + " -> " + bound(c.New) + format.orUnknown(unit, to)
-	if share := growth(from, to); share != "" {
-		text += " (" + share + ")"
-	}
-	return text
-}
-
-// comparesTimes reports whether the sums of wall and CPU time are what is compared.
-func (v *diffView) comparesTimes() bool {
-	return v.Metric == labels.Wall && (v.Stat == "" || v.Stat == diff.Sum)
-}
-
-// showsPerCall reports whether some row's calls changed, so that its sum does not tell
-// what one costs.
-func (v *diffView) showsPerCall() bool {
-	return v.Stat == "" && slices.ContainsFunc(v.rows, func(c *diff.Change) bool {
-		before, after := c.Calls()
-		return c.ByCall || before != after && min(before, after) > 0
-	})
 }
