@@ -51,12 +51,16 @@ func TestShellBlocks(t *testing.T) {
 	need(t, "bash")
 	bin := t.TempDir()
 	output(t, "go", "build", "-o", bin, "./cmd/timingview", "./examples/lua", "golang.org/x/perf/cmd/benchstat")
+	dir := copyRepository(t)
 	for _, p := range readPages(t) {
 		if !slices.ContainsFunc(p.blocks, func(b block) bool { return b.commands() != nil }) {
 			continue
 		}
 		t.Run(filepath.Base(p.name), func(t *testing.T) {
-			s := newShell(t, bin)
+			if p.name != "README.md" && os.Getenv("TIMINGVIEW_CI") == "" {
+				t.Skip("takes long; set TIMINGVIEW_CI=1")
+			}
+			s := newShell(t, dir, bin)
 			for _, b := range p.blocks {
 				s.runBlock(b)
 			}
@@ -72,12 +76,14 @@ type shell struct {
 	ports *ports
 }
 
-func newShell(t *testing.T, bin string) *shell {
-	s := &shell{t: t, dir: t.TempDir(), ports: openPorts(t)}
+// copyRepository makes the one copy that the pages take turns in. The go command would
+// compile the module again for each other folder.
+func copyRepository(t *testing.T) (dir string) {
+	dir = t.TempDir()
 	entries, err := os.ReadDir(root)
 	require.NoError(t, err)
 	for _, e := range entries {
-		from, to := filepath.Join(root, e.Name()), filepath.Join(s.dir, e.Name())
+		from, to := filepath.Join(root, e.Name()), filepath.Join(dir, e.Name())
 		switch name := e.Name(); {
 		case name == "go.mod" || name == "go.sum" || filepath.Ext(name) == ".go":
 			data, err := os.ReadFile(from)
@@ -87,6 +93,29 @@ func newShell(t *testing.T, bin string) *shell {
 			require.NoError(t, os.CopyFS(to, os.DirFS(from)))
 		}
 	}
+	return dir
+}
+
+// removeNewFiles takes away, at the end of the test, what it has left in a folder.
+func removeNewFiles(t *testing.T, dir string) {
+	list := func() []string {
+		names, err := filepath.Glob(filepath.Join(dir, "*"))
+		require.NoError(t, err)
+		return names
+	}
+	before := list()
+	t.Cleanup(func() {
+		for _, name := range list() {
+			if !slices.Contains(before, name) {
+				assert.NoError(t, os.RemoveAll(name))
+			}
+		}
+	})
+}
+
+func newShell(t *testing.T, dir, bin string) *shell {
+	s := &shell{t: t, dir: dir, ports: openPorts(t)}
+	removeNewFiles(t, dir)
 	// The settings of whoever runs the test must not steer a trace anywhere.
 	s.env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "OTEL_") || strings.HasPrefix(v, "TIMING_")
