@@ -94,7 +94,7 @@ func (gov *governor) programCPU() time.Duration {
 // observe takes in a sample: a call that has just ended, and what beginning and ending
 // its span took, each with a reading of the clock.
 func (gov *governor) observe(called *function, length, cost time.Duration) {
-	cost = min(max(cost-2*gov.clockCost, spanCost()), maxSpanCost)
+	cost = max(min(cost-2*gov.clockCost, maxSpanCost), spanCost())
 	for _, f := range gov.add(called, length, cost) {
 		// The file must say so before a call goes unrecorded, in case the program is killed.
 		gov.markPartial(f.name)
