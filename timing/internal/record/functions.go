@@ -81,6 +81,30 @@ func EnterFunction(f *Function, keep uintptr) (call Call) {
 	return call
 }
 
+// EnterBenchmark is EnterFunction for one that runs the loop of the named benchmark.
+// One function often serves a table of sub-benchmarks. Each gets a label of its own,
+// or the iterations of a quick one would hide a change in a slow one.
+//
+//go:noinline
+func EnterBenchmark(f *Function, benchmark string) (call Call) {
+	gov := functions.Load()
+	if gov == nil || gov.rec == nil || !hook.Enter() {
+		return call
+	}
+	if f.state.Load() == nil {
+		f.state.CompareAndSwap(nil, &function{site: f, name: callersLabel(), keep: true})
+	}
+	call.function = f.state.Load()
+	label := call.function.name
+	if _, sub, isSub := strings.Cut(benchmark, "/"); isSub {
+		label += " (" + sub + ")"
+	}
+	span := gov.rec.Begin(label, nil)
+	call.handle, call.id, call.index = span.Handle, span.ID, int32(span.Index())
+	hook.Leave()
+	return call
+}
+
 // ExitFunction ends the span that EnterFunction began.
 func ExitFunction(call Call) { ExitBenchmark(call, 1) }
 
@@ -106,7 +130,7 @@ func ExitBenchmark(call Call, iterations int) {
 	hook.Leave()
 }
 
-// callersLabel returns the name of EnterFunction's caller, less its import path's folders.
+// callersLabel returns the name of its caller's caller, less its import path's folders.
 func callersLabel() string {
 	var pc [1]uintptr
 	runtime.Callers(3, pc[:])

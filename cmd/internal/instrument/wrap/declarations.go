@@ -46,6 +46,16 @@ func _timingviewExit(_timingviewCall)
 `
 
 const forBenchmarks = `
+//go:linkname _timingviewEnterB %[2]s.EnterBenchmark
+func _timingviewEnterB(f *_timingviewFunc, name string) _timingviewCall
+
+func _timingviewNameOf(b *testing.B) string {
+	if b == nil {
+		return ""
+	}
+	return b.Name()
+}
+
 //go:linkname _timingviewExitN %[2]s.ExitBenchmark
 func _timingviewExitN(call _timingviewCall, iterations int)
 

@@ -52,6 +52,17 @@ func Package(files []*source.File, choose func(name string) Choice) Result {
 	return w.Result
 }
 
+// Names returns the names that [Package] would ask about for a file.
+func Names(f *source.File) []string {
+	names := []string{"init"}
+	for _, decl := range f.Syntax.Decls {
+		if d, ok := decl.(*ast.FuncDecl); ok {
+			names = append(names, name(d))
+		}
+	}
+	return names
+}
+
 // Exported puts a statement first in each exported function, and method of an exported type.
 func Exported(f *source.File, statement string) {
 	for _, decl := range f.Syntax.Decls {
@@ -80,12 +91,13 @@ func (w *wrapper) function(f *source.File, signature *ast.FuncType, body *ast.Bl
 		keep = 1
 	}
 	site := fmt.Sprintf("_timingviewFuncs[%d]", w.Functions)
-	exit := "_timingviewExit(_timingviewC)"
+	enter, exit := fmt.Sprintf("_timingviewEnter(&%s, %d)", site, keep), "_timingviewExit(_timingviewC)"
 	if b := benchmarkOf(f, signature, body); b != "" {
+		enter = fmt.Sprintf("_timingviewEnterB(&%s, _timingviewNameOf(%s))", site, b)
 		exit, w.benchmarks = "_timingviewExitB(_timingviewC, "+b+")", true
 	}
-	const statement = "if !%s.off { if _timingviewC := _timingviewEnter(&%[1]s, %d); _timingviewC.function != nil { defer %s } };"
-	f.Insert(body.Lbrace+1, fmt.Sprintf(statement, site, keep, exit))
+	const statement = "if !%s.off { if _timingviewC := %s; _timingviewC.function != nil { defer %s } };"
+	f.Insert(body.Lbrace+1, fmt.Sprintf(statement, site, enter, exit))
 	w.Functions++
 }
 
