@@ -53,6 +53,7 @@ func (a *app) buildAndRun(build instrument.Build, args []string, recording child
 		return err
 	}
 	defer os.RemoveAll(dir)
+	build.Temporary = true
 	// Given a folder, go gives the program its usual name.
 	if err := build.Make(dir, a.stderr); err != nil {
 		return err

@@ -20,6 +20,9 @@ type Build struct {
 	Packages []string
 	Funcs    []string // patterns
 	GoFlags  []string
+	// Temporary says that no debugger will see the program, so that it can be linked
+	// without symbols, and sooner, as by "go run".
+	Temporary bool
 
 	tests     bool
 	testFlags []string // build flags may be among them
@@ -40,7 +43,12 @@ func (b Build) Make(binary string, log io.Writer) error {
 	}
 	plans, err := cache.Open(cacheDir)
 	if err != nil {
-		return err
+		// The go command has yet to make the cache, or will say why it cannot.
+		flags, err := b.plan(goflags)
+		if err != nil {
+			return err
+		}
+		return b.goBuild(binary, flags, log)
 	}
 	here, _ := os.Getwd() // a wrong key costs only time
 	name := key("plan", here, goflags, b)

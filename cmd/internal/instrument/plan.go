@@ -10,15 +10,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/timingview/timingview/cmd/internal/instrument/source"
+	"github.com/timingview/timingview/cmd/internal/instrument/wrap"
 )
 
 // A listed package is one of the build's, or one that they import.
 type listed struct {
 	identity
-	Dir     string
-	DepOnly bool
-	Deps    []string // only of tests
-	Module  *struct {
+	Dir               string
+	GoFiles, CgoFiles []string
+	DepOnly           bool
+	Deps              []string // only of tests
+	Module            *struct {
 		Path string
 		Main bool
 	}
@@ -51,6 +55,9 @@ func (b Build) plan(goflags string) ([]string, error) {
 		options = Options{Plan: planChosen, Funcs: patterns}
 	}
 	flags := slices.Clone(b.GoFlags)
+	if b.Temporary && !hasFlag(usersFlags, "ldflags") {
+		flags = append(flags, "-ldflags=-s -w")
+	}
 	// A package gets only the last -gcflags that names it, so ours would hide the user's.
 	// The patterns then stay with toolexec, where a new one compiles everything again.
 	perPackage := packageFlags(options.Funcs, packages)
@@ -66,7 +73,7 @@ func (p listed) isProgram() bool { return p.Name == "main" && !p.DepOnly }
 func (p listed) isTest() bool { return p.isProgram() && strings.HasSuffix(p.ImportPath, ".test") }
 
 func (b Build) list() ([]listed, error) {
-	args := []string{"list", "-deps", "-json=ImportPath,Name,Standard,Dir,DepOnly,Module"}
+	args := []string{"list", "-deps", "-json=ImportPath,Name,Standard,Dir,GoFiles,CgoFiles,DepOnly,Module"}
 	if b.tests {
 		args = append(args, "-test", "-json=Deps")
 	}
@@ -112,10 +119,11 @@ func (b Build) defaultPatterns(packages []listed) (patterns []string) {
 func resolve(patterns []string, packages []listed) (resolved []string, err error) {
 	for _, pattern := range patterns {
 		var picked []string
-		matches := false
+		matches, declared := false, false
 		for _, p := range packages {
 			names := selection(pattern, p.isOrIsIn)
 			matches = matches || len(names) > 0
+			declared = declared || len(names) > 0 && p.declaresAny(names)
 			for _, name := range names {
 				if p.canWrap() {
 					picked = append(picked, p.ImportPath+"."+name)
@@ -127,6 +135,8 @@ func resolve(patterns []string, packages []listed) (resolved []string, err error
 			return nil, fmt.Errorf("--funcs %s names no package of this program", pattern)
 		case picked == nil:
 			return nil, fmt.Errorf("--funcs %s: the recorder cannot run inside that package", pattern)
+		case !declared:
+			return nil, fmt.Errorf("--funcs %s names no function; a method is written as in bytes.(*Buffer).Write", pattern)
 		case build.IsLocalImport(pattern):
 			resolved = append(resolved, picked...)
 		default:
@@ -134,6 +144,19 @@ func resolve(patterns []string, packages []listed) (resolved []string, err error
 		}
 	}
 	return resolved, nil
+}
+
+// declaresAny reports whether the package may have a function that one of the names picks.
+func (p listed) declaresAny(names []string) bool {
+	choose := chooser(names)
+	return slices.Contains(names, "*") || slices.ContainsFunc(slices.Concat(p.GoFiles, p.CgoFiles), func(file string) bool {
+		if filepath.IsAbs(file) {
+			return false // the go command wrote it
+		}
+		f, err := source.Read(filepath.Join(p.Dir, file))
+		// The compiler will say what is wrong with a file that cannot be read.
+		return err != nil || slices.ContainsFunc(wrap.Names(f), func(name string) bool { return choose(name) != wrap.Leave })
+	})
 }
 
 // isOrIsIn is [identity.is], and knows patterns that name folders too.
