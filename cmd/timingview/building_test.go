@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,16 +14,27 @@ import (
 )
 
 // TestBuilding runs the scripts that build programs. They share the machine's build
-// cache. Each that needs a standard library of its own runs only under TIMINGVIEW_CI.
+// cache. What needs a standard library of its own is behind the condition "thorough".
 func TestBuilding(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds programs")
+	}
+	if builtWith("-race", "true") || builtWith("-tags", "purego") {
+		t.Skip("the scripts choose the flags of what they build, so this run would repeat the plain one")
 	}
 	settings, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE", "GOROOT", "CGO_ENABLED").Output()
 	require.NoError(t, err)
 	values := strings.Split(string(settings), "\n")
 	checkout, err := filepath.Abs("../..")
 	require.NoError(t, err)
+	withCgo := values[3] == "1"
+	// CI's run without cgo starts from an empty build cache, and would only repeat them.
+	thorough := os.Getenv("TIMINGVIEW_CI") != "" && withCgo
+
+	// The scripts run side by side, and would each compile the hooked runtime.
+	said, err := exec.Command("timingview", "build", "-o", t.TempDir(), "../../examples/indexer").CombinedOutput()
+	require.NoError(t, err, "%s", said)
+
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/building",
 		Cmds: scriptCommands,
@@ -33,7 +46,13 @@ func TestBuilding(t *testing.T) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			return map[string]bool{"ci": os.Getenv("TIMINGVIEW_CI") != "", "withcgo": values[3] == "1"}[name], nil
+			return map[string]bool{"thorough": thorough, "withcgo": withCgo}[name], nil
 		},
 	})
+}
+
+// builtWith reports whether this test's own binary has a build setting.
+func builtWith(flag, value string) bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: flag, Value: value})
 }
