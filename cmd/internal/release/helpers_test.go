@@ -66,3 +66,14 @@ func checkMainJob(t *testing.T, timed, timingview, version string) {
 	page := empty.run(t, timingview, "export", "--format", "html", "trace.bin")
 	assert.Contains(t, page, "addEventListener", "the page lacks its embedded script")
 }
+
+// checkRun has timingview profile a module that does not require it, with no network
+// and no module cache, so that the recorder can come only from the command itself.
+func checkRun(t *testing.T, timingview string) {
+	t.Helper()
+	offline := place{t.TempDir(), []string{"GOPROXY=off", "GOWORK=off", "GOMODCACHE=" + t.TempDir()}}
+	require.NoError(t, os.CopyFS(offline.dir, os.DirFS("testdata/hello")))
+	offline.run(t, "go", "mod", "init", "example.com/hello")
+	assert.Equal(t, "hello\n", offline.run(t, timingview, "run", "."))
+	assert.Regexp(t, `^main\.main .*allocs \d`, offline.run(t, timingview, "trace.bin"))
+}

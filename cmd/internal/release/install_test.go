@@ -72,6 +72,7 @@ func TestInstallFromGit(t *testing.T) {
 	user.run(t, "go", "install", ".")
 
 	checkMainJob(t, filepath.Join(bin, "timed"), filepath.Join(bin, "timingview"), "v0.9.1")
+	checkRun(t, filepath.Join(bin, "timingview"))
 }
 
 func TestLibraryIsSmall(t *testing.T) {

@@ -40,6 +40,7 @@ func TestArchiveRunsOutsideTheCheckout(t *testing.T) {
 	folder := filepath.Join(dist, "timingview_v1.2.3-rc.1_"+runtime.GOOS+"_"+runtime.GOARCH)
 	binary := filepath.Join(folder, host.program())
 	checkMainJob(t, buildProgram(t, "timed"), binary, "v1.2.3-rc.1")
+	checkRun(t, binary)
 
 	for _, file := range []string{"CHANGELOG.md", "docs/commands.md", "docs/jaeger.yaml", "third_party/go/LICENSE"} {
 		assert.FileExists(t, filepath.Join(folder, file))
