@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
@@ -171,14 +172,18 @@ func (ln *lane) evict() {
 			victim, most = i, same
 		}
 	}
-	ln.giveUp(ln.evictAt+victim, noteEvicted)
+	ln.giveUp(ln.evictAt+victim, 1, kindEvicted)
 }
 
-// giveUp ends a span that its program has not, as one that is still open. It needs room.
-func (ln *lane) giveUp(index int, note func(name string) labels.Note) {
-	ln.writeNote(note(ln.slots[index].label.name))
+// giveUp ends some spans of one label that their program has not, as ones that are
+// still open. It needs room.
+func (ln *lane) giveUp(first, count int, why notes.Kind) {
+	ln.writeNote(why.Note(ln.slots[first].label.name, int64(count)))
 	var unreported watched
-	ln.endAt(ln.now(), index, forgotten, &unreported)
+	now := ln.now()
+	for i := range count {
+		ln.endAt(now, first+i, forgotten, &unreported)
+	}
 	unreported.release()
 }
 

@@ -179,14 +179,28 @@ func (ln *lane) sweepSlots(from, to int) bool {
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
 	for i := from; i < min(to, len(ln.slots)); {
-		switch s := &ln.slots[i]; {
-		case s.id == 0 || !s.handle.forgotten():
+		switch count := ln.forgottenFrom(i); {
+		case count == 0:
 			i++
-		case ln.reserve(2*eventRoom + givenUpRoom):
-			ln.giveUp(i, noteForgotten)
+		case ln.reserve(2*eventRoom*count + givenUpRoom):
+			ln.giveUp(i, count, kindForgotten)
 		}
 	}
 	return to < len(ln.slots)
+}
+
+// forgottenFrom counts the forgotten spans of one label in the slots from first on. A
+// few share a note, which takes twenty times the room of a span's end.
+func (ln *lane) forgottenFrom(first int) (count int) {
+	const most = 12
+	for i := first; i < min(first+most, len(ln.slots)); i++ {
+		s := &ln.slots[i]
+		if s.id == 0 || s.label != ln.slots[first].label || !s.handle.forgotten() {
+			break
+		}
+		count++
+	}
+	return count
 }
 
 // shrink frees the room of a past crowd of spans, and has the lowest slots used

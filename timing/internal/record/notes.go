@@ -23,7 +23,6 @@ var (
 func noteTooManyPins(track string) labels.Note { return kindPinLimit.Note(track, 1) }
 func noteBorrowed(track string) labels.Note    { return kindBorrowed.Note(track, 1) }
 func noteForgotten(name string) labels.Note    { return kindForgotten.Note(name, 1) }
-func noteEvicted(name string) labels.Note      { return kindEvicted.Note(name, 1) }
 
 // givenUpRoom is the room for the note on a span that is forgotten or evicted.
 const givenUpRoom = 256 + wire.MaxShort
