@@ -154,10 +154,12 @@ func TestForgottenContextSpansAreGivenUp(t *testing.T) {
 	const leaked = 20_000
 	rec, _, clock := fake()
 	_, healthy := timing.Start(background(rec), "healthy")
-	for range leaked {
-		timing.Start(background(rec), "leaked")
+	held := make([]timing.Span, leaked)
+	for i := range held {
+		_, held[i] = timing.Start(background(rec), "leaked")
 	}
 	clock.Wait(10)
+	runtime.KeepAlive(held) // or some would be given up before any time has passed
 	collectUntil(t, func() bool { return len(spansOf(t, rec.OpenSpans())) == 1 })
 	clock.Wait(5)
 	healthy.End()
