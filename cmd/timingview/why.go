@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/internal/whytext"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/query"
-	"github.com/timingview/timingview/timing/tree"
 )
 
 var errNoCode = errors.New("the trace has no stacks: record it with timing.WithScheduler for waits, or " +
@@ -32,7 +32,7 @@ Go execution trace. A line is the innermost one outside Go's standard library.`,
 	w := &why{app: a}
 	format, filter := addFormat(cmd), addFiltersBut(cmd, "by-track", "invert", "fold-recursion", "depth", "min-share", "metric")
 	cmd.Flags().BoolVar(&w.subject.Total, "total", false, "include the spans under the label")
-	cmd.Flags().UintVarP(&w.limit, "limit", "n", 10, "as text, print `N` functions and N lines that waited; 0 is all")
+	cmd.Flags().UintVarP(&w.limit, "limit", "n", whytext.DefaultLimit, "as text, print `N` functions and N lines that waited; 0 is all")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		w.subject.Label, filter.Deduct = args[0], true
 		return a.read(args[1:], filter, withoutAttrs, func(src labels.Source) error { return w.run(src, *format) })
@@ -54,72 +54,33 @@ type why struct {
 	subject query.Subject
 	limit   uint
 
-	*query.Explanation
-	sums, below labels.Stats // of the spans that are explained, and of the others under them
-	names       map[string]bool
+	*whytext.Answer
 }
 
-func (w *why) run(src labels.Source, format string) (err error) {
+func (w *why) run(src labels.Source, format string) error {
 	if !src.Info().HasCode {
 		return errNoCode
 	}
 	matches := query.Matcher(w.subject.Label)
 	census := report.Census{Label: matches}
-	w.Explanation, err = query.Why(census.Tap(src), w.subject)
+	explanation, err := query.Why(census.Tap(src), w.subject)
 	if err != nil {
 		return err
 	}
-	w.names = map[string]bool{}
-	w.sum(census.Tree.Roots, matches, false)
-	if w.sums.Count == 0 {
+	w.Answer = whytext.New(explanation, w.subject, census.Tree, matches)
+	if w.Sums.Count == 0 {
 		w.printNotes("", census.Tree.Notes()) // they may say why
 		return noSuchLabel(census.Tree, w.subject.Label)
 	}
 	return w.reportOn(census.Tree, matches, func() error {
-		defer w.advise(census.OnlySummed)
+		defer func() {
+			for _, note := range w.Notes(census.OnlySummed) {
+				w.notef("%s", note)
+			}
+		}()
 		if format == "text" {
 			return w.printText()
 		}
 		return w.printTable(format)
 	})
 }
-
-func (w *why) sum(nodes []*tree.Node, matches func(string) bool, under bool) {
-	for _, n := range nodes {
-		named := matches(n.Name)
-		if named || under && w.subject.Total {
-			w.sums.Merge(&n.Stats)
-			w.names[n.Name] = true
-		} else if under {
-			w.below.Merge(&n.Stats)
-		}
-		w.sum(n.Children(), matches, under || named)
-	}
-}
-
-// sampleTime returns the time that one sample stands for.
-func (w *why) sampleTime() float64 {
-	_, cpu := report.CPU(&w.sums)
-	return report.SampleTime(cpu, w.Samples)
-}
-
-// advise says what the result leaves out.
-func (w *why) advise(onlySummed int64) {
-	own, below := report.Self(&w.sums, labels.Wall).Float64(), report.Self(&w.below, labels.Wall).Float64()
-	if below > own {
-		w.notef("%s of the time is in the spans under this label; --total includes them", report.Percent(below, own+below))
-	}
-	if onlySummed > 0 {
-		w.notef("%d of the spans are held only as sums, and have no waits or samples", onlySummed)
-	}
-	running := report.Self(&w.sums, labels.Running).Float64()
-	switch {
-	case w.Samples == 0 && running > own/10:
-		w.notef("no CPU sample fell in %s of running time; timing.WithSamples (--options samples) takes one every 10ms",
-			nanoseconds(int64(running)))
-	case report.FewSamples(w.Samples) != "":
-		w.notef("%s", report.FewSamples(w.Samples))
-	}
-}
-
-func nanoseconds(n int64) string { return report.Amount(labels.Nanoseconds, labels.SumOf(n)) }

@@ -24,7 +24,7 @@ func (w *why) printTable(format string) error {
 			t.Text(labels.CPU.String())
 			writePlace(t, line.At)
 			t.Int(line.Count)
-			t.Float(float64(line.Count) * w.sampleTime())
+			t.Float(float64(line.Count) * w.SampleTime())
 			t.Float(float64(line.Count) / float64(w.Samples))
 			t.Float(report.Margin(line.Count, w.Samples))
 			writeUnknown(t, 10)

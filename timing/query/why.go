@@ -59,25 +59,60 @@ type Waits struct {
 func Why(src labels.Source, of Subject) (*Explanation, error) {
 	paths := src.Info().Paths
 	includes := of.includes(paths)
-	e := &explainer{
-		paths: paths,
-		wanted: events.NewPathMap(paths, false, func(above bool, path labels.PathID, _ string) bool {
-			return above && of.Total || includes(path)
-		}),
-		recent:  map[waitIdentity]*Waits{},
-		waits:   map[waitKey]*Waits{},
-		samples: map[lineKey]*Samples{},
-	}
-	if err := src.Replay(e); err != nil {
+	wanted := events.NewPathMap(paths, false, func(above bool, path labels.PathID, _ string) bool {
+		return above && of.Total || includes(path)
+	})
+	e := newExplainer(paths)
+	err := src.Replay(codeSink{add: func(event labels.Event) {
+		if wanted.At(event.Path) {
+			e.add(event)
+		}
+	}})
+	if err != nil {
 		return nil, err
 	}
 	return e.explanation(), nil
 }
 
-type explainer struct {
+// WhyEach is like [Why] for each label that has a wait or a sample, in one reading.
+func WhyEach(src labels.Source) (map[string]*Explanation, error) {
+	paths, explainers := src.Info().Paths, map[string]*explainer{}
+	err := src.Replay(codeSink{add: func(event labels.Event) {
+		name := paths.Name(event.Path)
+		if explainers[name] == nil {
+			explainers[name] = newExplainer(paths)
+		}
+		explainers[name].add(event)
+	}})
+	if err != nil {
+		return nil, err
+	}
+	byLabel := map[string]*Explanation{}
+	for name, e := range explainers {
+		byLabel[name] = e.explanation()
+	}
+	return byLabel, nil
+}
+
+// A codeSink passes on the waits and samples that are of a span.
+type codeSink struct {
 	labels.Discard
-	paths  *labels.Paths
-	wanted *events.PathMap[bool]
+	add func(labels.Event)
+}
+
+func (codeSink) WantsCode() bool { return true }
+
+func (c codeSink) Event(e labels.Event) {
+	switch e.Detail.(type) {
+	case *labels.Wait, *labels.Sample:
+		if e.Path != labels.Root {
+			c.add(e)
+		}
+	}
+}
+
+type explainer struct {
+	paths *labels.Paths
 
 	recent  map[waitIdentity]*Waits // spares nearly every wait the making of its key
 	waits   map[waitKey]*Waits
@@ -85,6 +120,10 @@ type explainer struct {
 	// These have the same, in order of appearance.
 	allWaits   []*Waits
 	allSamples []*Samples
+}
+
+func newExplainer(paths *labels.Paths) *explainer {
+	return &explainer{paths: paths, recent: map[waitIdentity]*Waits{}, waits: map[waitKey]*Waits{}, samples: map[lineKey]*Samples{}}
 }
 
 // maxRecent bounds explainer.recent, since equal stacks need not be one value.
@@ -136,30 +175,24 @@ func endingOf(w *labels.Wait) uint32 {
 
 func siteOf(w *Waits) waitSite { return waitSite{w.Label, w.Longest.Metric, lineOf(w.Longest.At)} }
 
-func (*explainer) WantsCode() bool { return true }
-
-func (e *explainer) Event(event labels.Event) {
+func (e *explainer) add(event labels.Event) {
 	switch d := event.Detail.(type) {
 	case *labels.Wait:
-		if e.wanted.At(event.Path) {
-			row := e.rowOf(event.Path, d)
-			row.Count, row.Wall = row.Count+1, row.Wall+d.Wall
-			if d.Open {
-				row.Open++
-			}
-			if d.Wall > row.Longest.Wall {
-				row.Longest, row.Start = *d, event.Time
-			}
+		row := e.rowOf(event.Path, d)
+		row.Count, row.Wall = row.Count+1, row.Wall+d.Wall
+		if d.Open {
+			row.Open++
+		}
+		if d.Wall > row.Longest.Wall {
+			row.Longest, row.Start = *d, event.Time
 		}
 	case *labels.Sample:
-		if e.wanted.At(event.Path) {
-			key := lineOf(d.At)
-			if e.samples[key] == nil {
-				e.samples[key] = &Samples{At: d.At}
-				e.allSamples = append(e.allSamples, e.samples[key])
-			}
-			e.samples[key].Count++
+		key := lineOf(d.At)
+		if e.samples[key] == nil {
+			e.samples[key] = &Samples{At: d.At}
+			e.allSamples = append(e.allSamples, e.samples[key])
 		}
+		e.samples[key].Count++
 	}
 }
 
