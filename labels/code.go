@@ -1,6 +1,9 @@
 package labels
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // A Frame is one line of a program.
 type Frame struct {
@@ -55,6 +58,9 @@ func (p Place) Line() (line, callee Frame) {
 	}
 	return line, callee
 }
+
+// SamplePeriod is the CPU time between two samples of Go's profiler. A trace does not record it.
+const SamplePeriod = 10 * time.Millisecond
 
 // A Sample says where Go's CPU profiler found a span's goroutine.
 type Sample struct{ At Place }

@@ -306,6 +306,7 @@ func TestClockThatRunsBackwardsGivesNoNegativeTime(t *testing.T) {
 func TestOptionsThatNeedAFileAreRefused(t *testing.T) {
 	for name, option := range map[string]timing.Option{
 		"WithScheduler": timing.WithScheduler(),
+		"WithSamples":   timing.WithSamples(),
 		"WithCap":       timing.WithCap(2 << 20),
 		"WithRing":      timing.WithRing(1 << 20),
 	} {
@@ -329,7 +330,6 @@ func TestCreateRefusesTheScheduler(t *testing.T) {
 		require.Nil(t, rec)
 		require.NoFileExists(t, path)
 	}
-	refused("without WithRing", path, timing.WithRing(1<<20))
 	refused("real clock", path, timing.WithClock(timingtest.NewClock()))
 	if trace.IsEnabled() {
 		t.Skip("go test has the tracer")

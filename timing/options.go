@@ -53,10 +53,20 @@ func WithRing(size int64) Option { return func(cfg *record.Config) { cfg.Ring = 
 
 // WithScheduler makes [Create] run Go's execution tracer and store its output in
 // the file. The timingview command then splits every span's wall time into
-// running, runnable, blocked and system call, and shows what the collector cost
-// it. It needs a growing file, the real clock, and trace.Start to itself. While
-// the tracer runs, the runtime reports no deadlock.
+// running, runnable, blocked and system call, names the line of each wait and who
+// ended it, and shows what the collector cost. It needs the real clock, and
+// trace.Start to itself. While the tracer runs, the runtime reports no deadlock.
 func WithScheduler() Option { return func(cfg *record.Config) { cfg.Scheduler = true } }
+
+// WithSamples is [WithScheduler], and also has Go's CPU profiler take 100 samples in a
+// second of CPU time, so that a label's time breaks down by function and line.
+//
+// A process has one profiler. A program that can start it, through runtime/pprof or
+// net/http/pprof, keeps it: there are then samples only while the program profiles, and a
+// note says so. A test gives it up until Close, unless it is run with -cpuprofile.
+func WithSamples() Option {
+	return func(cfg *record.Config) { cfg.Scheduler, cfg.Samples = true, true }
+}
 
 // WithGCStats notes Go's GC cycles, pauses and heap size after each cycle, as
 // process-wide gauges.

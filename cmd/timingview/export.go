@@ -55,6 +55,9 @@ var exportFormats = []exportFormat{
 	{name: "bench", write: (*exporter).bench, readable: true, refused: []string{"invert"}},
 	{name: "html", write: (*exporter).html, own: []string{"base"}},
 	{name: "bin", write: (*exporter).bin},
+	{name: "gotrace", write: (*exporter).gotrace, refused: []string{
+		"focus", "ignore", "depth", "min-share", "metric", "split", "by-track", "fold-recursion", "invert",
+	}},
 }
 
 func newExportCommand(a *app) *cobra.Command {
@@ -70,6 +73,7 @@ func newExportCommand(a *app) *cobra.Command {
   bench   the Go benchmark format, for benchstat; each trace is one run
   html    one page that works offline
   bin     a trace.bin
+  gotrace the execution trace that timing.WithScheduler stored, for go tool trace
 
 An output file is complete or absent, and never replaces an input. Sending obeys
 OTEL_EXPORTER_OTLP_*, OTEL_SERVICE_NAME, OTEL_RESOURCE_ATTRIBUTES and TRACEPARENT,

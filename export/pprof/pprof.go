@@ -42,21 +42,24 @@ func WriteSince(w io.Writer, earlier, later *tree.Tree) error {
 func WriteWindow(w io.Writer, earlier, later *tree.Tree, length time.Duration) error {
 	// net/http/pprof, too, dates a difference of two profiles by the later.
 	now := time.Now()
-	return write(w, sums.Between(earlier, later), now, length)
+	return write(w, sums.Between(earlier, later), new(code), now, length)
 }
 
 // WriteSource is like [Write] for a source, and gives the recording's start and length.
-// Its samples also have the label "track", for pprof's -tagroot and -tagfocus.
+// Its samples also have the label "track", for pprof's -tagroot and -tagfocus. If the source
+// has waits or CPU samples, their call stacks lie under the path, and hold the time that
+// they explain.
 func WriteSource(w io.Writer, src labels.Source) error {
-	table, err := sums.Read(src, sums.Split{ByTrack: true, ByCPU: true})
+	code := new(code)
+	table, err := sums.Read(code.tap(src), sums.Split{ByTrack: true, ByCPU: true})
 	if err != nil {
 		return err
 	}
-	return write(w, table, table.Info.Start, time.Duration(table.End))
+	return write(w, table, code, table.Info.Start, time.Duration(table.End))
 }
 
 // write takes a zero date for one that is not known.
-func write(w io.Writer, table *sums.Table, date time.Time, length time.Duration) error {
+func write(w io.Writer, table *sums.Table, code *code, date time.Time, length time.Duration) error {
 	columns := table.Columns()
 	// Row by row, since a large table is far larger than the processor's cache.
 	var open int64
@@ -77,7 +80,7 @@ func write(w io.Writer, table *sums.Table, date time.Time, length time.Duration)
 	}
 	// The level is a valid one, so there is no error.
 	zw, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
-	if err := writeSamples(zw, head.Bytes(), table, columns); err != nil {
+	if err := writeSamples(zw, head.Bytes(), table, columns, code); err != nil {
 		return err
 	}
 	return zw.Close()

@@ -20,8 +20,8 @@ const (
 	sampleLocations, sampleValues, sampleLabel = 1, 2, 3
 	labelKey, labelText                        = 1, 2
 	locationID, locationMapping, locationLine  = 1, 2, 4
-	lineFunction                               = 1
-	functionID, functionName                   = 1, 2
+	lineFunction, lineNumber                   = 1, 2
+	functionID, functionName, functionFile     = 1, 2, 4
 )
 
 const mappingID = 1
@@ -43,11 +43,13 @@ type encoder struct {
 	byPath     []uint64          // the same; 0 if not looked up yet
 	lastID     uint64
 
+	frames, functions map[labels.Frame]uint64 // the ids of real ones
+
 	trackKey      uint64 // the label's index in the string table
 	list, message []byte // scratch space
 }
 
-func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Column) error {
+func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Column, code *code) error {
 	s := &encoder{
 		out:        bufio.NewWriter(w),
 		paths:      table.Info.Paths,
@@ -55,6 +57,8 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 		tracks:     make([]uint64, len(table.Tracks)),
 		names:      map[string]uint64{},
 		byPath:     make([]uint64, table.Info.Paths.Len()),
+		frames:     map[labels.Frame]uint64{},
+		functions:  map[labels.Frame]uint64{},
 	}
 	if _, err := s.out.Write(head); err != nil {
 		return err
@@ -84,10 +88,13 @@ func writeSamples(w io.Writer, head []byte, table *sums.Table, columns []sums.Co
 				values[i] = int64(math.Round(exact.Float64() / 1e6))
 			}
 		}
-		if slices.Max(values) > 0 {
+		if slices.Max(values) > 0 && !code.take(r, table.Tracks, values) {
 			stack = s.appendPath(stack[:0], r.Path)
 			s.sample(stack, values, r.Track)
 		}
+	}
+	for _, g := range code.order {
+		s.writeGroup(g, columns)
 	}
 	return s.out.Flush()
 }

@@ -15,12 +15,12 @@ import (
 // is its end. If there is a gap it takes what follows that, and a note says so.
 func Extract(w io.Writer, src labels.Source, from, to time.Duration) ([]labels.Note, error) {
 	var in *io.SectionReader
-	var line timeline
+	line := new(timeline)
 	switch src := src.(type) {
 	case *file:
 		in = src.trace
 	case *joined:
-		in, line.zero = src.trace, src.Info().Start
+		in, line = src.trace, src.timeline()
 	default:
 		return nil, errors.New("it holds no Go execution trace: record with timing.WithScheduler, or TIMING_OPTIONS=scheduler")
 	}
@@ -30,7 +30,7 @@ func Extract(w io.Writer, src labels.Source, from, to time.Duration) ([]labels.N
 	}
 	part := selection{start: int64(headerSize), end: in.Size()}
 	if f != nil {
-		err = part.choose(f, &line, from, to)
+		err = part.choose(f, line, from, to)
 	} else if from != 0 || to != 0 {
 		err = errors.New("a trace of this version of Go cannot be cut to a window")
 	}
@@ -74,8 +74,7 @@ func (s *selection) choose(f *framer, line *timeline, from, to time.Duration) er
 		}
 		last, s.end = g, g.end
 	}
-	// A ring keeps the clocks of its first generation, and none of the events.
-	if last == nil || len(last.batches) < 2 {
+	if last == nil {
 		return errors.New("the execution trace has no whole generation for that time")
 	}
 	return nil

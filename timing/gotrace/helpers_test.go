@@ -2,10 +2,12 @@ package gotrace_test
 
 import (
 	"bytes"
+	"io"
 	"runtime/trace"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	library "golang.org/x/exp/trace"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
@@ -29,6 +31,16 @@ func open(t testing.TB, data []byte) labels.Source {
 	src, err := gotrace.Open(bytes.NewReader(data), int64(len(data)))
 	require.NoError(t, err)
 	return src
+}
+
+// requireGoReads holds a trace to the library behind go tool trace.
+func requireGoReads(t *testing.T, data []byte) {
+	t.Helper()
+	r, err := library.NewReader(bytes.NewReader(data))
+	for err == nil {
+		_, err = r.ReadEvent()
+	}
+	require.ErrorIs(t, err, io.EOF)
 }
 
 // fold returns the tree of src, after checking its events.

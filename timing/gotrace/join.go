@@ -29,7 +29,7 @@ const (
 // Join returns src with the scheduler's split added to the Values of its spans, with their
 // waits and samples, and with the collector's tree. The function scheduler returns the
 // execution trace that was taken while src was recorded, or nil if there is none. It is
-// called once, and a trace that is no [io.SectionReader] is read into memory.
+// called once, and a trace that is not from a trace.bin is read into memory.
 //
 // A span's total is what its goroutine did from its start to its end, and its
 // self value what that goroutine did while no child was open. A span gets no
@@ -43,8 +43,8 @@ func Join(src labels.Source, scheduler func() io.Reader) labels.Source {
 	switch in := scheduler().(type) {
 	case nil:
 		return src
-	case *io.SectionReader:
-		j.trace = in
+	case storedTrace:
+		j.trace, j.origin = io.NewSectionReader(in, 0, in.Size()), in.Origin()
 	default:
 		var all []byte
 		all, j.failed = io.ReadAll(in)
@@ -53,9 +53,17 @@ func Join(src labels.Source, scheduler func() io.Reader) labels.Source {
 	return j
 }
 
+// A storedTrace is what a trace.bin gives.
+type storedTrace interface {
+	io.ReaderAt
+	Size() int64
+	Origin() int64
+}
+
 type joined struct {
 	labels.Source
 	trace  *io.SectionReader
+	origin int64 // see timeline.monotonic
 	failed error
 	moved  idSet // nil until a sink has wanted waits
 }
@@ -64,6 +72,10 @@ func (j *joined) Info() labels.Info {
 	info := j.Source.Info()
 	info.HasCode = true
 	return info
+}
+
+func (j *joined) timeline() *timeline {
+	return &timeline{zero: j.Info().Start, monotonic: j.origin}
 }
 
 func (j *joined) listMoved() error {
@@ -96,7 +108,7 @@ func (j *joined) Replay(sink labels.Sink) error {
 	}
 	s.scheduler = newScheduler(sink, info.Paths, s)
 	if s.failed == nil {
-		s.reader, s.failed = newReader(j.trace, &timeline{zero: info.Start}, s.scheduler)
+		s.reader, s.failed = newReader(j.trace, j.timeline(), s.scheduler)
 	}
 	if s.failed == nil {
 		s.next = -never

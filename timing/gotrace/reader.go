@@ -32,10 +32,12 @@ type timeline struct {
 	// zero is the moment that spans count from. If it is not given, it becomes the trace's
 	// start, which is unknown before Go 1.25.
 	zero time.Time
+	// monotonic is that clock at zero. If it is not given it is worked out from the calendar,
+	// which may be out by more than the time from a span's last line to its end.
+	monotonic int64
 
-	started   bool
-	origin    int64 // the trace's clock at zero
-	monotonic int64 // the monotonic clock at zero
+	started bool
+	origin  int64 // the trace's clock at zero
 }
 
 // follow takes the clocks of each generation, and the time of its first event.
@@ -53,7 +55,7 @@ func (l *timeline) follow(c clocks, earliest int64) {
 		if first && l.zero.IsZero() {
 			l.zero = c.calendar.Add(time.Duration(earliest - c.trace))
 		}
-		if first {
+		if first && l.monotonic == 0 {
 			l.monotonic = c.monotonic - int64(c.calendar.Sub(l.zero))
 		}
 		// A cycle counter's rate is an estimate, and the calendar may be set.

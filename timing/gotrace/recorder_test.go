@@ -41,13 +41,18 @@ func joinFile(t *testing.T, path string) labels.Source {
 // record runs a program under WithScheduler, and returns its joined tree.
 func record(t *testing.T, program func(context.Context, *timing.Recorder)) *tree.Tree {
 	t.Helper()
+	return fold(t, recordSource(t, timing.WithScheduler(), program))
+}
+
+func recordSource(t *testing.T, option timing.Option, program func(context.Context, *timing.Recorder)) labels.Source {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "trace.bin")
 	runtime.GC() // so that an earlier test's heap does not set the pace
-	rec, err := timing.Create(path, timing.WithScheduler())
+	rec, err := timing.Create(path, option)
 	require.NoError(t, err)
 	program(timing.NewContext(t.Context(), rec), rec)
 	require.NoError(t, rec.Close())
-	return fold(t, joinFile(t, path))
+	return joinFile(t, path)
 }
 
 func within(ctx context.Context, name string, work func()) {

@@ -9,10 +9,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/timing/gotrace"
 )
 
 // Options adjust [Open]. The zero value is ready to use.
@@ -117,6 +119,19 @@ func (f *File) Replay(sink labels.Sink) error {
 		return fmt.Errorf("%s: %w", f.name, err)
 	}
 	return nil
+}
+
+// WriteGoTrace writes the Go execution trace that f is or holds: see [gotrace.Extract].
+func (f *File) WriteGoTrace(w io.Writer, from, to time.Duration) (notes []labels.Note, err error) {
+	f.meter.restart(f.meter.total)
+	err = f.store.use(func() (err error) {
+		notes, err = gotrace.Extract(w, f.source, from, to)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	return notes, nil
 }
 
 // Close releases the file and any temporary copy. A second call does nothing.

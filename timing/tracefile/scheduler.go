@@ -2,59 +2,78 @@ package tracefile
 
 import (
 	"bytes"
+	"cmp"
 	"io"
+	"slices"
 	"sort"
 	"sync"
 
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-// Scheduler returns the Go execution trace that timing.WithScheduler stored, as an
-// [*io.SectionReader], or nil if there is none. Where a ring, a cap or damage has taken
-// pieces away, whole generations are missing from it.
+// Scheduler returns the Go execution trace that timing.WithScheduler stored, or nil if
+// there is none. Where a ring, a cap or damage has taken pieces away, whole generations
+// are missing from it.
 func (f *File) Scheduler() io.Reader {
-	r := &pieceReader{}
-	whole := f.scheduler.all[:f.scheduler.whole]
-	if opening := f.table.Opening; len(opening) > 0 && (len(whole) == 0 || whole[0].number > 0) {
-		in := &extent{r: bytes.NewReader(opening), end: int64(len(opening))}
-		r.add(piece{chunk: chunk{extent: in, used: int32(len(opening)), sum: wire.Checksum(0, opening)}})
-	} else if len(whole) == 0 || whole[0].number > 0 {
-		return nil
+	r, whole, opening := new(pieceReader), f.scheduler.whole(), f.table.Opening
+	if len(whole) == 0 || whole[0].number > 0 {
+		if len(opening.Header) == 0 {
+			return nil
+		}
+		in := &extent{r: bytes.NewReader(opening.Header), end: int64(len(opening.Header))}
+		r.add(piece{chunk: chunk{extent: in, used: int32(in.end), sum: wire.Checksum(0, opening.Header)}})
 	}
 	for _, p := range whole {
 		r.add(p)
 	}
-	return io.NewSectionReader(r, 0, r.size)
+	return executionTrace{io.NewSectionReader(r, 0, r.size), opening.Origin}
 }
+
+// An executionTrace can be read anywhere, and tells package gotrace how the clocks relate.
+type executionTrace struct {
+	*io.SectionReader
+	origin int64
+}
+
+// Origin returns Go's monotonic clock at the recording's start, or 0 if that is unknown.
+func (t executionTrace) Origin() int64 { return t.origin }
 
 type piece struct {
 	chunk
-	number uint64
-	skip   int32 // the bytes of the payload before those of the trace
+	number       uint64
+	skip         int32 // the bytes of the payload before those of the trace
+	starts, ends bool  // a generation
 }
 
-// pieces gathers those of whole generations.
-type pieces struct {
-	all   []piece
-	whole int // how many of them are known to be
-}
+// pieces are in the order of the scan. A ring that is overwritten meanwhile may give new
+// ones first.
+type pieces []piece
 
 func (s *pieces) add(c chunk, payload []byte, version uint32) {
-	p, ok := wire.ParsePiece(payload, version)
-	last := len(s.all) - 1
-	switch {
-	case !ok, last >= 0 && p.Number <= s.all[last].number:
-		return
-	case last >= 0 && p.Number == s.all[last].number+1:
-	case p.Starts:
-		s.all = s.all[:s.whole]
-	default:
-		return
+	if p, ok := wire.ParsePiece(payload, version); ok {
+		*s = append(*s, piece{c, p.Number, int32(len(payload) - len(p.Data)), p.Starts, p.Ends})
 	}
-	s.all = append(s.all, piece{c, p.Number, int32(len(payload) - len(p.Data))})
-	if p.Ends {
-		s.whole = len(s.all)
+}
+
+// whole returns the pieces of the generations that lack none, in order.
+func (s pieces) whole() []piece {
+	sorted := slices.Clone(s)
+	slices.SortStableFunc(sorted, func(a, b piece) int { return cmp.Compare(a.number, b.number) })
+	kept, ended := sorted[:0], 0
+	for _, p := range sorted {
+		switch last := len(kept) - 1; {
+		case last >= 0 && p.number == kept[last].number+1:
+		case p.starts && (last < 0 || p.number > kept[last].number):
+			kept = kept[:ended]
+		default:
+			continue
+		}
+		kept = append(kept, p)
+		if p.ends {
+			ended = len(kept)
+		}
 	}
+	return kept[:ended]
 }
 
 // A pieceReader reads pieces as one row of bytes.

@@ -12,13 +12,13 @@ import (
 )
 
 // Past maxSplits names of tracks, or rows of the paths that have several, new ones are
-// summed under otherTracks, so that memory follows paths and not spans.
+// summed under OtherTracks, so that memory follows paths and not spans.
 const maxSplits = 1 << 17
 
 // The first of Table.Tracks.
 const (
 	NoTrack = iota // it is unknown, or the table is not split by track
-	otherTracks
+	OtherTracks
 )
 
 // A Row sums some spans of one path. It has no histogram.
@@ -139,7 +139,7 @@ func (t *Table) splitRow(last *Row, key Key) *Row {
 	}
 	r := t.splits[key.packed()]
 	if r == nil && len(t.splits) >= maxSplits && key.Track != NoTrack {
-		key.Track = otherTracks
+		key.Track = OtherTracks
 		r = t.splits[key.packed()]
 	}
 	if r == nil {
@@ -172,7 +172,7 @@ func (r *reader) numberOf(name string) uint32 {
 	switch {
 	case known:
 	case len(r.table.Tracks) >= maxSplits:
-		number = otherTracks
+		number = OtherTracks
 	default:
 		number = uint32(len(r.table.Tracks))
 		r.trackNumbers[name], r.table.Tracks = number, append(r.table.Tracks, name)

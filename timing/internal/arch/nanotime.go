@@ -4,6 +4,9 @@ package arch
 
 import _ "unsafe" // for go:linkname
 
+// NanotimeIsRuntimes says that Nanotime counts from where the execution trace does.
+const NanotimeIsRuntimes = true
+
 // Nanotime returns the runtime's monotonic clock. Unlike package time, it is the
 // real one in a bubble of testing/synctest too.
 //

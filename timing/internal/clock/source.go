@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -64,6 +65,14 @@ func realNow() time.Time {
 		return time.Unix(0, now.Nano())
 	}
 	return time.Now()
+}
+
+// Origin returns the runtime's monotonic clock at wall time zero, or 0 if that is unknown.
+func (s *Source) Origin() int64 {
+	if !arch.NanotimeIsRuntimes || runtime.GOOS == "windows" {
+		return 0
+	}
+	return s.origin
 }
 
 // Wall returns the nanoseconds since the source started.

@@ -32,7 +32,8 @@ func applyWords(c *record.Config) (problems []error) {
 
 func applyWord(c *record.Config, limits *store.Limits, word string) error {
 	switches := map[string]*bool{
-		"scheduler": &c.Scheduler, "pinning": &c.Pinning, "gcstats": &c.GCStats, "kernelclocks": &c.KernelClocks,
+		"scheduler": &c.Scheduler, "samples": &c.Samples,
+		"pinning": &c.Pinning, "gcstats": &c.GCStats, "kernelclocks": &c.KernelClocks,
 	}
 	key, value, hasValue := strings.Cut(word, "=")
 	key = strings.ToLower(strings.TrimSpace(key))
@@ -42,6 +43,7 @@ func applyWord(c *record.Config, limits *store.Limits, word string) error {
 		return errors.New("it takes no value")
 	case switches[key] != nil:
 		*switches[key] = true
+		c.Scheduler = c.Scheduler || c.Samples
 	case key == "ring" || key == "cap":
 		return applySize(limits, key, value)
 	case key == "slowest":
@@ -52,7 +54,7 @@ func applyWord(c *record.Config, limits *store.Limits, word string) error {
 		}
 		c.Watch(value[:colon]).Keep = n
 	default:
-		return errors.New("the words are ring=SIZE, cap=SIZE, slowest=NAME:COUNT, scheduler, pinning, gcstats and kernelclocks")
+		return errors.New("the words are ring=SIZE, cap=SIZE, slowest=NAME:COUNT, scheduler, samples, pinning, gcstats and kernelclocks")
 	}
 	return nil
 }

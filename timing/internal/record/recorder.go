@@ -93,7 +93,7 @@ func Create(path string, c Config) (*Recorder, error) {
 	if c.Scheduler {
 		// It starts before the file is made, so that a tracer that is busy costs nobody
 		// an earlier trace.
-		tracer, err = startExecutionTrace(c)
+		tracer, err = startExecutionTrace(c, r.clock.Origin())
 	}
 	var s *store.Store
 	if err == nil {
@@ -112,6 +112,9 @@ func Create(path string, c Config) (*Recorder, error) {
 		r.scheduler, r.needsIDs, r.stopTrace = true, true, tracer.stop
 	}
 	r.start(s)
+	if c.Scheduler && c.Samples {
+		tracer.takeSamples(r.noteOnce)
+	}
 	return r, nil
 }
 

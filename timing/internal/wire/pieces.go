@@ -24,8 +24,13 @@ func ParsePiece(payload []byte, version uint32) (Piece, bool) {
 	return Piece{head >> 2, head&1 != 0, head&2 != 0, r.b}, !r.bad
 }
 
-// AppendOpening encodes the record that stands in for the first generation of an execution
-// trace, if that is gone: the trace's header, and a generation that only tells the time.
-func AppendOpening(b, opening []byte) []byte {
-	return appendRecord(b, tableOpening, func(b []byte) []byte { return AppendText(b, opening) })
+// An Opening is what a reader needs of an execution trace, however much of it is gone.
+type Opening struct {
+	Header []byte
+	Origin int64 // Go's monotonic clock at the recording's start
+}
+
+// AppendOpening encodes a table's record.
+func AppendOpening(b []byte, o Opening) []byte {
+	return appendRecord(b, tableOpening, func(b []byte) []byte { return AppendUints(AppendText(b, o.Header), uint64(o.Origin)) })
 }

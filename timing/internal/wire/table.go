@@ -14,7 +14,7 @@ const (
 	tableClose          // how many chunks of events and records there are
 	tableMetric         // bit, name
 	tablePartial        // path
-	tableOpening        // bytes of an execution trace
+	tableOpening        // the header of an execution trace, and its clock at the start
 )
 
 // appendRecord encodes a record: its kind, its length, and the fields that add appends.
@@ -87,10 +87,10 @@ type Table struct {
 	Info labels.Info
 
 	Dropped Dropped
-	Closed  bool   // the file has its last record
-	Chunks  int64  // of events and records, if Closed
-	Skipped int64  // records of a later release
-	Opening []byte // see AppendOpening
+	Closed  bool  // the file has its last record
+	Chunks  int64 // of events and records, if Closed
+	Skipped int64 // records of a later release
+	Opening Opening
 
 	version uint32
 	metrics metricBits
@@ -156,7 +156,7 @@ func (t *Table) decodeRecord(kind uint64, r *reader) {
 			t.partial = append(t.partial, id)
 		}
 	case tableOpening:
-		t.Opening = []byte(r.text())
+		t.Opening = Opening{[]byte(r.text()), int64(r.uint())}
 	default:
 		t.Skipped++
 	}
