@@ -186,12 +186,16 @@ func (e *exporter) chrome(w io.Writer) error {
 }
 
 func (e *exporter) html(w io.Writer) error {
-	return e.page.read(e.app, e.files, e.filter, func(src labels.Source, o html.Options) error {
-		if o.Diff == nil { // comparing has printed the notes of both sides
-			src = e.census.Tap(src)
-		}
-		return html.Write(w, src, o)
-	})
+	census := &e.census
+	if e.page.base != "" {
+		census = nil // comparing prints the notes of both sides
+	}
+	snapshot, err := e.page.open(e.app, e.files, *e.filter, census)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	return html.Write(w, snapshot.Source, snapshot.Options)
 }
 
 func (e *exporter) bin(w io.Writer) error {

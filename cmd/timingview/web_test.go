@@ -42,7 +42,7 @@ type webOverview struct {
 		Runs    [2]int
 		Changes []struct {
 			Name  string
-			Delta int64
+			Cells []string
 		}
 	}
 }
@@ -88,7 +88,7 @@ func TestWebComparesWithABase(t *testing.T) {
 	assert.Equal(t, []string{"old", "new"}, []string{o.Diff.Base, o.Title})
 	assert.Equal(t, [2]int{3, 3}, o.Diff.Runs)
 	assert.Equal(t, "parse", o.Diff.Changes[0].Name)
-	assert.EqualValues(t, 100_000, o.Diff.Changes[0].Delta)
+	assert.Contains(t, o.Diff.Changes[0].Cells, "+100.000us")
 	assert.Contains(t, o.Notes, "old: 3 spans were still open: stuck")
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"sync"
 	"testing"
@@ -30,7 +31,7 @@ func startBrowser(t testing.TB) context.Context {
 	}
 	require.NoError(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1400, 800),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 800),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
@@ -68,6 +69,8 @@ type tab struct {
 	ctx context.Context
 }
 
+var lostServer = regexp.MustCompile(`ERR_CONNECTION_|ERR_EMPTY_RESPONSE|status of 410`)
+
 func openTab(browser context.Context, t testing.TB, address string) tab {
 	ctx, cancel := context.WithTimeout(browser, 2*time.Minute)
 	var console sync.WaitGroup
@@ -81,7 +84,10 @@ func openTab(browser context.Context, t testing.TB, address string) tab {
 			if err != nil {
 				return
 			}
-			t.Errorf("console: %+v", message)
+			// The page itself tells of a server that is gone, or of a reading that is.
+			if text := fmt.Sprintf("%+v", message); !lostServer.MatchString(text) {
+				t.Error("console:", text)
+			}
 		}
 	})
 	b := tab{t, ctx}
@@ -91,15 +97,32 @@ func openTab(browser context.Context, t testing.TB, address string) tab {
 
 func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
+	require.Empty(b.t, b.attempt(actions...))
+}
+
+// attempt returns the error that the page then shows, if any.
+func (b tab) attempt(actions ...chromedp.Action[chromedp.Void]) string {
+	b.t.Helper()
 	require.NoError(b.t, chromedp.Do(b.ctx, actions...))
-	eval[bool](b, `(async () => {
+	return eval[string](b, `(async () => {
 		for (let idle = 0; idle < 2;) {
 			await new Promise(requestAnimationFrame);
 			idle = document.querySelector('main').ariaBusy === 'false' ? idle + 1 : 0;
 		}
-		return true;
+		return byId('error').textContent;
 	})()`)
-	require.Empty(b.t, b.texts("#error:not([hidden])"))
+}
+
+// waitFor returns once a condition holds in the page.
+func (b tab) waitFor(condition string) {
+	b.t.Helper()
+	eval[bool](b, `new Promise((done) => setInterval(() => (%s) && done(true), 20))`, condition)
+}
+
+// choose selects the first path that ends in a name.
+func (b tab) choose(name string) {
+	b.t.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`views.trace.select(views.trace.nameOf.indexOf(views.trace.names.indexOf(%q)))`, name)))
 }
 
 func eval[T any](b tab, format string, args ...any) T {
@@ -153,9 +176,25 @@ func (b tab) hover(x, y float64) []string {
 func (b tab) drag(from, to, y float64) {
 	b.t.Helper()
 	x, y := b.point(inView+"canvas", 0, y)
-	b.do(chromedp.MouseEvent("mousePressed", x+from, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
-		chromedp.MouseEvent("mouseMoved", x+to, y, chromedp.ButtonLeft),
-		chromedp.MouseEvent("mouseReleased", x+to, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	b.dragFrom(x+from, x+to, y)
+}
+
+// dragFrom takes places in the window.
+func (b tab) dragFrom(from, to, y float64) {
+	b.t.Helper()
+	b.do(chromedp.MouseEvent("mousePressed", from, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent("mouseMoved", to, y, chromedp.ButtonLeft),
+		chromedp.MouseEvent("mouseReleased", to, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+}
+
+func (b tab) back() {
+	b.t.Helper()
+	b.do(chromedp.Evaluate[chromedp.Void](`new Promise((done) => { onpopstate = done; history.back(); })`, chromedp.EvalAwaitPromise))
+}
+
+// overflows reports whether any of some elements is too narrow for what it holds.
+func (b tab) overflows(selector string) bool {
+	return eval[bool](b, `[...document.querySelectorAll(%q)].some((e) => e.scrollWidth > e.clientWidth)`, selector)
 }
 
 // address waits for the address to catch up with the view, and returns its end.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/timingview/timingview/internal/difftext"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
@@ -16,89 +18,91 @@ const maxChanges = 5000
 
 type comparison struct {
 	Base       string   `json:"base"`
+	Totals     string   `json:"totals"`
 	Runs       [2]int   `json:"runs"`
 	TellsNoise bool     `json:"tellsNoise"`
-	Total      change   `json:"total"`
+	Columns    []string `json:"columns"` // the command's; one without a title goes with the last
 	Changes    []change `json:"changes"`
 }
 
-// A change holds its figures in pairs, old and new.
 type change struct {
-	Name    string     `json:"name"`
-	Under   string     `json:"under"`
-	Node    int32      `json:"node"` // -1 if the page's own trace lacks the path
-	Status  string     `json:"status"`
-	Cause   string     `json:"cause"`
-	Delta   float64    `json:"delta"`
-	Running bool       `json:"running"`
-	AtLeast [2]bool    `json:"atLeast"`
-	Count   [2]float64 `json:"count"`
-	Wall    [2]float64 `json:"wall"`
-	Self    [2]float64 `json:"self"`
-	CPU     [2]float64 `json:"cpu"`
-	SelfCPU [2]float64 `json:"selfCpu"`
+	Name    string   `json:"name"`
+	Under   string   `json:"under"`
+	Node    int32    `json:"node"` // -1 if the page's own trace lacks the path
+	Status  string   `json:"status"`
+	Changed bool     `json:"changed"`
+	Cells   []string `json:"cells"`
+	Medians []median `json:"medians"`
 }
 
-func (p *page) listChanges(base string, report *diff.Report) {
-	d := &comparison{
-		Base: shown(base), Runs: [2]int{report.OldRuns, report.NewRuns}, TellsNoise: report.TellsNoise(),
-		Total: newChange(report.Total), Changes: []change{},
-	}
-	p.overview.Diff = d
-	if len(report.Changes) > maxChanges {
-		p.leftOut("The diff lists the %d largest changes of %d paths.", maxChanges, len(report.Changes))
-	}
+// A median is a figure's name, and its old and its new value.
+type median [3]string
 
-	type step struct {
-		parent int32
-		name   string
+func (p *page) listChanges(base string, r *diff.Report) {
+	rows := r.WithShare(p.filter.MinShare)
+	if len(rows) > maxChanges {
+		p.leftOut("The diff lists the %d largest changes of %d paths.", maxChanges, len(rows))
+		rows = rows[:maxChanges]
 	}
-	child := map[step]int32{}
-	for i, name := range p.overview.Nodes.Name {
-		child[step{p.overview.Nodes.Parent[i], p.names[name]}] = int32(i)
+	d := &comparison{
+		Base: shown(base), Totals: difftext.Totals(r), Runs: [2]int{r.OldRuns, r.NewRuns},
+		TellsNoise: r.TellsNoise(), Changes: []change{},
 	}
-	for _, from := range report.Changes[:min(len(report.Changes), maxChanges)] {
-		c, path := newChange(from), from.Path()
-		c.Under = shortPath(path[:len(path)-1])
-		for _, name := range path {
-			node, ok := child[step{c.Node, name}]
-			if !ok {
-				c.Node = -1
-				break
-			}
-			c.Node = node
+	columns, child := difftext.Columns(r, rows), p.steps()
+	for _, column := range columns {
+		d.Columns = append(d.Columns, column.Title)
+	}
+	for _, from := range rows {
+		path := from.Path()
+		c := change{
+			Name: shown(from.Name), Under: shortPath(from.Program(), path[:len(path)-1]), Node: nodeAt(child, path),
+			Status: string(from.Status), Changed: from.Status.Changed(), Medians: mediansOf(from),
+		}
+		for _, column := range columns {
+			c.Cells = append(c.Cells, column.Cell(from))
 		}
 		d.Changes = append(d.Changes, c)
 	}
+	p.overview.Diff = d
 }
 
-func newChange(c *diff.Change) change {
-	pair := func(before, after float64) (both [2]float64) {
-		for i, v := range [2]float64{before, after} {
-			both[i] = labels.Unknown
-			if !math.IsNaN(v) {
-				both[i] = math.Round(v)
-			}
+func nodeAt(child map[step]int32, path []string) int32 {
+	node := int32(-1)
+	for _, name := range path {
+		next, ok := child[step{node, name}]
+		if !ok {
+			return -1
 		}
-		return both
+		node = next
 	}
-	cause := string(c.Cause)
-	if c.Detail != "" {
-		cause += " (" + strings.ReplaceAll(c.Detail, "_", " ") + ")"
+	return node
+}
+
+func mediansOf(c *diff.Change) []median {
+	times := func(name string, running bool, before, after float64) median {
+		text := func(side diff.Figures, ns float64) string {
+			if math.IsNaN(ns) {
+				return unknown
+			}
+			f := report.Figure{Sum: report.Rounded(math.Trunc(ns)), Known: true, Running: running}
+			f.Open = side.AtLeast
+			return figureText(labels.Nanoseconds, f)
+		}
+		return median{name, text(c.Old, before), text(c.New, after)}
 	}
-	return change{
-		Name: shown(c.Name), Node: -1, Status: string(c.Status), Cause: cause,
-		Delta: math.Trunc(c.Delta), AtLeast: [2]bool{c.Old.AtLeast, c.New.AtLeast},
-		Running: c.Running, Count: pair(c.Old.Count, c.New.Count),
-		Wall: pair(c.Old.Wall, c.New.Wall), Self: pair(c.Old.Self, c.New.Self),
-		CPU: pair(c.Old.CPU, c.New.CPU), SelfCPU: pair(c.Old.SelfCPU, c.New.SelfCPU),
+	return []median{
+		times("wall", false, c.Old.Wall, c.New.Wall), times("self wall", false, c.Old.Self, c.New.Self),
+		times("cpu", c.Running, c.Old.CPU, c.New.CPU), times("self cpu", c.Running, c.Old.SelfCPU, c.New.SelfCPU),
 	}
 }
 
-// shortPath joins names, less the middle of a long path.
-func shortPath(names []string) string {
+// shortPath joins names, less the middle of a long path, after a program's if there is one.
+func shortPath(program string, names []string) string {
 	if n := len(names); n > 7 {
 		names = slices.Concat(names[:2], []string{"(" + strconv.Itoa(n-6) + " more)"}, names[n-4:])
+	}
+	if program != "" {
+		names = append([]string{program}, names...)
 	}
 	return pretty.Text(strings.Join(names, " › "))
 }

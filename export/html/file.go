@@ -22,11 +22,11 @@ const gzipLevel = 3
 // timeline and the details of the 2,000 longest labels, and says so when that
 // is not all.
 func Write(w io.Writer, src labels.Source, o Options) error {
-	p, err := read(src, o, fileBudget)
+	p, err := read(src, o, fileBudget, nil)
 	if err != nil {
 		return err
 	}
-	details, err := p.longestLabels(src)
+	details, err := p.longestLabels()
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func Write(w io.Writer, src labels.Source, o Options) error {
 }
 
 // longestLabels describes the labels that a file has room for.
-func (p *page) longestLabels(src labels.Source) (map[int32]*label, error) {
+func (p *page) longestLabels() (map[int32]*label, error) {
 	names := make([]int32, 0, len(p.names))
 	wall, seen := make([]float64, len(p.names)), make([]bool, len(p.names))
 	for i, name := range p.overview.Nodes.Name {
@@ -64,5 +64,5 @@ func (p *page) longestLabels(src labels.Source) (map[int32]*label, error) {
 		slices.SortStableFunc(names, func(a, b int32) int { return cmp.Compare(wall[b], wall[a]) })
 		names = slices.Clone(names[:maxLabels]) // frees the rest
 	}
-	return p.describe(src, names)
+	return p.describe(names)
 }

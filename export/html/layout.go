@@ -4,21 +4,24 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
+
+	"github.com/timingview/timingview/labels"
 )
 
-// A band is a named group of rows on the timeline. Tracks of one name that
+// A band is a named group of rows on the timeline. Tracks of one name and run that
 // follow each other in time share a band, so that a program that opens workers
 // for every cycle shows its workers, and not a staircase of tracks.
 type band struct {
 	Name     string `json:"name"`
+	Run      string `json:"run,omitempty"`
 	Tracks   int    `json:"tracks"`
 	Thread   int64  `json:"thread,omitempty"`
 	MarkRows int    `json:"markRows"` // these come first
 	Rows     int    `json:"rows"`
 
-	index  int
-	end    int64
-	levels []level
+	firstRow int
+	end      int64
+	levels   [][]*lane
 }
 
 // A row is a lane, and whether its bars are marks.
@@ -27,28 +30,54 @@ type row struct {
 	marks bool
 }
 
-// layout moves the lanes of t's tracks into bands, and lists their rows from
-// top to bottom. The Go collector's come first, since it holds up all others.
-// The rest are in order of their first span, namesakes together.
-func (t *timeline) layout() ([]*band, []row) {
+// collectorTracks come first, since the Go collector holds up all others.
+var collectorTracks = []string{"GC", "GC pauses", "GC assists", "GC sweeps"}
+
+// namesakes groups t's tracks by run and name. But for the collector's, the groups of a
+// run are in order of their first span.
+func (t *timeline) namesakes() (groups [][]*track) {
 	slices.SortStableFunc(t.tracks, func(a, b *track) int { return cmp.Compare(a.start, b.start) })
-	names := []string{"GC", "GC pauses", "GC assists", "GC sweeps"}
-	byName := map[string][]*track{}
-	for _, name := range names {
-		byName[name] = []*track{}
+	type key struct {
+		run  *Run
+		name string
 	}
+	index, runOrder := map[key]int{}, map[*Run]int{}
 	for _, k := range t.tracks {
-		if byName[k.Name] == nil {
-			names = append(names, k.Name)
+		i, ok := index[key{k.run, k.Name}]
+		if !ok {
+			i, groups = len(groups), append(groups, nil)
+			index[key{k.run, k.Name}] = i
 		}
-		byName[k.Name] = append(byName[k.Name], k)
+		groups[i] = append(groups[i], k)
+		if runOrder[k.run] == 0 {
+			runOrder[k.run] = len(runOrder) + 1
+		}
 	}
+	rank := func(k *track) int {
+		if i := slices.Index(collectorTracks, k.Name); i >= 0 {
+			return i
+		}
+		return len(collectorTracks)
+	}
+	slices.SortStableFunc(groups, func(a, b []*track) int {
+		return cmp.Or(runOrder[a[0].run]-runOrder[b[0].run], rank(a[0])-rank(b[0]))
+	})
+	return groups
+}
+
+// layout moves the lanes of t's tracks into bands, and lists their rows from
+// top to bottom.
+func (t *timeline) layout() ([]*band, []row) {
+	t.rescue()
 	bands := []*band{}
-	for _, name := range names {
+	for _, group := range t.namesakes() {
 		var free byEnd
-		for _, k := range byName[name] {
+		for _, k := range group {
 			if len(free) == 0 || free[0].end > k.start {
-				b := &band{Name: shown(name), Thread: k.Thread, index: len(bands), end: k.start}
+				b := &band{Name: shown(k.Name), Thread: k.Thread, end: k.start}
+				if k.run != nil {
+					b.Run = shown(k.run.Name)
+				}
 				bands = append(bands, b)
 				heap.Push(&free, b)
 			}
@@ -56,39 +85,68 @@ func (t *timeline) layout() ([]*band, []row) {
 			heap.Fix(&free, 0)
 		}
 	}
-	rows := make([]row, 0, t.lanes)
+	rows := make([]row, 0, len(t.lanes))
 	for _, b := range bands {
-		for depth, lv := range b.levels {
-			for i := range lv.lanes {
-				rows = append(rows, row{&lv.lanes[i], depth == 0})
+		b.firstRow = len(rows)
+		for depth, lanes := range b.levels {
+			for _, l := range lanes {
+				rows = append(rows, row{l, depth == 0})
 			}
-			b.Rows += len(lv.lanes)
 		}
-		b.MarkRows = len(b.levels[0].lanes)
+		b.Rows, b.MarkRows = len(rows)-b.firstRow, len(b.levels[0])
 	}
+	t.lanes, t.seats, t.tops = nil, nil, nil
 	return bands, rows
 }
 
 // take moves the lanes of a track that starts after b's end into b.
 func (b *band) take(k *track) {
-	for depth, from := range k.levels {
-		if depth == len(b.levels) {
-			b.levels = append(b.levels, level{})
-		}
-		into := &b.levels[depth]
-		for i := range from.lanes {
-			if i == len(into.lanes) {
-				into.lanes = append(into.lanes, from.lanes[i])
-			} else {
-				from.lanes[i].appendTo(&into.lanes[i], -1)
-			}
-		}
+	for depth, lv := range k.levels {
+		b.takeLevel(depth, lv.lanes)
 	}
+	b.takeLevel(1, k.piles.appendLanes(nil))
 	if b.Thread != k.Thread {
 		b.Thread = 0
 	}
 	b.Tracks++
-	b.end, k.band, k.levels = k.end, b.index, nil
+	b.end, k.band, k.levels, k.piles = k.end, b, nil, piles{}
+}
+
+func (b *band) takeLevel(depth int, lanes []*lane) {
+	for len(b.levels) <= depth {
+		b.levels = append(b.levels, nil)
+	}
+	for i, l := range lanes {
+		if i == len(b.levels[depth]) {
+			b.levels[depth] = append(b.levels[depth], l)
+		} else {
+			l.appendTo(b.levels[depth][i], -1)
+		}
+	}
+}
+
+// rowOf returns the row in which a span is drawn, by itself or in a run; or -1.
+func (p *page) rowOf(s *labels.Span) int {
+	want, merged := barOf(s), -1
+	for _, k := range []*track{p.timeline.byID[s.Track.ID], p.timeline.overflow} {
+		if k == nil {
+			continue
+		}
+		for row := k.band.firstRow + k.band.MarkRows; row < k.band.firstRow+k.band.Rows; row++ {
+			found := false
+			p.rows[row].between(want.start, want.start, -1, func(b *bar) {
+				found = found || b.count == 1 && b.start == want.start && b.end == want.end && b.path == want.path
+				// Of the runs around it, its own is likeliest one that goes by its path.
+				if b.count > 1 && b.end >= want.end && b.longest >= want.busy && (merged < 0 || b.path == want.path) {
+					merged = row
+				}
+			})
+			if found {
+				return row
+			}
+		}
+	}
+	return merged
 }
 
 // byEnd is a heap of bands, with the one that ends first on top.

@@ -29,10 +29,22 @@ type metric struct {
 	Name string      `json:"name"`
 	Unit labels.Unit `json:"unit"`
 	// Reason says that it is a part of the blocked time, and needs no column.
-	Reason bool      `json:"reason"`
-	Total  []float64 `json:"total"`
-	// Partial lists the nodes whose total is only a lower bound.
-	Partial []int `json:"partial"`
+	Reason bool    `json:"reason"`
+	Total  column  `json:"total"`
+	Self   *column `json:"self"` // only of counters, and of the metric that was asked for
+}
+
+type column struct {
+	Values []float64 `json:"values"`
+	// AtLeast lists the nodes whose value is only a lower bound.
+	AtLeast []int `json:"atLeast"`
+}
+
+func (c *column) add(f report.Figure) {
+	if f.AtLeast() {
+		c.AtLeast = append(c.AtLeast, len(c.Values))
+	}
+	c.Values = append(c.Values, number(f))
 }
 
 // The flags of a node.
@@ -40,9 +52,13 @@ const (
 	nodeOpen = 1 << iota
 	nodeForced
 	nodeConcurrent
-	nodeScheduled // its CPU times are the scheduler's running times
-	nodeOverhead  // recording it cost over a tenth of its time
-	nodeAtLeast   // its times are lower bounds
+	nodeOverhead // recording it cost over a tenth of its time
+	nodeCut      // by a window
+	// These mark one figure each. An open node's CPU times are lower bounds too.
+	nodeWallAtLeast
+	nodeSelfAtLeast
+	nodeRunning // the scheduler's running time stands in for its CPU time
+	nodeSelfRunning
 )
 
 // listNodes fills the columns.
@@ -59,20 +75,25 @@ func (p *page) listNodes(t *tree.Tree) {
 	}
 	metrics := slices.Collect(t.Metrics().All())
 	for _, m := range metrics {
-		c.Metrics = append(c.Metrics, metric{Name: m.String(), Unit: m.Unit(), Reason: m.Group() == labels.Reasons})
+		listed := metric{Name: m.String(), Unit: m.Unit(), Reason: m.Group() == labels.Reasons && m != p.filter.Metric}
+		if m.Group() == labels.Counters || m == p.filter.Metric {
+			listed.Self = new(column)
+		}
+		c.Metrics = append(c.Metrics, listed)
 	}
-	p.nodeOf = make([]int32, p.paths.Len())
+	paths := p.tree.Info().Paths
+	p.nodeOf = make([]int32, paths.Len())
 	// A node's children are in the order of their paths, so no name need be looked up.
 	child, sibling := make([]labels.PathID, len(p.nodeOf)), make([]labels.PathID, len(p.nodeOf))
 	for path := labels.PathID(len(child) - 1); path != labels.Root; path-- {
-		parent := p.paths.Parent(path)
+		parent := paths.Parent(path)
 		sibling[path], child[parent] = child[parent], path
 	}
 	var add func(nodes []*tree.Node, parent int32, under labels.PathID)
 	add = func(nodes []*tree.Node, parent int32, under labels.PathID) {
 		path := child[under]
 		for _, n := range nodes {
-			for p.paths.Name(path) != n.Name {
+			for paths.Name(path) != n.Name {
 				path = sibling[path]
 			}
 			node := int32(len(c.Parent))
@@ -87,9 +108,6 @@ func (p *page) listNodes(t *tree.Tree) {
 func (c *nodes) add(info *labels.Info, s *labels.Stats, metrics []labels.Metric) {
 	wall, self := report.Both(s, labels.Wall)
 	cpu, selfCPU := report.CPU(s)
-	if selfCPU.Running != cpu.Running { // one flag speaks for both
-		selfCPU = report.Figure{}
-	}
 	var flags int32
 	flag := func(bit int32, is bool) {
 		if is {
@@ -99,18 +117,20 @@ func (c *nodes) add(info *labels.Info, s *labels.Stats, metrics []labels.Metric)
 	flag(nodeOpen, s.Flagged(labels.Open) > 0)
 	flag(nodeForced, s.Flagged(labels.Forced) > 0)
 	flag(nodeConcurrent, s.Flagged(labels.Concurrent) > 0)
-	flag(nodeScheduled, cpu.Running)
 	flag(nodeOverhead, report.Heavy(info, s))
-	flag(nodeAtLeast, wall.AtLeast())
+	flag(nodeWallAtLeast, wall.AtLeast())
+	flag(nodeSelfAtLeast, self.AtLeast())
+	flag(nodeRunning, cpu.Running)
+	flag(nodeSelfRunning, selfCPU.Running)
 	var avg, longest float64 = labels.Unknown, labels.Unknown
 	if each := s.PerIteration; each.Iterations > 0 {
-		avg, longest = math.Floor(each.Avg()), math.Floor(each.Max)
+		avg, longest = math.Round(each.Avg()), math.Round(each.Max)
 	}
 	for i, m := range metrics {
-		total, column := report.Total(s, m), &c.Metrics[i]
-		column.Total = append(column.Total, number(total))
-		if total.AtLeast() {
-			column.Partial = append(column.Partial, len(c.Count))
+		total, self := report.Both(s, m)
+		c.Metrics[i].Total.add(total)
+		if c.Metrics[i].Self != nil {
+			c.Metrics[i].Self.add(self)
 		}
 	}
 	c.Flags, c.Count = append(c.Flags, flags), append(c.Count, s.Count)

@@ -23,6 +23,10 @@ type overview struct {
 	Start   int64       `json:"start"`
 	End     int64       `json:"end"`
 	Diff    *comparison `json:"diff,omitempty"`
+
+	Metric   string `json:"metric"`   // what labels and their spans are ranked by
+	Inverted bool   `json:"inverted"` // a node's children are its callers
+	Runs     int    `json:"runs"`     // that are added up
 }
 
 func (p *page) listTimeline() {
@@ -41,8 +45,8 @@ func (p *page) listTimeline() {
 			pretty.Duration(time.Duration(t.grain)))
 	}
 	if t.undrawn > 0 {
-		p.leftOut("The timeline lacks %d spans and marks: it has room for %d that overlap at one depth, "+
-			"and for %d rows.", t.undrawn, maxOverlap, maxLanes)
+		p.leftOut("The timeline lacks %d spans and marks. Of those that found no row among its first %d, "+
+			"it draws only the longest %d.", t.undrawn, maxLanes, maxRescued)
 	}
 	if t.bare > 0 {
 		p.leftOut("The timeline lacks the attributes of %d spans. Each label's slowest spans have theirs.", t.bare)
@@ -67,5 +71,9 @@ func (p *page) listFacts(t *tree.Tree) {
 	fact("wall clock", info.WallClock, info.WallClock != "")
 	fact("cpu clock", info.CPUClock, info.CPUClock != "")
 	fact("cost of a span", info.SpanCost.String(), info.SpanCost != 0)
+	p.overview.Metric, p.overview.Inverted, p.overview.Runs = p.filter.Metric.String(), p.filter.Invert, 1
+	if p.runs != nil {
+		p.overview.Runs = len(p.runs.runs)
+	}
 	p.overview.Notes = report.Basics(t) // heavy paths have a tag instead
 }

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,22 +12,31 @@ import (
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/query"
 )
 
 // An opener shows a trace at a view, such as "#view=flame".
 type opener func(src labels.Source, o Options, view string) tab
 
-func TestServedPage(t *testing.T)  { testPage(t, served) }
-func TestWrittenPage(t *testing.T) { testPage(t, written) }
+func TestServedPage(t *testing.T) {
+	testPage(t, served, map[string]func(*testing.T, opener){
+		"table": testTable, "search": testSearch, "flame": testFlame, "timeline": testTimeline,
+		"diff": testDiff, "empty": testEmpty, "deep": testDeep, "tracks": testTracks,
+		"open": testOpen, "requests": testRequests, "names": testLongNames, "phone": testPhone,
+	})
+}
 
-func testPage(t *testing.T, publish publisher) {
+// A file differs only in how it gets its data.
+func TestWrittenPage(t *testing.T) {
+	testPage(t, written, map[string]func(*testing.T, opener){
+		"timeline": testTimeline, "hostile": testHostile, "empty": testEmpty, "requests": testRequests, "left out": testLeftOut,
+	})
+}
+
+func testPage(t *testing.T, publish publisher, tests map[string]func(*testing.T, opener)) {
 	t.Parallel()
 	browser := startBrowser(t)
-	for name, test := range map[string]func(*testing.T, opener){
-		"table": testTable, "search": testSearch, "flame": testFlame, "timeline": testTimeline,
-		"diff": testDiff, "hostile": testHostile, "empty": testEmpty, "deep": testDeep, "tracks": testTracks,
-		"open": testOpen,
-	} {
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			test(t, func(src labels.Source, o Options, view string) tab {
 				return openTab(browser, t, publish(t, src, o)+view)
@@ -50,7 +60,7 @@ func testTable(t *testing.T, open opener) {
 	folded := []string{"build", "load", "parse", "compile", hostile, "request"}
 	assert.Equal(t, folded, b.names())
 	b.press("t")
-	assert.Equal(t, "#theme=light&sort=cpu&fold=2&sel=2", b.address())
+	assert.Regexp(t, `^#theme=light&sort=cpu&fold=\w+&sel=\w+$`, b.address())
 	b.do(chromedp.Reload())
 	assert.Equal(t, folded, b.names())
 	assert.Equal(t, "rgb(255, 255, 255)", eval[string](b, `getComputedStyle(document.body).backgroundColor`))
@@ -61,7 +71,23 @@ func testTable(t *testing.T, open opener) {
 	assert.Equal(t, []string{"index=3", "index=2", "index=1", "index=0"}, b.texts(".slowest code"))
 	assert.NotEmpty(t, b.texts(".histogram i"))
 	b.click(".slowest button")
-	assert.Equal(t, "#theme=light&sort=cpu&sel=3&from=21000000&to=31000000&view=timeline", b.address())
+	assert.Contains(t, b.address(), "&from=21000000&to=31000000&view=timeline")
+
+	b.click("#theme")
+	entries := eval[int](b, "history.length")
+	b.press("0", "0", "0")
+	assert.NotContains(t, b.address(), "from=", "keys work after a click on a button")
+	assert.Equal(t, entries+1, eval[int](b, "history.length"))
+	b.press("t")
+	b.back()
+	assert.Equal(t, "light", eval[string](b, "document.documentElement.dataset.theme"), "Back leaves the theme")
+	b.press("1")
+
+	b.press("-", "-")
+	b.address()
+	b.do(chromedp.Reload())
+	assert.Equal(t, []string{"build", "request"}, b.names(), "a bookmark keeps the folds that hide the selection")
+	assert.Equal(t, []string{"function"}, b.texts("aside h2"))
 }
 
 func testSearch(t *testing.T, open opener) {
@@ -74,6 +100,15 @@ func testSearch(t *testing.T, open opener) {
 	assert.Equal(t, []string{"No label matches."}, b.texts(inView+".empty"))
 	b.press(kb.Escape)
 	assert.Len(t, b.names(), 7)
+
+	b = open(deep(600), Options{}, "")
+	b.search("level550")
+	b.press(kb.Enter, kb.End)
+	assert.Equal(t, "level550", b.names()[len(b.names())-1])
+	b.press(kb.ArrowRight, kb.ArrowDown)
+	assert.Equal(t, []string{"level551"}, b.texts("aside h2"), "a match can be unfolded")
+	b.press(kb.Escape)
+	assert.Contains(t, b.names(), "level551", "the selection stays in view")
 }
 
 func testFlame(t *testing.T, open opener) {
@@ -82,13 +117,12 @@ func testFlame(t *testing.T, open opener) {
 	assert.Equal(t, []string{hostile, "38.1%"}, b.hover(100, secondLevel)[:2])
 	b.click(inView + ".group :nth-child(3)")
 	assert.Equal(t, []string{"load", "100.0%"}, b.hover(100, secondLevel)[:2])
-	assert.Equal(t, "Left out: 1 path whose CPU time is unknown", b.status())
-	b.do(chromedp.Evaluate[chromedp.Void](`location.hash = 'view=flame&by=cpu&sel=0'`))
-	b.do(chromedp.Focus(chromedp.CSS(inView + ".scroller")))
+	assert.Equal(t, "Left out: 1 path for which this is unknown", b.status())
+	b.do(chromedp.Evaluate[chromedp.Void](`location.hash = 'view=flame&by=cpu'`))
+	b.choose("build")
 	b.press(kb.ArrowDown, kb.ArrowRight, kb.Enter)
 	assert.Equal(t, "compile", b.hover(100, secondLevel)[0])
-	b.do(chromedp.Evaluate[chromedp.Void](`new Promise((done) => { onpopstate = done; history.back(); })`,
-		chromedp.EvalAwaitPromise))
+	b.back()
 	assert.Equal(t, hostile, b.hover(101, secondLevel)[0])
 }
 
@@ -108,7 +142,7 @@ func testTimeline(t *testing.T, open opener) {
 	assert.Equal(t, span[:1], b.texts("aside h2"))
 	assert.NotContains(t, b.address(), before)
 	assert.Equal(t, span[:3], b.hover(250, thirdRow)[:3], "the span fills the view")
-	assert.Equal(t, span[:3], b.hover(900, thirdRow)[:3])
+	assert.Equal(t, span[:3], b.hover(800, thirdRow)[:3])
 	zoomed := b.address()
 	b.drag(600, 400, thirdRow)
 	assert.NotEqual(t, zoomed, b.address())
@@ -124,27 +158,75 @@ func testTimeline(t *testing.T, open opener) {
 
 func testDiff(t *testing.T, open opener) {
 	b := open(compiler(15*ms), Options{Diff: compare(t, compiler(10*ms), compiler(15*ms))}, "")
-	assert.Equal(t, "parse", b.names()[0])
-	assert.Equal(t, "+5.000ms", b.column(2)[0])
-	assert.Equal(t, "more CPU", b.column(3)[0])
-	assert.Equal(t, "10.000ms→15.000ms+50%", b.column(4)[0])
+	assert.Equal(t, []string{"parse", "10.000ms", "15.000ms", "+5.000ms+50.0%", "+5.000ms+50.0%", "1", "more CPU"},
+		b.texts(inView+".rows .row:first-child .name, "+inView+".rows .row:first-child > :not(:first-child)"))
 	assert.Contains(t, b.texts(inView + ".tools")[0], "Too few runs")
 	b.press(kb.ArrowDown)
 	assert.Equal(t, []string{"parse"}, b.texts("aside h2"))
+	b.press("2", kb.Home, "1")
+	assert.Equal(t, []string{"build"}, b.texts(inView+`[aria-selected="true"] .name`))
+	b.press(kb.Escape)
+	assert.Empty(t, b.texts(inView+`[aria-selected="true"]`))
 	b.click(inView + `[data-key="name"] button`)
 	assert.Equal(t, []string{hostile, "build", "compile"}, b.names()[:3])
-	b.search("req")
-	assert.Equal(t, []string{"–→–"}, b.column(5))
+
+	gone := newScript(func(p *player) { p.span("build", func() { p.leaf("link", 2*ms) }) })
+	b = open(compiler(15*ms), Options{Diff: compare(t, query.Concat(compiler(10*ms), gone), compiler(15*ms))}, "#q=link")
+	assert.Equal(t, []string{"1 path"}, b.texts("#matches"))
+	assert.Len(t, b.texts(inView+".head > *"), 8, "every column is there")
+	assert.False(t, b.overflows(inView+".scroller"))
+}
+
+func testRequests(t *testing.T, open opener) {
+	requests := make([]plan, 300)
+	for i := range requests {
+		start, wall := int64(i)*us, 10*ms+int64((i+20)%300)*us
+		requests[i] = plan{"request", start, start + wall, []plan{{"save", start + ms, start + wall - us, nil}}}
+	}
+	b := open(overlapping(requests...), Options{}, "")
+	assert.Empty(t, b.texts("#notes:not([hidden])"))
+	b.click(".rows .row")
+	b.click(".slowest button")
+	const markedRow = 26 + 5 + 4*20 + 10
+	assert.Equal(t, []string{"request", "10.299ms"}, b.hover(500, markedRow)[:2])
+	assert.Equal(t, []string{"save", "9.298ms"}, b.hover(500, markedRow+20)[:2])
+	assert.Equal(t, []string{"10.299ms"}, b.texts(".slowest [aria-current] b"))
+	assert.Equal(t, []int{0xc2, 0x57, 0x0c}, eval[[]int](b, `[...views.current.view.canvas.pen.getImageData(500, %d, 1, 1).data.slice(0, 3)]`,
+		markedRow-10), "its outline")
+}
+
+func testLongNames(t *testing.T, open opener) {
+	b := open(newScript(func(p *player) {
+		for i := range 2 {
+			p.leaf(fmt.Sprint(strings.Repeat("a long prefix ", 6), "handler", i), ms)
+		}
+	}), Options{}, "")
+	assert.Equal(t, []string{"handler0", "handler1"}, b.texts(".rows .name > :last-child"))
+	assert.True(t, b.overflows(".shared"))
+	assert.False(t, b.overflows(".rows .name > :last-child"))
+	x, y := b.point(".grip", 4, 4)
+	b.dragFrom(x, x+400, y)
+	assert.False(t, b.overflows(".shared"))
+}
+
+func testPhone(t *testing.T, open opener) {
+	b := open(compiler(10*ms), Options{}, "")
+	b.do(chromedp.EmulateViewport(360, 740))
+	defer b.do(chromedp.ResetViewport())
+	b.choose("build")
+	assert.False(t, b.overflows("html, aside, aside dd"))
+	assert.Less(t, eval[int](b, `Math.max(...[...document.querySelectorAll('aside dd')].map((e) => e.offsetHeight))`), 24, "no figure is broken")
 }
 
 func testHostile(t *testing.T, open opener) {
 	o := Options{Title: hostile, Base: hostile, Diff: compare(t, compiler(ms), compiler(10*ms))}
-	b := open(compiler(10*ms), o, "#sel=5")
+	b := open(compiler(10*ms), o, "")
+	b.choose(hostile)
 	assert.Contains(t, b.names(), hostile)
 	assert.Equal(t, []string{hostile, hostile, hostile + "=" + hostile}, b.texts("h1, aside h2, .slowest code"))
 	assert.Contains(t, b.texts("#notes li"), "2 events were damaged: "+hostile)
 	b.press("2", "4")
-	assert.Equal(t, hostile, b.hover(1000, 80)[0])
+	assert.Equal(t, hostile, b.hover(850, 80)[0])
 	assert.Equal(t, hostile, b.hover(50, 130)[0])
 	b.search("</script><img")
 	assert.Empty(t, b.texts("img"))
@@ -158,9 +240,8 @@ func testEmpty(t *testing.T, open opener) {
 	assert.Empty(t, b.hover(300, 50))
 }
 
-func TestFileSaysWhichLabelsItLeftOut(t *testing.T) {
-	t.Parallel()
-	b := openTab(startBrowser(t), t, written(t, wide(20_000), Options{}))
+func testLeftOut(t *testing.T, open opener) {
+	b := open(wide(20_000), Options{}, "")
 	assert.Less(t, len(b.names()), 40, "only the rows in view exist")
 	assert.Contains(t, b.texts("#notes li")[0], "the longest 2000 of 20001 labels")
 	b.press(kb.ArrowDown, kb.ArrowDown)
@@ -171,7 +252,8 @@ func TestFileSaysWhichLabelsItLeftOut(t *testing.T) {
 }
 
 func testDeep(t *testing.T, open opener) {
-	b := open(deep(5000), Options{}, "#sel=4999")
+	b := open(deep(5000), Options{}, "")
+	b.choose("level4999")
 	assert.Contains(t, b.names(), "level4999")
 	b.press("2")
 	assert.True(t, strings.HasPrefix(b.hover(10.5, 300)[0], "level49"))
@@ -190,7 +272,8 @@ func testOpen(t *testing.T, open opener) {
 	hung.Flags = labels.Open
 	log.End(hung)
 
-	b := open(log, Options{}, "#sel=0")
+	b := open(log, Options{}, "")
+	b.choose("hung")
 	assert.Equal(t, []string{"≥0.000us"}, b.column(2))
 	assert.Equal(t, []string{"open"}, b.texts(".rows .tag"))
 	assert.Equal(t, []string{"≥0.000us"}, b.texts(".slowest b"))

@@ -1,6 +1,9 @@
 package html
 
 import (
+	"cmp"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,12 +11,13 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/pretty"
 )
 
 var serverBudget = budget{bars: 12_000_000, attrBytes: 32 << 20}
@@ -24,12 +28,10 @@ const (
 	maxRows    = 512
 )
 
-type server struct {
-	*page
-	mux http.ServeMux
-
-	replaying sync.Mutex
-	src       labels.Source
+// A LiveHandler serves the page of a trace that may change.
+type LiveHandler struct {
+	follower follower
+	mux      http.ServeMux
 }
 
 // NewHandler reads a trace and returns a handler that serves its page at "/".
@@ -39,29 +41,49 @@ type server struct {
 // anything else, so that a web site cannot read the trace by pointing its own
 // name at 127.0.0.1.
 func NewHandler(src labels.Source, o Options) (http.Handler, error) {
-	p, err := read(src, o, serverBudget)
+	h, err := NewLiveHandler(func() (Snapshot, error) { return Snapshot{Source: src, Options: o}, nil })
 	if err != nil {
 		return nil, err
 	}
-	s := &server{page: p, src: src}
-	s.mux.HandleFunc("GET /{$}", s.serveShell)
-	s.mux.HandleFunc("GET /overview", func(w http.ResponseWriter, _ *http.Request) { reply(w, &s.overview) })
-	s.mux.HandleFunc("GET /timeline", s.serveTimeline)
-	s.mux.HandleFunc("GET /label", s.serveLabel)
-	return s, nil
+	return h, nil
 }
 
-func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	h := w.Header()
-	h.Set("Content-Security-Policy", pageShell().policy+"; frame-ancestors 'none'")
-	h.Set("Cross-Origin-Resource-Policy", "same-origin")
-	h.Set("X-Content-Type-Options", "nosniff")
-	h.Set("Cache-Control", "no-store")
-	if !isLoopback(r.Host) {
-		http.Error(w, "this page is served only as localhost or a loopback address", http.StatusForbidden)
-		return
+// NewLiveHandler is like [NewHandler] for a trace that may change. It calls open at
+// once, and again whenever a page asks for news and the last snapshot is outdated.
+// Those calls never overlap.
+func NewLiveHandler(open func() (Snapshot, error)) (*LiveHandler, error) {
+	h := &LiveHandler{follower: follower{open: open}}
+	if _, err := h.follower.refresh(""); err != nil {
+		return nil, err
 	}
-	s.mux.ServeHTTP(w, r)
+	h.mux.HandleFunc("GET /{$}", serveShell)
+	h.mux.HandleFunc("GET /overview", h.serveOverview)
+	h.mux.HandleFunc("GET /outdated", h.serveOutdated)
+	h.mux.HandleFunc("GET /timeline", h.withReading(serveTimeline))
+	h.mux.HandleFunc("GET /label", h.withReading(serveLabel))
+	return h, nil
+}
+
+// Close closes the snapshots that h still holds.
+func (h *LiveHandler) Close() { h.follower.stop() }
+
+// ServeHTTP implements http.Handler.
+func (h *LiveHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", pageShell().policy+"; frame-ancestors 'none'")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	site := r.Header.Get("Sec-Fetch-Site")
+	switch {
+	case !isLoopback(r.Host):
+		http.Error(w, "this page is served only as localhost or a loopback address", http.StatusForbidden)
+	case r.URL.Path != "/" && (site == "cross-site" || site == "same-site"):
+		// Another site could not read the answer, but could keep a live program busy.
+		http.Error(w, "only the page itself may ask for its data", http.StatusForbidden)
+	default:
+		h.mux.ServeHTTP(w, r)
+	}
 }
 
 func isLoopback(hostPort string) bool {
@@ -70,43 +92,94 @@ func isLoopback(hostPort string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
-func (*server) serveShell(w http.ResponseWriter, _ *http.Request) {
+func serveShell(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_, _ = io.WriteString(w, pageShell().head+pageShell().tail)
 }
 
-func (s *server) serveTimeline(w http.ResponseWriter, r *http.Request) {
-	q := numbers{query: r.URL.Query()}
+// An edition says which reading a page shows, and how fresh it is.
+type edition struct {
+	Reading   string `json:"reading"`
+	Recording string `json:"recording"`
+	Since     string `json:"since"`
+	SinceAt   int64  `json:"sinceAt"` // from the start of the recording
+	Age       int64  `json:"age"`     // in milliseconds
+	Follows   bool   `json:"follows"` // the trace can be read again
+	Outdated  bool   `json:"outdated"`
+	Problem   string `json:"problem"` // why there is nothing newer
+}
+
+// serveOverview gives the newest reading. It leaves out the overview of one that the page has.
+func (h *LiveHandler) serveOverview(w http.ResponseWriter, req *http.Request) {
+	query := req.URL.Query()
+	var answer struct {
+		Edition edition `json:"edition"`
+		*overview
+	}
+	r, err := h.follower.refresh(query.Get("since"))
+	if err != nil {
+		answer.Edition.Problem = pretty.Text(err.Error())
+		r = cmp.Or(h.follower.find(query.Get("reading")), h.follower.find(""))
+	}
+	if r == nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	e := &answer.Edition
+	e.Reading, e.Recording, e.Since, e.SinceAt = r.id, hex.EncodeToString(r.recording[:]), r.since, r.from
+	e.Age, e.Follows, e.Outdated = time.Since(r.taken).Milliseconds(), r.Outdated != nil, r.outdated()
+	if r.id != query.Get("reading") {
+		answer.overview = &r.overview
+	}
+	reply(w, &answer)
+}
+
+func (h *LiveHandler) serveOutdated(w http.ResponseWriter, req *http.Request) {
+	r := h.follower.find(req.URL.Query().Get("reading"))
+	reply(w, r == nil || r.outdated())
+}
+
+// withReading answers a request for a part of one reading. If that is gone, the page
+// must start again from another's overview.
+func (h *LiveHandler) withReading(answer func(*reading, *numbers) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		q := &numbers{query: req.URL.Query()}
+		var part any
+		err := errChanged
+		if r := h.follower.find(q.query.Get("reading")); r != nil {
+			part, err = answer(r, q)
+		}
+		switch {
+		case q.err != nil:
+			http.Error(w, q.err.Error(), http.StatusBadRequest)
+		case errors.Is(err, errChanged):
+			http.Error(w, err.Error(), http.StatusGone)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		default:
+			reply(w, part)
+		}
+	}
+}
+
+func serveTimeline(r *reading, q *numbers) (any, error) {
 	from := q.get("from", -2*maxTime, 2*maxTime)
 	to := q.get("to", from, 2*maxTime)
 	columns := q.get("columns", 1, maxColumns)
-	first := q.get("row", 0, int64(len(s.rows)))
-	last := min(first+q.get("rows", 0, maxRows), int64(len(s.rows)))
+	first := q.get("row", 0, int64(len(r.rows)))
+	last := min(first+q.get("rows", 0, maxRows), int64(len(r.rows)))
 	if q.err != nil {
-		http.Error(w, q.err.Error(), http.StatusBadRequest)
-		return
+		return nil, q.err
 	}
-	reply(w, s.strips(s.rows[first:last], from+s.origin, to+s.origin, (to-from)/columns))
+	return r.strips(r.rows[first:last], from+r.origin, to+r.origin, (to-from)/columns), nil
 }
 
-func (s *server) serveLabel(w http.ResponseWriter, r *http.Request) {
-	q := numbers{query: r.URL.Query()}
-	name := int32(q.get("name", 0, int64(len(s.names)-1)))
+func serveLabel(r *reading, q *numbers) (any, error) {
+	name := int32(q.get("name", 0, int64(len(r.names)-1)))
 	if q.err != nil {
-		http.Error(w, q.err.Error(), http.StatusBadRequest)
-		return
+		return nil, q.err
 	}
-	s.replaying.Lock()
-	defer s.replaying.Unlock()
-	if r.Context().Err() != nil {
-		return
-	}
-	found, err := s.describe(s.src, []int32{name})
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	reply(w, found[name])
+	return r.label(name)
 }
 
 // numbers reads integers from a query, and keeps the first error.

@@ -57,8 +57,8 @@ func TestSchedulerTimeStandsInOnlyIfEverySpanHasIt(t *testing.T) {
 		p.loose(track, "none\x1b\xff", 0, 10, nil)
 	}), Options{}), "/overview")
 	assert.Equal(t, []float64{3, labels.Unknown, labels.Unknown}, o.Nodes.CPU)
-	assert.Equal(t, []int32{nodeScheduled, 0, 0}, o.Nodes.Flags)
-	assert.Equal(t, []metric{{"running", labels.Nanoseconds, false, []float64{3, 3, labels.Unknown}, []int{1}}}, o.Nodes.Metrics)
+	assert.Equal(t, []int32{nodeRunning | nodeSelfRunning, 0, 0}, o.Nodes.Flags)
+	assert.Equal(t, []metric{{"running", labels.Nanoseconds, false, column{[]float64{3, 3, labels.Unknown}, []int{1}}, nil}}, o.Nodes.Metrics)
 	assert.Equal(t, `none\x1b\xff`, o.Names[2])
 }
 
@@ -76,8 +76,8 @@ func TestLabel(t *testing.T) {
 	name := slices.Index(getJSON[overview](t, h, "/overview").Names, "step")
 	l := getJSON[label](t, h, "/label?name=%d", name)
 	assert.Equal(t, 2, l.Paths)
-	for i, want := range []float64{1, 50, 50.5, 90, 99, 100} {
-		assert.InEpsilon(t, want*us, *l.Spread[i], .02)
+	for i, want := range []float64{1, 50.5, 100, 50, 90, 99} {
+		assert.InEpsilon(t, want*us, l.Spread[i], .02)
 	}
 	var binned int64
 	for _, n := range l.Bins {
@@ -86,7 +86,7 @@ func TestLabel(t *testing.T) {
 	assert.EqualValues(t, 100, binned)
 	require.Len(t, l.Slowest, slowestKept)
 	for i, span := range l.Slowest {
-		assert.EqualValues(t, (100-i)*us, span.Wall)
+		assert.Equal(t, fmt.Sprint(100-i, ".000us"), span.Wall)
 		assert.Equal(t, [][2]string{{"us", fmt.Sprint(100 - i)}}, span.Attrs)
 	}
 }
@@ -99,7 +99,7 @@ func TestSumsWithoutSpansAreShownAndSaid(t *testing.T) {
 	o := getJSON[overview](t, h, "/overview")
 	assert.Equal(t, []float64{labels.Unknown, 90}, o.Nodes.Wall)
 	assert.Contains(t, o.LeftOut[0], "lack 9 spans")
-	assert.Equal(t, label{Paths: 1, Count: 9, Bins: []int64{}, Slowest: []occurrence{}},
+	assert.Equal(t, label{Paths: 1, Count: 9, Spread: [6]float64{-1, -1, -1, -1, -1, -1}, Bins: []int64{}, Slowest: []occurrence{}},
 		getJSON[label](t, h, "/label?name=1"))
 }
 
@@ -135,14 +135,18 @@ func TestDiff(t *testing.T) {
 	gone := newScript(func(p *player) { p.span("build", func() { p.leaf("link", 2*ms) }) })
 	o := Options{Diff: compare(t, query.Concat(compiler(10*ms), gone), compiler(15*ms))}
 	d := getJSON[overview](t, handlerOf(t, compiler(15*ms), o), "/overview").Diff
+	assert.Equal(t, []string{"old self", "new self", "change", "", "cpu change", "", "calls", "per call", "cause"}, d.Columns)
 	assert.Equal(t, change{
-		Name: "parse", Under: "build", Node: 1, Status: "slower", Cause: "more CPU", Delta: 5 * ms,
-		Count: [2]float64{1, 1}, Wall: [2]float64{10 * ms, 15 * ms}, Self: [2]float64{10 * ms, 15 * ms},
-		CPU: [2]float64{10 * ms, 15 * ms}, SelfCPU: [2]float64{10 * ms, 15 * ms},
+		Name: "parse", Under: "build", Node: 1, Status: "slower", Changed: true,
+		Cells: []string{"10.000ms", "15.000ms", "+5.000ms", "+50.0%", "+5.000ms", "+50.0%", "1", "10.000ms -> 15.000ms (+50.0%)", "more CPU"},
+		Medians: []median{
+			{"wall", "10.000ms", "15.000ms"}, {"self wall", "10.000ms", "15.000ms"},
+			{"cpu", "10.000ms", "15.000ms"}, {"self cpu", "10.000ms", "15.000ms"},
+		},
 	}, d.Changes[0])
 	assert.Equal(t, []any{"link", "vanished", int32(-1)}, []any{d.Changes[1].Name, d.Changes[1].Status, d.Changes[1].Node})
 	request := slices.IndexFunc(d.Changes, func(c change) bool { return c.Name == "request" })
-	assert.Equal(t, [2]float64{labels.Unknown, labels.Unknown}, d.Changes[request].CPU)
+	assert.Equal(t, median{"cpu", unknown, unknown}, d.Changes[request].Medians[2])
 	assert.False(t, d.TellsNoise)
 }
 
@@ -161,6 +165,16 @@ func TestOnlyLoopbackHostsAreServed(t *testing.T) {
 			assert.Contains(t, w.Header().Get("Content-Security-Policy"), "default-src 'none'")
 			assert.NotContains(t, w.Header().Get("Content-Security-Policy"), "unsafe")
 		}
+	}
+}
+
+func TestOtherSitesCannotAskForAReading(t *testing.T) {
+	h := handlerOf(t, compiler(ms), Options{})
+	for target, want := range map[string]int{"/": http.StatusOK, "/overview": http.StatusForbidden} {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://localhost"+target, nil)
+		r.Header.Set("Sec-Fetch-Site", "cross-site")
+		h.ServeHTTP(w, r)
+		assert.Equal(t, want, w.Code)
 	}
 }
 
@@ -206,7 +220,7 @@ func TestThePageHasTheSameTree(t *testing.T) {
 		for n := range whole.All() {
 			want = append(want, fmt.Sprintln(n.Name, len(n.Path())-1, n.Count, number(report.Total(&n.Stats, labels.Wall))))
 		}
-		p, err := read(src, Options{}, budget{bars: 1000})
+		p, err := read(src, Options{}, budget{bars: 1000}, nil)
 		require.NoError(t, err)
 		c, depth := p.overview.Nodes, map[int32]int{-1: -1}
 		for i, parent := range c.Parent {

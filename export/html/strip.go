@@ -28,7 +28,7 @@ func (p *page) strips(rows []row, from, to, grain int64) []strip {
 			}
 			var what int32
 			if r.marks {
-				what = p.markOf[b.path]
+				what = int32(len(p.names)) + int32(b.path)
 			} else {
 				what = p.nodeOf[b.path]
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,7 +79,7 @@ func TestRunTakesItsLongestMember(t *testing.T) {
 }
 
 func TestBudgetLosesNoCountOrTime(t *testing.T) {
-	p, err := read(dense(50_000), Options{}, budget{bars: 500})
+	p, err := read(dense(50_000), Options{}, budget{bars: 500}, nil)
 	require.NoError(t, err)
 	var bars int
 	var counts []int64
@@ -97,7 +98,7 @@ func TestBudgetLosesNoCountOrTime(t *testing.T) {
 }
 
 func TestAttributesPastTheBudgetAreCounted(t *testing.T) {
-	p, err := read(wide(30), Options{}, budget{bars: 500, attrBytes: 40})
+	p, err := read(wide(30), Options{}, budget{bars: 500, attrBytes: 40}, nil)
 	require.NoError(t, err)
 	require.Len(t, p.overview.LeftOut, 1)
 	assert.Contains(t, p.overview.LeftOut[0], "attributes of 20 spans")
@@ -109,7 +110,7 @@ func TestOverlappingSpansGetRowsOfTheirOwn(t *testing.T) {
 		for _, span := range [][2]int64{{5, 10}, {0, 20}, {15, 10}, {1, 2}} {
 			p.loose(pool, "job", span[0], span[1], nil)
 		}
-	}), Options{}, serverBudget)
+	}), Options{}, serverBudget, nil)
 	require.NoError(t, err)
 	var starts [][]int64
 	for i, r := range p.rows {
@@ -119,16 +120,70 @@ func TestOverlappingSpansGetRowsOfTheirOwn(t *testing.T) {
 		}
 	}
 	assert.Equal(t, [][]int64{{5, 15}, {0}, {1}}, starts)
+}
 
-	p, err = read(newScript(func(p *player) {
-		for range maxOverlap + 7 {
-			p.loose(pool, "job", 0, 10, nil)
+// rowNames lists the names of the bars in each row.
+func rowNames(p *page) (rows []string) {
+	for _, r := range p.rows {
+		var names []string
+		for _, b := range allBars(r.lane) {
+			names = append(names, p.names[p.overview.Nodes.Name[p.nodeOf[b.path]]])
 		}
-	}), Options{}, serverBudget)
+		rows = append(rows, strings.Join(names, " "))
+	}
+	return rows
+}
+
+func TestARequestsSpansSitTogether(t *testing.T) {
+	p, err := read(overlapping(
+		plan{"a", 0, 100, []plan{{"a1", 10, 50, []plan{{"a11", 11, 12, nil}}}, {"a2", 20, 60, nil}, {"a3", 70, 120, nil}}},
+		plan{"b", 5, 30, []plan{{"b1", 6, 20, nil}, {"late", 40, 45, nil}}},
+		plan{"c", 50, 55, nil},
+	), Options{}, serverBudget, nil)
 	require.NoError(t, err)
-	assert.Len(t, p.rows, maxOverlap)
-	assert.Equal(t, []int64{maxOverlap + 7}, p.overview.Nodes.Count)
+	assert.Equal(t, []string{"a", "a1 a3", "a11", "a2", "b c", "b1 late"}, rowNames(p))
+}
+
+func TestEverySpanOfManyRequestsIsDrawnApart(t *testing.T) {
+	for seed := range uint64(20) {
+		random, spans := rand.New(rand.NewPCG(seed, 1)), 0
+		var some func(n int, from int64) []plan
+		some = func(n int, from int64) (plans []plan) {
+			for range n {
+				start := from + random.Int64N(100)
+				plans = append(plans, plan{"span", start, start + random.Int64N(200), some(random.IntN(min(n, 4)), start)})
+				spans++
+			}
+			return plans
+		}
+		p, err := read(overlapping(some(1+random.IntN(400), 0)...), Options{}, serverBudget, nil)
+		require.NoError(t, err)
+		for _, r := range p.rows {
+			bars := allBars(r.lane)
+			require.NotEmpty(t, bars)
+			for i := 1; i < len(bars); i++ {
+				require.LessOrEqual(t, bars[i-1].end, bars[i].start)
+			}
+			spans -= len(bars)
+		}
+		require.Zero(t, spans)
+	}
+}
+
+func TestLongSpansAreTheLastToGo(t *testing.T) {
+	plans := make([]plan, 3+maxRescued+7)
+	for i := range plans {
+		plans[i] = plan{"job", int64(i), int64(len(plans) + 2*i), nil}
+	}
+	p, err := read(overlapping(plans...), Options{}, budget{bars: 1e6, lanes: 3}, nil)
+	require.NoError(t, err)
 	assert.Contains(t, p.overview.LeftOut[0], "lacks 7 spans")
+	found, err := p.describe([]int32{0})
+	require.NoError(t, err)
+	for _, span := range found[0].Slowest {
+		bar := allBars(p.rows[span.Row].lane)[0]
+		assert.Equal(t, []int64{span.Start, span.End}, []int64{bar.start, bar.end})
+	}
 }
 
 func TestNamesakesThatFollowEachOtherShareABand(t *testing.T) {
@@ -142,7 +197,7 @@ func TestNamesakesThatFollowEachOtherShareABand(t *testing.T) {
 		}
 		p.track("GC")
 		p.leaf("GC cycle", us)
-	}), Options{}, serverBudget)
+	}), Options{}, serverBudget, nil)
 	require.NoError(t, err)
 	var bands []string
 	for i, b := range p.overview.Bands {
@@ -169,7 +224,7 @@ func TestExtremeTimesEnd(t *testing.T) {
 			p.loose(track, "a", start, 0, nil)
 			p.loose(track, "b", start, math.MaxInt64, nil)
 		}
-	}), Options{}, budget{bars: 1})
+	}), Options{}, budget{bars: 1}, nil)
 	require.NoError(t, err)
 	var spans int64
 	for _, r := range p.rows {

@@ -1,11 +1,13 @@
 package html
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -86,6 +88,44 @@ func (p *player) loose(track *labels.Track, name string, start, wall int64, valu
 	}
 	p.Begin(s)
 	p.End(s)
+}
+
+// A plan is a span of a loose track, and those under it.
+type plan struct {
+	name       string
+	start, end int64
+	under      []plan
+}
+
+// overlapping plays spans on one loose track, in order of time.
+func overlapping(plans ...plan) script {
+	return newScript(func(p *player) {
+		type edge struct {
+			at   int64
+			send func(*labels.Span)
+			span *labels.Span
+		}
+		var edges []edge
+		track := &labels.Track{ID: 1000, Name: "context", Loose: true}
+		var add func(plans []plan, parent *labels.Span)
+		add = func(plans []plan, parent *labels.Span) {
+			for _, planned := range plans {
+				p.ids++
+				id, wall := labels.SpanID(p.ids), planned.end-planned.start
+				s := &labels.Span{
+					ID: id, Parent: parent.ID, Root: cmp.Or(parent.Root, id), Track: track, Path: p.paths.Child(parent.Path, planned.name),
+					Start: planned.start, Wall: wall, Self: wall, CPU: labels.Unknown, SelfCPU: labels.Unknown, Iterations: 1,
+				}
+				edges = append(edges, edge{planned.start, p.Begin, s}, edge{planned.end, p.End, s})
+				add(planned.under, s)
+			}
+		}
+		add(plans, new(labels.Span))
+		slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
+		for _, e := range edges {
+			e.send(e.span)
+		}
+	})
 }
 
 // compiler takes 100 ms if parse takes 10: 20 compile, 30 load and 40 hostile.

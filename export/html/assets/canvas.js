@@ -17,14 +17,15 @@ class Canvas {
 
   /**
    * Makes a click select what is under it, and a double click zoom to that.
+   * @param {Trace} trace
    * @param {(event: MouseEvent) => {node: number, zoom: () => void} | undefined} find
    * @param {() => boolean} wasDrag
    */
-  onClicks(find, wasDrag = () => false) {
+  onClicks(trace, find, wasDrag = () => false) {
     /** @type {ReturnType<typeof find>} */
     let found;
     let timer = 0;
-    const select = () => update({sel: found && found.node >= 0 ? found.node : null});
+    const select = () => trace.select(found?.node ?? -1);
     this.element.addEventListener('click', (event) => {
       if (event.detail > 1 || wasDrag()) {
         return;
@@ -74,9 +75,9 @@ class Canvas {
   }
 
   /** @param {number} x @param {number} y @param {number} width */
-  outline(x, y, width) {
-    this.pen.strokeStyle = this.colour('text');
-    this.pen.lineWidth = 1.5;
+  outline(x, y, width, colour = 'text', thickness = 1.5) {
+    this.pen.strokeStyle = this.colour(colour);
+    this.pen.lineWidth = thickness;
     this.pen.strokeRect(x + .75, y + .75, Math.max(width - 2.5, .1), Canvas.rowHeight - 2.5);
   }
 
@@ -90,8 +91,11 @@ class Canvas {
     }
     const width = (/** @type {string} */ part) => this.pen.measureText(part).width;
     if (text.length > room || width(text) > room) {
-      const tooLong = firstIndex(Math.min(text.length, room), (n) => width(`${text.slice(0, n)}…`) > room);
-      text = tooLong > 2 ? `${text.slice(0, tooLong - 1)}…` : '';
+      // Names that begin alike often differ at their end, so the middle goes.
+      const shortened = (/** @type {number} */ n) =>
+        `${text.slice(0, Math.ceil(n / 2))}…${text.slice(text.length - Math.floor(n / 2))}`;
+      const tooLong = firstIndex(Math.min(text.length, Math.floor(room)), (n) => width(shortened(n)) > room);
+      text = tooLong > 2 ? shortened(tooLong - 1) : '';
     }
     this.pen.fillStyle = this.colour(colour);
     this.pen.fillText(text, x, y + Canvas.rowHeight / 2);

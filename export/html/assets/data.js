@@ -1,20 +1,23 @@
-// What the Go side sends, and the two places that it comes from. In a column,
-// -1 is an unknown value.
+// What the Go side sends. In a column, -1 is an unknown value.
 
 /**
- * @typedef {{name: string, unit: string, reason: boolean, total: number[], partial: ?number[]}} Metric
+ * @typedef {{values: number[], atLeast: ?number[]}} MetricColumn
+ * @typedef {{name: string, unit: string, reason: boolean, total: MetricColumn, self: ?MetricColumn}} Metric
  * @typedef {{name: ?number[], parent: ?number[], flags: number[], count: number[], wall: number[],
  *   self: number[], cpu: number[], selfCpu: number[], avg: number[], max: number[],
  *   metrics: ?Metric[]}} Nodes
- * @typedef {{name: string, tracks: number, thread?: number, markRows: number, rows: number}} Band
+ * @typedef {{name: string, run?: string, tracks: number, thread?: number, markRows: number, rows: number}} Band
  * @typedef {[string, string][]} Pairs
  * @typedef {{title: string, facts: ?Pairs, notes: ?string[], leftOut: ?string[], names: ?string[],
- *   nodes: Nodes, bands: Band[], start: number, end: number, diff?: Diff}} Overview
+ *   nodes: Nodes, bands: Band[], start: number, end: number, diff?: Diff, metric: string,
+ *   inverted: boolean, runs: number}} Overview
  * @typedef {{bars: number[], attrs?: Record<number, Pairs>}} PackedStrip
- * @typedef {{band: number, track: string, start: number, wall: number, cpu: number, flags: number,
- *   attrs: Pairs}} Occurrence
- * @typedef {{paths: number, count: number, batched: boolean, spread: (number | null)[],
- *   bins: number[], slowest: Occurrence[]}} Label
+ * @typedef {{row: number, start: number, end: number, wall: string, cpu: string, remarks: string,
+ *   at: string, track: string, run?: string, cut: boolean, attrs: Pairs}} Occurrence
+ * @typedef {{heading: string, tables: {title: string, columns: string[], rows: string[][]}[],
+ *   notes: string[]}} Why
+ * @typedef {{paths: number, count: number, batched: boolean, spread: number[], bins: number[],
+ *   slowest: Occurrence[], why?: Why}} Label
  * @typedef {{from: number, to: number, columns: number, row: number, rows: number}} Stretch
  *
  * @typedef {object} Backend
@@ -24,21 +27,13 @@
  * @property {PackedStrip[]} [strips] of a file: every row, for the whole time
  */
 
-const NodeFlag = {open: 1, forced: 2, concurrent: 4, scheduled: 8, overhead: 16, atLeast: 32};
-/** The flags that mark a figure, and are no tag. */
-const figureFlags = NodeFlag.scheduled | NodeFlag.atLeast;
-const SpanFlag = {open: 1, forced: 2};
+/** The flags of a node that are shown as tags, and those that mark one figure. */
+const NodeFlag = {open: 1, forced: 2, concurrent: 4, overhead: 8, cut: 16};
+const FigureFlag = {wallAtLeast: 32, selfAtLeast: 64, running: 128, selfRunning: 256};
+const SpanFlag = {open: 1, forced: 2, cut: 4};
 
-/** @returns {Promise<Backend>} */
-async function connect() {
-  const embedded = byId('data').textContent;
-  if (!embedded) {
-    return {
-      overview: await ask('overview', {}),
-      label: (name) => ask('label', {name}),
-      fetchStrips: (stretch) => ask('timeline', stretch),
-    };
-  }
+/** Reads the data of a file. @param {string} embedded @returns {Promise<Backend>} */
+async function unpack(embedded) {
   const text = atob(embedded);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) {
@@ -47,21 +42,6 @@ async function connect() {
   const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
   const {overview, strips, labels} = await new Response(unpacked).json();
   return {overview, strips, label: async (name) => labels[name]};
-}
-
-/**
- * @param {string} path
- * @param {Record<string, number>} query
- */
-async function ask(path, query) {
-  const pairs = Object.entries(query).map(([key, value]) => `${key}=${BigInt(Math.round(value))}`);
-  const response = await fetch(`${path}?${pairs.join('&')}`).catch(() => {
-    throw new Error('The server does not answer. Is timingview web still running?');
-  });
-  if (!response.ok) {
-    throw new Error(await response.text());
-  }
-  return response.json();
 }
 
 /** The tree, with what the views ask of it. A node is its index in the columns. */
@@ -88,6 +68,16 @@ class Trace {
         this.after[parent] = Math.max(this.after[parent], this.after[node]);
       }
     }
+    /** For each node, a hash of its path. The address holds these, which outlast a refresh. */
+    this.hashes = memo(() => {
+      const hashes = new Float64Array(this.size);
+      this.parent.forEach((parent, node) => {
+        hashes[node] = hash(this.name(node), hashes[parent] ?? 0);
+      });
+      return hashes;
+    });
+    /** @type {Map<string, number>} */
+    this.nodeByKey = new Map();
     /** For each name, whether it holds the text searched for; null if there is none. */
     this.matching = memo((/** @type {string} */ text) => {
       const wanted = text.toLowerCase();
@@ -130,10 +120,23 @@ class Trace {
     return nodes.reverse();
   }
 
+  /** What stands for a node in the address. @param {number} node */
+  key(node) {
+    return node < 0 ? null : this.hashes()[node].toString(36);
+  }
+
   /** The node that a key of the address names, or -1. @param {string} key */
   nodeAt(key) {
-    const node = stateNumber(key, -1);
-    return Number.isInteger(node) && node >= 0 && node < this.size ? node : -1;
+    const text = stateText(key);
+    if (text && !this.nodeByKey.has(text)) {
+      this.nodeByKey.set(text, this.hashes().indexOf(parseInt(text, 36)));
+    }
+    return this.nodeByKey.get(text) ?? -1;
+  }
+
+  /** @param {number} node */
+  select(node) {
+    update({sel: this.key(node), change: null});
   }
 
   /** @param {number} node */
@@ -143,53 +146,67 @@ class Trace {
 
   /** Words for what is unusual about a node. @param {number} node */
   remarks(node) {
+    return Object.entries(NodeFlag).filter(([, bit]) => this.nodes.flags[node] & bit).map(([word]) => word);
+  }
+
+  /**
+   * Formats a time of a node, marked if it is a lower bound or rests on the scheduler's figure.
+   * @param {number} node @param {'wall' | 'self' | 'cpu' | 'selfCpu' | 'waiting'} time
+   */
+  timeText(node, time) {
     const flags = this.nodes.flags[node];
-    return Object.entries(NodeFlag)
-      .filter(([, bit]) => flags & bit & ~figureFlags)
-      .map(([word]) => word);
-  }
-
-  /**
-   * Formats a sum of a node's time, marked if it is a lower bound.
-   * @param {number} node
-   * @param {number} ns
-   */
-  timeText(node, ns, mark = '') {
-    return bound(this.nodes.flags[node] & NodeFlag.atLeast, ns) + mark + duration(ns);
-  }
-
-  /**
-   * Formats a CPU time of a node, marked if it is the scheduler's figure.
-   * @param {number} node
-   * @param {number} ns
-   */
-  cpuText(node, ns) {
-    return this.timeText(node, ns, this.nodes.flags[node] & NodeFlag.scheduled && ns >= 0 ? '~' : '');
-  }
-
-  /** @param {Metric} metric @param {number} node */
-  metricText(metric, node) {
-    const value = metric.total[node];
-    const partial = metric.partial ?? [];
-    const isPartial = partial[firstIndex(partial.length, (i) => partial[i] >= node)] === node;
-    return bound(isPartial, value) + amount(metric.unit, value);
+    const ns = time === 'waiting' ? this.waiting(node) : this.nodes[time][node];
+    const [atLeast, running] = {
+      wall: [FigureFlag.wallAtLeast, 0], self: [FigureFlag.selfAtLeast, 0], cpu: [NodeFlag.open, FigureFlag.running],
+      selfCpu: [NodeFlag.open, FigureFlag.selfRunning], waiting: [FigureFlag.wallAtLeast, FigureFlag.running],
+    }[time];
+    return bound(flags & atLeast, ns) + (flags & running && ns >= 0 ? '~' : '') + duration(ns);
   }
 
   /** @param {number} node @returns {Pairs} */
   summary(node) {
-    const {wall, self, cpu, selfCpu} = this.nodes;
     return [
-      ['wall', this.timeText(node, wall[node])],
-      ['cpu', this.cpuText(node, cpu[node])],
-      ['waiting', this.cpuText(node, this.waiting(node))],
-      ['self wall', this.timeText(node, self[node])],
-      ['self cpu', this.cpuText(node, selfCpu[node])],
+      ['wall', this.timeText(node, 'wall')],
+      ['cpu', this.timeText(node, 'cpu')],
+      ['waiting', this.timeText(node, 'waiting')],
+      ['self wall', this.timeText(node, 'self')],
+      ['self cpu', this.timeText(node, 'selfCpu')],
       ['count', count(this.nodes.count[node])],
     ];
   }
 }
 
+/** @param {string} unit @param {MetricColumn} column @param {number} node */
+function columnText(unit, {values, atLeast}, node) {
+  const bounded = atLeast ?? [];
+  const isBound = bounded[firstIndex(bounded.length, (i) => bounded[i] >= node)] === node;
+  return bound(isBound, values[node]) + amount(unit, values[node]);
+}
+
+/** @param {{name: string}} metric */
+function metricTitle({name}) {
+  return name.replaceAll('_', ' ').replace(/\b(gc|cpu)\b|^./g, (start) => start.toUpperCase());
+}
+
 /** @param {number} wall @param {number} cpu */
 function offCpu(wall, cpu) {
   return wall < 0 || cpu < 0 ? -1 : Math.max(wall - cpu, 0);
+}
+
+/** A hash of 52 bits, of a text and an earlier hash. @param {string} text @param {number} seed */
+function hash(text, seed) {
+  let low = (seed % 2 ** 32) ^ 0x811c9dc5;
+  let high = seed / 2 ** 32;
+  for (let i = 0; i <= text.length; i++) {
+    low = Math.imul(low ^ text.charCodeAt(i), 0x9e3779b1);
+    high = Math.imul(high ^ low, 0x85ebca6b);
+    low ^= high >>> 15;
+    high ^= low >>> 13;
+  }
+  return (high >>> 12) * 2 ** 32 + (low >>> 0);
+}
+
+/** What stands for one span in the address. @param {number} start @param {string} name */
+function spanKey(start, name) {
+  return `${start}.${(hash(name, 0) % 36 ** 4).toString(36)}`;
 }

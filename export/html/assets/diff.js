@@ -1,133 +1,109 @@
 /**
- * Figures come in pairs, old and new.
- * @typedef {{name: string, under: string, node: number, status: string, cause: string, delta: number,
- *   running: boolean, atLeast: boolean[], count: number[], wall: number[], self: number[],
- *   cpu: number[], selfCpu: number[]}} Change
- * @typedef {{base: string, runs: number[], tellsNoise: boolean, total: Change, changes: Change[]}} Diff
+ * The cells are the text that "timingview diff" prints. A column without a title goes with the last.
+ * @typedef {{name: string, under: string, node: number, status: string, changed: boolean,
+ *   cells: string[], medians: [string, string, string][]}} Change
+ * @typedef {{base: string, totals: string, runs: number[], tellsNoise: boolean, columns: string[],
+ *   changes: Change[]}} Diff
  */
 
-/** Paths ranked by their change in self time. In the address: rank (the order) and change (the row). */
+/** Paths ranked by their change. In the address: rank (the order), and change where sel cannot tell the row. */
 class DiffView {
   /** @param {Trace} trace @param {Diff} diff */
   constructor(trace, diff) {
-    const {changes, total, runs} = diff;
+    const {changes} = diff;
+    this.trace = trace;
     this.changes = changes;
-    this.largest = changes.reduce((most, {delta}) => Math.max(most, Math.abs(delta)), 1);
-    this.grid = new Grid('Diff', this.columns(), {
+    this.grid = new Grid('Diff', [this.nameColumn(), ...this.figureColumns(diff.columns)], {
       order: () => stateText('rank', 'none'),
       sort: (rank) => update({rank}),
-      select: (change) => update({change, sel: changes[change].node < 0 ? null : changes[change].node}),
-      decorate: (i, row) => row.classList.toggle('quiet', !isChanged(changes[i])),
+      select: (change) => update({change, sel: trace.key(changes[change].node)}),
+      decorate: (i, row) => row.classList.toggle('quiet', !changes[i].changed),
     });
-    this.focusable = this.grid.element;
-    this.rows = memo((/** @type {string} */ order, /** @type {string} */ search) => {
-      const matches = (/** @type {number} */ i) => changes[i].name.toLowerCase().includes(search.toLowerCase());
-      return this.grid.sorted([...changes.keys()].filter(matches), order);
-    });
-    const overall = (/** @type {string} */ title, /** @type {number[]} */ pair, mark = '') => el('span', 'overall',
-      el('b', '', title), pair.map((ns, side) => bound(total.atLeast[side], ns) + mark + duration(ns)).join(' → '),
-      growth(pair));
-    const basis = diff.tellsNoise ?
-      `Medians of ${runs[0]} and ${runs[1]} runs` : 'Too few runs to tell a change from noise';
+    this.scroller = this.grid.scroller;
+    this.rows = memo((/** @type {string} */ order, /** @type {string} */ search) =>
+      this.grid.sorted(this.matching(search), order));
+    const totals = el('span', 'overall', symbols(diff.totals));
+    totals.title = totals.textContent ?? '';
     this.element = el('section', '', el('div', 'tools',
-      el('span', 'name', `${diff.base} → ${trace.overview.title}`),
-      overall('Wall', total.wall),
-      Math.max(...total.cpu) < 0 ? '' : overall('CPU', total.cpu, total.running ? '~' : ''),
-      el('span', 'status'), el('span', 'hint', basis),
+      el('span', 'name', `${diff.base} → ${trace.overview.title}`), totals, el('span', 'status'),
+      diff.tellsNoise ? '' : el('span', 'hint', 'Too few runs to tell a change from noise'),
     ), this.grid.element);
+  }
+
+  /** The row of the selected path, or -1. A path may have a row for each program, or have vanished. */
+  get selected() {
+    const node = this.trace.nodeAt('sel');
+    const row = stateNumber('change', -1);
+    if (this.changes[row]?.node === node) {
+      return row;
+    }
+    return node < 0 ? -1 : this.changes.findIndex((change) => change.node === node);
+  }
+
+  /** @param {string} search */
+  matching(search) {
+    return [...this.changes.keys()].filter((i) => this.changes[i].name.toLowerCase().includes(search.toLowerCase()));
+  }
+
+  /** @param {string} search */
+  matches(search) {
+    return this.matching(search).length;
   }
 
   draw() {
     const rows = this.rows(this.grid.owner.order(), stateText('q'));
-    this.grid.draw(this.grid.place(rows, stateNumber('change', -1)), 'No label matches.');
+    this.grid.draw(this.grid.place(rows, this.selected), 'No label matches.');
   }
 
-  /** @param {Change} change */
-  nameCell({name, under}) {
-    const place = el('span', 'under', el('bdi', '', under && `in ${under}`));
-    place.title = under;
-    return el('span', 'path', highlighted(name), place);
-  }
-
-  /** @param {Change} change */
-  deltaCell(change) {
-    const {delta} = change;
-    const tone = isChanged(change) && change.status !== 'open' ? toneOf(delta) : '';
-    const share = Math.abs(delta) / this.largest;
-    const half = (/** @type {boolean} */ shown) => el('span', '', shown ? fill(tone, share) : '');
-    return el('span', 'measured',
-      el('span', tone, signOf(delta) + duration(Math.abs(delta))),
-      el('span', 'bar diverging', half(delta < 0), half(delta > 0)));
-  }
-
-  /** @returns {Column[]} */
-  columns() {
+  /** @returns {Column} */
+  nameColumn() {
     const {changes} = this;
-    /**
-     * @param {'count' | 'wall' | 'self' | 'selfCpu'} key @param {string} title
-     * @param {(value: number) => string} format
-     * @returns {Column}
-     */
-    const pairs = (key, title, format, width = 220) => ({
-      key, title, width, hint: 'Old and new; sorts by their difference',
-      value: (i) => Math.min(...changes[i][key]) < 0 ? NaN : changes[i][key][1] - changes[i][key][0],
-      cell: (i) => {
-        const {[key]: pair, status, running, atLeast} = changes[i];
-        const mark = key === 'selfCpu' && running ? '~' : '';
-        const [old, recent] = pair.map((value, side) =>
-          bound(key !== 'count' && atLeast[side], value) + mark + format(value));
-        const before = status === 'new' ? '' : old;
-        const after = status === 'vanished' ? '' : recent;
-        return el('span', 'pair',
-          el('span', 'hint', before), el('span', 'hint', before && after && '→'),
-          el('span', '', after), growth(pair));
-      },
+    const cell = (/** @type {number} */ i) => {
+      const {name, under} = changes[i];
+      const place = el('span', 'under', el('bdi', '', under && `in ${under}`));
+      place.title = under;
+      return el('span', 'path', this.grid.nameCell(name), place);
+    };
+    return {key: 'name', title: 'Label', hint: 'A third click gives the ranking', width: 160, cell, value: (i) => changes[i].name};
+  }
+
+  /** @param {string[]} titles @returns {Column[]} */
+  figureColumns(titles) {
+    const {changes} = this;
+    const room = (/** @type {number} */ at) =>
+      changes.reduce((most, {cells}) => Math.max(most, Math.ceil(7.4 * symbols(cells[at]).length)), 0);
+    return titles.flatMap((title, at) => {
+      const isChange = titles[at + 1] === '';
+      const text = (/** @type {number} */ i) => symbols(changes[i].cells[at]);
+      const shareRoom = isChange ? room(at + 1) + 4 : 0;
+      const changeCell = (/** @type {number} */ i) => {
+        const {changed, status, cells} = changes[i];
+        const tone = changed && status !== 'open' ? toneOf(valueOf(text(i))) : '';
+        const cell = el('span', 'pair', el('span', tone, text(i)), el('span', tone, cells[at + 1]));
+        cell.style.gridTemplateColumns = `1fr ${shareRoom}px`;
+        return cell;
+      };
+      return title === '' ? [] : [{
+        key: title.replaceAll(' ', '-'), title: metricTitle({name: title}), hint: 'As timingview diff prints it',
+        width: Math.max(room(at) + shareRoom, 7 * title.length + 14) + 18,
+        cell: isChange ? changeCell : text,
+        value: title === 'cause' ? text : (/** @type {number} */ i) => valueOf(text(i)),
+      }];
     });
-    return [
-      {
-        key: 'name', title: 'Label', hint: 'A third click gives the ranking',
-        width: clamp(Math.max(...changes.map(({name, under}) => 40 + 8 * name.length + 6 * under.length)), 200, 300),
-        value: (i) => changes[i].name,
-        cell: (i) => this.nameCell(changes[i]),
-      },
-      {
-        key: 'delta', title: 'Change', hint: 'In self wall or self CPU time, whichever is larger', width: 176,
-        value: (i) => changes[i].delta,
-        cell: (i) => this.deltaCell(changes[i]),
-      },
-      {
-        key: 'cause', title: 'Why', hint: 'What explains most of the change',
-        width: changes.some(({cause}) => cause.includes('(')) ? 200 : 110,
-        value: (i) => changes[i].cause || changes[i].status,
-        cell: (i) => changes[i].cause || changes[i].status,
-      },
-      pairs('self', 'Self wall', duration),
-      ...changes.some(({selfCpu}) => Math.min(...selfCpu) >= 0 && Math.max(...selfCpu) > 0) ?
-        [pairs('selfCpu', 'Self CPU', duration)] : [],
-      pairs('count', 'Count', count, changes.some((change) => Math.max(...change.count) >= 1e5) ? 220 : 170),
-      pairs('wall', 'Wall', duration),
-    ];
   }
 }
 
-/** @param {Change} change */
-function isChanged({status}) {
-  return status !== 'noise' && status !== 'same';
+/** @type {Record<string, number>} */
+const unitSizes = {us: 1e3, ms: 1e6, s: 1e9, kB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12};
+
+/** What a cell sorts by: its figure, or the step between its two. @param {string} text */
+function valueOf(text) {
+  const [first, second] = [...text.matchAll(/(-?[\d.]+)([a-zA-Z]*)/g)].map(([, number, unit]) =>
+    Number(number) * (unitSizes[unit] ?? 1));
+  return second === undefined ? first ?? NaN : second - first;
 }
 
 /** @param {number} delta */
 function toneOf(delta) {
-  return ['better', '', 'worse'][Math.sign(delta) + 1];
-}
-
-/** @param {number} delta */
-function signOf(delta) {
-  return ['−', '', '+'][Math.sign(delta) + 1];
-}
-
-/** The step from old to new, if both are known and it shows. @param {number[]} pair */
-function growth([before, after]) {
-  const percent = before > 0 && after > 0 ? Math.round(100 * (after - before) / before) : 0;
-  const text = percent >= 1000 ? `×${Math.round(after / before)}` : `${signOf(percent)}${Math.abs(percent)}%`;
-  return el('span', toneOf(percent), percent === 0 ? '' : text);
+  return ['better', '', 'worse'][Math.sign(delta) + 1] ?? '';
 }

@@ -88,7 +88,23 @@ function amount(unit, value) {
   if (unit === 'nanoseconds') {
     return duration(value);
   }
-  return unit === 'bytes' && value >= 1e6 ? `${(value / 1e6).toFixed(1)}MB` : count(value);
+  if (unit !== 'bytes' || value < 0) {
+    return count(value);
+  }
+  if (value < 1000) {
+    return `${value}B`;
+  }
+  let [size, prefix] = [value / 1000, 0];
+  for (; size >= 999.95 && prefix < 3; prefix++) {
+    size /= 1000;
+  }
+  // Go rounds a tie to the even digit, and toFixed rounds it up.
+  return `${(size % 1 === .25 ? size - .05 : size).toFixed(1)}${'kMGT'[prefix]}B`;
+}
+
+/** Puts the page's symbols in figures that the Go side has formatted. @param {string} text */
+function symbols(text) {
+  return text === '-' ? '–' : text.replaceAll('>=', '≥').replaceAll('->', '→');
 }
 
 /** The mark of a known value that is only a lower bound. @param {unknown} atLeast @param {number} value */
@@ -119,12 +135,14 @@ function plural(n, noun) {
   return `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 }
 
+const cutText = 'cut by the time window';
+
 /** @param {number} flags of a span @returns {Pairs} */
 function spanState(flags) {
-  if (flags & SpanFlag.open) {
-    return [['state', 'still open']];
-  }
-  return flags & SpanFlag.forced ? [['state', 'ended by force']] : [];
+  const words = [
+    flags & SpanFlag.open && 'still open', flags & SpanFlag.forced && 'ended by force', flags & SpanFlag.cut && cutText,
+  ].filter(Boolean);
+  return words.length > 0 ? [['state', words.join(', ')]] : [];
 }
 
 /** @param {MouseEvent} event @param {string} title @param {Pairs} pairs */

@@ -1,10 +1,34 @@
 /** @typedef {{node: number, x: number, width: number, crowd?: {x: number, width: number, nodes: number[]}}} Frame */
 
-const flameMeasures = {wall: 'Wall', cpu: 'CPU', waiting: 'Waiting'};
+/**
+ * What frames can be sized by. Values are of a node, and negative if unknown.
+ * @typedef {{key: string, title: string, unit: string, total: (node: number) => number,
+ *   self: (node: number) => number, text: (node: number) => string}} Measure
+ */
+
+/** @param {Trace} trace @returns {Measure[]} */
+function flameMeasures(trace) {
+  const {wall, self, cpu, selfCpu} = trace.nodes;
+  /**
+   * @param {'wall' | 'cpu' | 'waiting'} key @param {Measure['total']} total @param {Measure['self']} own
+   * @returns {Measure}
+   */
+  const time = (key, total, own) =>
+    ({key, title: metricTitle({name: key}), unit: 'nanoseconds', total, self: own, text: (n) => trace.timeText(n, key)});
+  return [
+    time('wall', (n) => wall[n], (n) => self[n]),
+    time('cpu', (n) => cpu[n], (n) => selfCpu[n]),
+    time('waiting', (n) => trace.waiting(n), (n) => offCpu(self[n], selfCpu[n])),
+    ...trace.metrics.flatMap(({name, unit, total, self: own}) => own ? [/** @type {Measure} */ ({
+      key: name, title: metricTitle({name}), unit,
+      total: (n) => total.values[n], self: (n) => own.values[n], text: (n) => columnText(unit, total, n),
+    })] : []),
+  ];
+}
 
 /**
- * The flame graph, roots on top. A frame is as wide as its self time plus its
- * children, so concurrent children widen their parent. In the address: by and root.
+ * The flame graph, roots on top. A frame is as wide as its figure in the tree, or as its
+ * self part and its children where those are more. In the address: by and root.
  */
 class FlameView {
   static margin = 10;
@@ -14,14 +38,13 @@ class FlameView {
     this.trace = trace;
     this.scroller = new Scroller('Flame graph');
     this.canvas = new Canvas(this.scroller);
-    this.focusable = this.scroller.element;
+    this.measures = flameMeasures(trace);
     this.weights = memo(this.weigh.bind(this));
     this.layout = memo(this.arrange.bind(this));
     /** @type {Frame[][]} by depth, with the whole trace first */
     this.rows = [];
     this.shownSelection = -1;
-    this.choices = Object.entries(flameMeasures).map(([by, title]) =>
-      button(title, `Size the frames by ${by} time`, () => update({by})));
+    this.choices = this.measures.map(({key, title}) => button(title, 'Size the frames by this', () => update({by: key})));
     this.reset = button('Reset zoom', 'Show the whole tree (0)', () => this.zoom(-1));
     this.status = el('span', 'status');
     const tools = el('div', 'tools', el('span', 'group', ...this.choices), this.reset, this.status,
@@ -29,7 +52,7 @@ class FlameView {
     this.element = el('section', '', tools, this.scroller.element);
 
     this.canvas.element.addEventListener('pointermove', (event) => this.hover(event));
-    this.canvas.onClicks((event) => {
+    this.canvas.onClicks(trace, (event) => {
       const frame = this.frameAt(event);
       return frame && {node: frame.node, zoom: () => this.zoom(frame.node)};
     });
@@ -44,59 +67,65 @@ class FlameView {
   }
 
   get by() {
-    return Object.hasOwn(flameMeasures, stateText('by')) ? stateText('by') : 'wall';
+    return this.measures.find(({key}) => key === stateText('by', this.trace.overview.metric)) ?? this.measures[0];
   }
 
   /** @param {number} node */
   zoom(node) {
-    update({root: node < 0 ? null : node}, true);
+    update({root: this.trace.key(node)}, true);
   }
 
-  /** @param {string} by */
+  /** @param {Measure} by */
   weigh(by) {
-    const {size, parent, nodes} = this.trace;
+    const {size, parent, nodes: {wall, self, count: spans}} = this.trace;
+    // Until its turn comes, a node has the sum of its children in both.
     const weight = new Float64Array(size);
-    let total = 0;
+    const wallWeight = new Float64Array(size);
+    let all = 0;
     let unknown = 0;
     for (let node = size - 1; node >= 0; node--) {
-      let own = by === 'cpu' ? nodes.selfCpu[node] : nodes.self[node];
-      if (by === 'waiting') {
-        own = offCpu(own, nodes.selfCpu[node]);
+      const total = by.total(node);
+      wallWeight[node] = Math.max(wall[node], wallWeight[node] + Math.max(self[node], 0));
+      weight[node] = Math.max(total, weight[node] + Math.max(by.self(node), 0));
+      // Waiting is never negative, so where a coarse clock gives some spans more CPU than wall
+      // time, the parts add up to more than the whole. Only spans that overlap do so rightly.
+      if (by.key === 'waiting' && total >= 0 && wallWeight[node] === wall[node]) {
+        weight[node] = total;
       }
-      unknown += Number(own < 0 && nodes.count[node] > 0);
-      weight[node] += Math.max(own, 0);
+      unknown += Number(total < 0 && by.self(node) < 0 && spans[node] > 0);
       if (parent[node] < 0) {
-        total += weight[node];
+        all += weight[node];
       } else {
         weight[parent[node]] += weight[node];
+        wallWeight[parent[node]] += wallWeight[node];
       }
     }
-    return {of: (/** @type {number} */ node) => node < 0 ? total : weight[node], unknown};
+    return {of: (/** @type {number} */ node) => node < 0 ? all : weight[node], unknown};
   }
 
-  /** @param {string} by @param {number} root @param {number} width */
+  /** @param {Measure} by @param {number} root @param {number} width */
   arrange(by, root, width) {
     const weight = this.weights(by).of;
     if (!(weight(root) > 0)) {
       return [];
     }
-    const scale = width / weight(root);
-    const widthOf = (/** @type {number} */ node) => weight(node) * scale;
     /** @type {Frame[][]} */
     const rows = [-1, ...this.trace.lineage(root)].map((node) => [{node, x: FlameView.margin, width}]);
     while (rows[rows.length - 1].length > 0) {
-      rows.push(rows[rows.length - 1].flatMap((frame) => this.divide(frame, widthOf)));
+      rows.push(rows[rows.length - 1].flatMap((frame) => this.divide(frame, weight)));
     }
     return rows;
   }
 
   /**
-   * Returns a frame's children, widest first. Those too narrow to see become its
-   * crowd, so that their room is not taken for self time.
-   * @param {Frame} frame @param {(node: number) => number} widthOf
+   * Returns a frame's children, widest first and squeezed if they must be. Those too narrow
+   * to see become its crowd, so that their room is not taken for self time.
+   * @param {Frame} frame @param {(node: number) => number} weight
    */
-  divide(frame, widthOf) {
-    const children = this.trace.children(frame.node).map((node) => ({node, x: 0, width: widthOf(node)}));
+  divide(frame, weight) {
+    const nodes = this.trace.children(frame.node);
+    const scale = frame.width / Math.max(weight(frame.node), nodes.reduce((sum, node) => sum + weight(node), 0));
+    const children = nodes.map((node) => ({node, x: 0, width: scale * weight(node)}));
     const wide = children.filter(({width}) => width >= 1).sort((a, b) => b.width - a.width);
     const narrow = children.filter(({width}) => width > 0 && width < 1);
     let {x} = frame;
@@ -127,7 +156,7 @@ class FlameView {
       next = this.rows[this.rowOf(selected) + down]?.find(related) ?? next;
     }
     if (next?.node >= 0) {
-      update({sel: next.node});
+      this.trace.select(next.node);
     }
   }
 
@@ -147,7 +176,9 @@ class FlameView {
     }
     const weight = this.weights(this.by).of;
     const share = `${(100 * weight(node) / weight(-1)).toFixed(1)}%`;
-    showTip(event, this.trace.name(node), [['share', share], ...this.trace.summary(node)]);
+    /** @type {Pairs} */
+    const other = this.measures.slice(3).map(({title, text}) => [title.toLowerCase(), text(node)]);
+    showTip(event, this.trace.name(node), [['share', share], ...this.trace.summary(node), ...other]);
   }
 
   draw() {
@@ -155,7 +186,7 @@ class FlameView {
     const {margin} = FlameView;
     const root = trace.nodeAt('root');
     const selected = trace.nodeAt('sel');
-    const {of: weight, unknown} = this.weights(by);
+    const {unknown} = this.weights(by);
     this.rows = this.layout(by, root, scroller.element.clientWidth - 2 * margin);
     scroller.fit(this.rows.length * Canvas.rowHeight + 2 * margin);
     if (selected !== this.shownSelection) {
@@ -163,15 +194,15 @@ class FlameView {
       const top = this.rowOf(selected) * Canvas.rowHeight;
       scroller.reveal(top, top + Canvas.rowHeight + 2 * margin);
     }
-    Object.keys(flameMeasures).forEach((key, i) => {
-      this.choices[i].ariaPressed = String(key === by);
+    this.measures.forEach((measure, i) => {
+      this.choices[i].ariaPressed = String(measure === by);
     });
     this.reset.disabled = root < 0;
-    this.status.textContent = unknown > 0 ? `Left out: ${plural(unknown, 'path')} whose CPU time is unknown` : '';
+    this.status.textContent = unknown > 0 ? `Left out: ${plural(unknown, 'path')} for which this is unknown` : '';
 
     canvas.clear();
     if (this.rows.length === 0) {
-      canvas.message(unknown > 0 ? 'CPU time was not measured here.' : `There is no ${by} time here.`);
+      canvas.message(unknown > 0 ? 'This was not measured here.' : 'There is none of this here.');
     }
     const colour = labelColours(trace);
     const leads = trace.leadsToMatch(stateText('q'));
@@ -186,7 +217,7 @@ class FlameView {
           canvas.caption(plural(crowd.nodes.length, 'narrow frame'), '', crowd.x, below, crowd.width);
         }
         canvas.box(node < 0 ? 'passed' : colour(trace.nameOf[node]), x, y, width);
-        canvas.caption(node < 0 ? 'all' : trace.name(node), this.caption(node, weight(node)), x, y, width);
+        canvas.caption(node < 0 ? 'all' : trace.name(node), this.caption(node), x, y, width);
         if (node === selected && node >= 0) {
           canvas.outline(x, y, width);
         }
@@ -194,11 +225,14 @@ class FlameView {
     });
   }
 
-  /** Says so when a frame stands for more than its own spans' time. @param {number} node @param {number} weight */
-  caption(node, weight) {
-    const {wall, cpu} = this.trace.nodes;
-    const own = {wall: wall[node], cpu: cpu[node], waiting: this.trace.waiting(node)}[this.by] ?? -1;
-    return bound(this.trace.nodes.flags[node] & NodeFlag.atLeast, weight) + duration(weight) +
-      (own >= 0 && weight > own * 1.01 ? ' with concurrent spans' : '');
+  /** The tree's figure, and what the frame stands for if that is more. @param {number} node */
+  caption(node) {
+    const {by} = this;
+    const weight = this.weights(by).of(node);
+    if (node < 0) {
+      return amount(by.unit, weight);
+    }
+    const widened = weight > Math.max(by.total(node), 0) * 1.01;
+    return by.text(node) + (widened ? `, widened to ${amount(by.unit, weight)} by its children` : '');
   }
 }

@@ -8,7 +8,7 @@
  * @property {(item: number) => number | string} value what it sorts by; NaN is last
  */
 
-/** A sortable table that holds only the rows in view. */
+/** A sortable table that holds only the rows in view. In the address: width, of the first column. */
 class Grid {
   static rowHeight = 26;
   static headHeight = 30;
@@ -37,11 +37,9 @@ class Grid {
     head.role = 'row';
     this.body = el('div', 'rows');
     this.scroller.stage.append(head, this.body);
-    // The first column stays in view, so it must leave room for the others.
-    const [first, ...rest] = columns.map((column) => `${column.width}px`);
-    const least = `min(${first}, 34vw)`;
-    this.element.style.setProperty('--columns', `minmax(${least}, 1fr) ${rest.join(' ')}`);
-    this.scroller.extent.style.minWidth = `calc(${[least, ...rest].join(' + ')})`;
+    this.heads[0].append(this.grip());
+    /** The names in view. @type {string[]} */
+    this.neighbours = [];
     const page = () => Math.floor(this.scroller.height / Grid.rowHeight) - 2;
     onKeys(this.element, {
       ArrowDown: () => this.move(1),
@@ -62,6 +60,29 @@ class Grid {
     head.role = 'columnheader';
     head.dataset.key = key;
     return head;
+  }
+
+  /** A handle that widens the first column. */
+  grip() {
+    const grip = el('span', 'grip');
+    grip.title = 'Drag to widen; double-click to reset';
+    grip.addEventListener('pointerdown', (event) => grip.setPointerCapture(event.pointerId));
+    grip.addEventListener('pointermove', (event) => {
+      if (grip.hasPointerCapture(event.pointerId)) {
+        update({width: Math.round(event.clientX - this.element.getBoundingClientRect().x)});
+      }
+    });
+    grip.addEventListener('dblclick', () => update({width: null}));
+    return grip;
+  }
+
+  fitColumns() {
+    // The first column stays in view, so it must leave room for the others.
+    const [first, ...rest] = this.columns.map((column) => `${column.width}px`);
+    const chosen = stateNumber('width', 0);
+    const least = chosen > 0 ? `${clamp(chosen, 80, this.element.clientWidth - 40)}px` : `min(${first}, 34vw)`;
+    this.element.style.setProperty('--columns', `${chosen > 0 ? least : `minmax(${least}, 1fr)`} ${rest.join(' ')}`);
+    this.scroller.extent.style.minWidth = `calc(${[least, ...rest].join(' + ')})`;
   }
 
   /** Sorts items in place. @param {number[]} items @param {string} order */
@@ -87,14 +108,15 @@ class Grid {
 
   /**
    * Takes the items, scrolls to a new selection, and returns the items in view.
-   * @param {number[]} items @param {number} selected
+   * @param {number[]} items @param {number} selected @param {boolean} reveal it even if it is not new
    */
-  place(items, selected) {
+  place(items, selected, reveal = false) {
+    this.fitColumns();
     this.scroller.fit(Grid.headHeight + items.length * Grid.rowHeight);
     if (items !== this.items || selected !== this.selected) {
       this.position = items.indexOf(selected);
     }
-    if (selected !== this.selected && this.position >= 0) {
+    if ((reveal || selected !== this.selected) && this.position >= 0) {
       const top = this.position * Grid.rowHeight;
       this.scroller.reveal(top, top + Grid.headHeight + Grid.rowHeight);
     }
@@ -116,6 +138,7 @@ class Grid {
     this.element.ariaRowCount = String(this.items.length + 1);
     this.element.removeAttribute('aria-activedescendant');
     this.body.style.translate = `0 ${-Math.round(this.scroller.top % Grid.rowHeight)}px`;
+    this.neighbours = inView.map((item) => String(this.columns[0].value(item)));
     const rows = inView.map((item, i) => this.row(item, this.first + i));
     this.body.replaceChildren(...rows.length > 0 ? rows : [el('p', 'empty', ifEmpty)]);
   }
@@ -139,15 +162,32 @@ class Grid {
     this.owner.decorate?.(item, row);
     return row;
   }
+
+  /**
+   * A name, with the text searched for marked. If it is too long, what goes first is
+   * the start that it shares with another in view.
+   * @param {string} name
+   */
+  nameCell(name) {
+    const wanted = stateText('q').toLowerCase();
+    const at = wanted ? name.toLowerCase().indexOf(wanted) : -1;
+    const shared = Math.max(0, ...this.neighbours.map((other) => other === name ? 0 : sharedStart(name, other)));
+    const split = at >= 0 ? Math.min(shared, at) : shared;
+    const [cut, end] = [split < 8 ? 0 : split, at + wanted.length];
+    const rest = at < 0 ? [name.slice(cut)] : [name.slice(cut, at), el('mark', '', name.slice(at, end)), name.slice(end)];
+    const element = el('span', 'name', cut > 0 ? el('span', 'shared', name.slice(0, cut)) : '', el('span', '', ...rest));
+    element.title = name;
+    return element;
+  }
 }
 
-/** A name, with the text searched for marked. @param {string} name */
-function highlighted(name) {
-  const wanted = stateText('q').toLowerCase();
-  const at = wanted ? name.toLowerCase().indexOf(wanted) : -1;
-  const end = at + wanted.length;
-  const parts = at < 0 ? [name] : [name.slice(0, at), el('mark', '', name.slice(at, end)), name.slice(end)];
-  const element = el('span', 'name', ...parts);
-  element.title = name;
-  return element;
+/** The length of what two names begin with, less the start of the word in which they differ.
+ * @param {string} name @param {string} other */
+function sharedStart(name, other) {
+  let length = 0;
+  while (length < name.length && name[length] === other[length]) {
+    length++;
+  }
+  const word = /[\w\ud800-\udfff]*$/.exec(name.slice(Math.max(length - 12, 0), length));
+  return length - (word?.[0].length ?? 0);
 }

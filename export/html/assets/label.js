@@ -1,83 +1,115 @@
+const statistics = ['min', 'avg', 'max', 'p50', 'p90', 'p99'];
+
 /** The panel beside every view: the selected path's sums, then its label's spans. In the address: sel. */
 class LabelPanel {
-  /** @param {Trace} trace @param {(span: Occurrence) => void} visit shows a span on the timeline */
-  constructor(trace, visit) {
+  /**
+   * @param {Trace} trace
+   * @param {(span: Occurrence, name: string) => void} visit shows a span on the timeline
+   * @param {DiffView} [diff]
+   */
+  constructor(trace, visit, diff) {
     this.trace = trace;
     this.visit = visit;
+    this.diff = diff;
     this.element = byId('label');
-    this.shown = -1;
+    this.unit = trace.metrics.find(({name}) => name === trace.overview.metric)?.unit ?? 'nanoseconds';
     this.loading = false;
     this.details = el('div');
     /** The name that details describes. */
     this.detailed = -1;
+    /** Where the panel was scrolled to before a refresh. */
+    this.scrollTop = this.element.scrollTop;
+    this.drawSums = memo((/** @type {number} */ node, /** @type {Change | undefined} */ change) =>
+      this.element.replaceChildren(...this.sums(node, change), this.details));
   }
 
   draw() {
     const {trace} = this;
     const node = trace.nodeAt('sel');
     this.element.hidden = node < 0;
-    if (node >= 0 && node !== this.shown) {
-      this.shown = node;
-      this.element.replaceChildren(...this.sums(node), this.details);
+    if (node < 0) {
+      return;
     }
+    this.drawSums(node, this.diff?.changes[this.diff.selected]);
     const name = trace.nameOf[node];
     this.details.hidden = name !== this.detailed;
-    if (node >= 0 && name !== this.detailed && !this.loading) {
+    for (const span of this.details.querySelectorAll('button')) {
+      span.ariaCurrent = span.value === stateText('span') ? 'true' : null;
+    }
+    if (name !== this.detailed && !this.loading) {
       this.loading = true;
       this.details.replaceChildren();
       load(trace.backend.label(name).then((label) => {
         const missing = el('p', 'hint', 'This file left out the histogram and slowest spans of this label.');
-        this.details.replaceChildren(...label ? this.describe(label) : [missing]);
+        this.details.replaceChildren(...label ? this.describe(label, trace.names[name]) : [missing]);
       }).finally(() => {
         this.loading = false;
         this.detailed = name;
       }));
+    } else if (!this.loading && this.scrollTop > 0) {
+      this.element.scrollTop = this.scrollTop;
+      this.scrollTop = 0;
     }
   }
 
-  /** @param {number} node */
-  sums(node) {
+  /** @param {number} node @param {Change} [change] */
+  sums(node, change) {
     const {trace} = this;
-    const close = button('×', 'Close (Esc)', () => update({sel: null}));
+    const {inverted, runs, diff} = trace.overview;
+    const close = button('×', 'Close (Esc)', () => update({sel: null, change: null, span: null}));
     close.className = 'close';
     const swatch = el('i', 'swatch');
     swatch.style.background = `var(--${labelColour(trace.name(node))})`;
     const above = trace.lineage(node).slice(0, -1).map((ancestor) => trace.name(ancestor));
-    const metrics = trace.metrics.filter(({total}) => total[node] > 0).map((metric) =>
-      /** @type {[string, string]} */ ([metricTitle(metric).toLowerCase(), trace.metricText(metric, node)]));
+    const place = inverted ? `as a caller of ${shortPath(above.toReversed())}` : `in ${shortPath(above)}`;
+    const metrics = trace.metrics.filter(({total}) => total.values[node] > 0).flatMap((metric) =>
+      /** @type {Pairs} */ ([
+        [metricTitle(metric).toLowerCase(), columnText(metric.unit, metric.total, node)],
+        ...metric.self ? [[`self ${metricTitle(metric).toLowerCase()}`, columnText(metric.unit, metric.self, node)]] : [],
+      ]));
+    const medians = change && diff ? [
+      heading(Math.max(...diff.runs) > 1 ? 'Medians of the runs' : 'Old and new', 'old → new'),
+      pairList(change.medians.map(([name, old, recent]) => [name, `${old} → ${recent}`]), 'metrics medians'),
+    ] : [];
+    const scope = runs > 1 ? `Sums over ${runs}${diff ? ' new' : ''} runs` : diff && 'The new run';
     return [
       close,
       el('h2', '', swatch, trace.name(node)),
-      el('p', 'lineage', above.length > 0 ? `in ${shortPath(above)}` : 'a root'),
-      el('div', 'figures', ...trace.summary(node).map((pair) => pairList([pair]))),
-      pairList(metrics, 'metrics'),
+      el('p', 'lineage', above.length > 0 ? place : 'a root'),
+      ...medians,
+      scope ? heading(scope, '') : '',
+      el('div', 'figures sums', ...trace.summary(node).map((pair) => pairList([pair]))),
+      pairList(metrics, 'metrics sums'),
     ];
   }
 
-  /** @param {Label} label */
-  describe(label) {
+  /** @param {Label} label @param {string} name */
+  describe(label, name) {
+    const {metric} = this.trace.overview;
+    const what = {wall: 'Wall time', cpu: 'CPU time'}[metric] ?? metricTitle({name: metric});
     const scope = label.paths > 1 ? `, at ${plural(label.paths, 'path')}` : '';
-    const heading = (/** @type {string} */ text, /** @type {string} */ aside) =>
-      el('h3', '', text, el('span', '', aside));
-    const spread = ['min', 'p50', 'avg', 'p90', 'p99', 'max'].map((name, i) =>
-      pairList([[name, duration(label.spread[i] ?? -1)]]));
-    const slowest = el('ol', 'slowest', ...label.slowest.map((span) => el('li', '', this.occurrence(span))));
+    const spread = statistics.map((title, i) => pairList([[title, amount(this.unit, label.spread[i])]]));
+    const slowest = el('ol', 'slowest', ...label.slowest.map((span) => el('li', '', this.occurrence(span, name))));
+    const none = metric === 'wall' ? 'The trace holds only the sums of these spans.' : 'No single span has this value.';
     return [
-      heading(label.batched ? 'Wall time of an iteration' : 'Wall time of a span', plural(label.count, 'span') + scope),
+      ...explanation(label.why),
+      heading(`${what} of ${label.batched ? 'an iteration' : 'a span'}`, plural(label.count, 'span') + scope),
       this.histogram(label),
-      el('div', 'figures', ...spread),
-      heading('Slowest', 'wall, cpu, start'),
-      label.slowest.length > 0 ? slowest : el('p', 'hint', 'The trace holds only the sums of these spans.'),
+      el('div', 'figures spread', ...spread),
+      heading(metric === 'wall' ? 'Slowest' : `Most ${what.replace(/^.(?=[a-z])/, (c) => c.toLowerCase())}`,
+        'wall, cpu, start'),
+      label.slowest.length > 0 ? slowest : el('p', 'hint', none),
     ];
   }
 
   /** @param {Label} label */
-  histogram({bins, spread}) {
+  histogram({bins, spread: [least, , greatest]}) {
     if (bins.length < 2) {
       return '';
     }
-    const [low, high] = [Math.log1p(spread[0] ?? 0), Math.log1p(spread[5] ?? 0)];
-    const edge = (/** @type {number} */ i) => duration(Math.round(Math.expm1(low + (high - low) * i / bins.length)));
+    const [low, high] = [Math.log1p(least), Math.log1p(greatest)];
+    const edge = (/** @type {number} */ i) =>
+      amount(this.unit, Math.round(Math.expm1(low + (high - low) * i / bins.length)));
     const most = Math.max(...bins);
     const columns = bins.map((spans, i) => {
       const bar = el('i', 'wall');
@@ -90,18 +122,47 @@ class LabelPanel {
     return el('figure', '', el('div', 'histogram', ...columns), el('figcaption', '', ...axis));
   }
 
-  /** @param {Occurrence} span */
-  occurrence(span) {
-    const element = button('', `Show on the timeline, on track ${span.track}`, () => this.visit(span));
-    element.disabled = span.band < 0;
-    const attrs = [...spanState(span.flags), ...span.attrs].map(([key, value]) => `${key}=${value}`);
+  /** @param {Occurrence} span @param {string} name */
+  occurrence(span, name) {
+    const element = button('', `Show on the timeline, on track ${span.track}`, () => this.visit(span, name));
+    element.disabled = span.row < 0;
+    element.value = spanKey(span.start, name);
+    const remarks = [span.cut && cutText, symbols(span.remarks), span.run && `in ${span.run}`].filter(Boolean);
+    const attrs = span.attrs.map(([key, value]) => `${key}=${value}`);
     element.append(
-      el('b', '', spanTime(span.flags, span.wall)),
-      el('span', '', spanTime(span.flags, span.cpu)),
-      el('span', '', instant(span.start, Math.abs(span.start) / 1e4)),
+      el('b', '', symbols(span.wall)),
+      el('span', '', symbols(span.cpu)),
+      el('span', '', span.at),
+      remarks.length > 0 ? el('small', '', remarks.join(', ')) : '',
       attrs.length > 0 ? el('code', '', attrs.join(' ')) : '');
     return element;
   }
+}
+
+/** @param {string} text @param {string} aside */
+function heading(text, aside) {
+  return el('h3', '', text, el('span', '', aside));
+}
+
+/** Shows what "timingview why" prints. @param {Why} [why] */
+function explanation(why) {
+  if (!why) {
+    return [];
+  }
+  const tables = why.tables.map(({title, columns, rows}) => {
+    const lines = rows.map((cells) => {
+      const text = cells[cells.length - 1];
+      const line = el('li', '', el('span', 'what', text.trimStart()),
+        el('span', 'numbers', ...columns.flatMap((_, i) => cells[i] ? [el('span', '', cells[i])] : [])));
+      line.dataset.level = String((text.length - text.trimStart().length) / 4);
+      return line;
+    });
+    return el('div', '', heading(title, columns.join(', ')), el('ul', 'why', ...lines));
+  });
+  return [
+    heading('Why', 'of the label, at every path'), el('p', 'why', symbols(why.heading)),
+    ...tables, ...why.notes.map((note) => el('p', 'hint why', note)),
+  ];
 }
 
 /** Joins names, less the middle of a long path. @param {string[]} names */

@@ -1,73 +1,143 @@
-/** @typedef {{element: HTMLElement, focusable: HTMLElement, draw(): void}} View */
+/**
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {Scroller} scroller takes the keys
+ * @property {() => void} draw
+ * @property {(search: string) => number} [matches] counts them, if the view's rows are not the tree's
+ */
+
+/** What is on the screen. @type {Views | undefined} */
+let views;
 
 function main() {
   drawTheme();
-  load(connect().then((backend) => start(new Trace(backend))));
-}
-
-/** @param {Trace} trace */
-function start(trace) {
-  const {overview} = trace;
-  const timeline = new TimelineView(trace);
-  /** @type {{key: string, title: string, view: View}[]} */
-  const tabs = [
-    {key: 'tree', title: 'Tree', view: new TreeView(trace)},
-    {key: 'flame', title: 'Flame graph', view: new FlameView(trace)},
-    {key: 'timeline', title: 'Timeline', view: timeline},
-  ];
-  if (overview.diff) {
-    tabs.unshift({key: 'diff', title: 'Diff', view: new DiffView(trace, overview.diff)});
-  }
-  const current = () => tabs.find(({key}) => key === stateText('view')) ?? tabs[0];
-  const focus = () => current().view.focusable.focus();
-  const opens = tabs.map(({key}) => () => update({view: key}, key !== current().key));
-  const buttons = tabs.map(({title}, i) => button(title, `${title} (${i + 1})`, opens[i]));
-  const panel = new LabelPanel(trace, (span) => timeline.visit(span));
-  const search = new Search(trace, focus);
-
-  document.title = `${overview.title} · timingview`;
-  byId('title').textContent = byId('title').title = overview.title;
-  byId('tabs').append(...buttons);
-  byId('views').replaceChildren(...tabs.map(({view}) => view.element));
-  showAbout(trace);
+  const embedded = byId('data').textContent;
+  const server = embedded ? undefined : new Server(show);
+  load(server ? server.refresh() : unpack(embedded ?? '').then(show));
 
   const about = /** @type {HTMLDialogElement} */ (byId('about'));
+  const focus = () => views?.focus();
+  const search = new Search(focus);
   const switchTheme = () => update({theme: document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark'});
   byId('help').addEventListener('click', () => about.showModal());
   byId('theme').addEventListener('click', switchTheme);
   about.addEventListener('keydown', (event) => event.stopPropagation());
+  about.addEventListener('close', focus);
+  // After a click with a pointer, the keys go on working the view.
+  document.addEventListener('click', (event) => {
+    if (event.detail > 0 && !about.open && event.target !== search.input) {
+      focus();
+    }
+  });
   onKeys(document.body, {
-    ...Object.fromEntries(opens.map((open, i) => [i + 1, open])),
+    ...Object.fromEntries([1, 2, 3, 4].map((key) => [key, () => views?.open(key - 1)])),
     '/': () => search.input.select(),
     '?': () => about.showModal(),
+    r: () => server?.refreshNow(),
     t: switchTheme,
     Escape: () => {
       focus();
       if (stateText('q')) {
         search.set('');
       } else {
-        update({sel: null});
+        update({sel: null, change: null, span: null});
       }
     },
   });
   addEventListener('popstate', followAddress);
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', redraw);
-
-  const activate = memo((/** @type {View} */ active) => {
-    tabs.forEach(({view}, i) => {
-      view.element.hidden = view !== active;
-      buttons[i].ariaCurrent = view === active ? 'page' : null;
-    });
-    hideTip();
-    focus();
-  });
   render = () => {
     drawTheme();
-    activate(current().view);
-    search.draw();
-    panel.draw();
-    current().view.draw();
+    server?.draw();
+    if (views) {
+      search.draw(views);
+      views.draw();
+    }
   };
+}
+
+/** Puts a trace in the place of all that was shown of the last. @param {Backend} backend */
+function show(backend) {
+  const earlier = views?.current.view.scroller;
+  const {top, element: {scrollLeft}} = earlier ?? {top: 0, element: {scrollLeft: 0}};
+  const hadFocus = !earlier || document.activeElement === earlier.element;
+  views = new Views(new Trace(backend));
+  restoring = true;
+  views.draw();
+  const {scroller} = views.current.view;
+  if (earlier) {
+    scroller.scrollTo(top);
+    scroller.element.scrollLeft = scrollLeft;
+    views.draw();
+  }
+  if (hadFocus) {
+    views.focus();
+  }
+}
+
+/** The views of one trace, and the panel beside them. In the address: view. */
+class Views {
+  /** @param {Trace} trace */
+  constructor(trace) {
+    const {overview} = trace;
+    const timeline = new TimelineView(trace);
+    const diff = overview.diff && new DiffView(trace, overview.diff);
+    this.trace = trace;
+    /** @type {{key: string, title: string, view: View}[]} */
+    this.tabs = [
+      ...diff ? [{key: 'diff', title: 'Diff', view: diff}] : [],
+      {key: 'tree', title: 'Tree', view: new TreeView(trace)},
+      {key: 'flame', title: 'Flame graph', view: new FlameView(trace)},
+      {key: 'timeline', title: 'Timeline', view: timeline},
+    ];
+    this.buttons = this.tabs.map(({title}, i) => button(title, `${title} (${i + 1})`, () => this.open(i)));
+    this.panel = new LabelPanel(trace, (span, name) => timeline.visit(span, name), diff);
+    /** @type {View | undefined} */
+    this.active = undefined;
+    this.matches = memo((/** @type {View} */ view, /** @type {string} */ text) => {
+      const matching = trace.matching(text);
+      return matching ? plural(view.matches?.(text) ?? trace.nameOf.filter((name) => matching[name]).length, 'path') : '';
+    });
+
+    document.title = `${overview.title} · timingview`;
+    byId('title').textContent = byId('title').title = overview.title;
+    byId('tabs').replaceChildren(...this.buttons);
+    byId('views').replaceChildren(...this.tabs.map(({view}) => view.element));
+    showAbout(trace);
+  }
+
+  get current() {
+    return this.tabs.find(({key}) => key === stateText('view')) ?? this.tabs[0];
+  }
+
+  /** @param {number} index */
+  open(index) {
+    const tab = this.tabs[index];
+    if (tab && tab !== this.current) {
+      update({view: tab.key}, true);
+    }
+  }
+
+  focus() {
+    this.current.view.scroller.element.focus({preventScroll: true});
+  }
+
+  draw() {
+    const {view} = this.current;
+    if (view !== this.active) {
+      this.tabs.forEach((tab, i) => {
+        tab.view.element.hidden = tab.view !== view;
+        this.buttons[i].ariaCurrent = tab.view === view ? 'page' : null;
+      });
+      hideTip();
+      if (this.active) {
+        this.focus();
+      }
+      this.active = view;
+    }
+    this.panel.draw();
+    view.draw();
+  }
 }
 
 function drawTheme() {
@@ -76,42 +146,40 @@ function drawTheme() {
 }
 
 /** Shows the trace's facts, its notes, and what the page lacks. @param {Trace} trace */
-function showAbout({overview, nodes, size}) {
-  const spans = nodes.count.reduce((sum, n) => sum + n, 0);
+function showAbout({overview, nodes, size, parent}) {
+  // In an inverted tree, each span counts again at each of its callers.
+  const spans = nodes.count.reduce((sum, n, node) => overview.inverted && parent[node] >= 0 ? sum : sum + n, 0);
   const tracks = overview.bands.reduce((sum, band) => sum + band.tracks, 0);
-  byId('facts').append(pairList([
+  byId('facts').replaceChildren(pairList([
     ['holds', `${plural(spans, 'span')}, ${plural(size, 'path')}, ${plural(tracks, 'track')}`],
     ...overview.facts ?? [],
   ]));
   const notes = [...overview.leftOut ?? [], ...overview.notes ?? []];
   const [summary, list] = byId('notes').children;
   byId('notes').hidden = notes.length === 0;
-  summary.append(el('b', '', plural(notes.length, 'note')), el('span', '', notes.join('  ·  ')));
-  list.append(...notes.map((note) => el('li', '', note)));
+  summary.replaceChildren(el('b', '', plural(notes.length, 'note')), el('span', '', notes.join('  ·  ')));
+  list.replaceChildren(...notes.map((note) => el('li', '', note)));
 }
 
 /** The search box. In the address: q. */
 class Search {
-  /** @param {Trace} trace @param {() => void} leave gives the keys back to the view */
-  constructor(trace, leave) {
+  /** @param {() => void} leave gives the keys back to the view */
+  constructor(leave) {
     this.input = /** @type {HTMLInputElement} */ (byId('search'));
     this.input.addEventListener('input', () => this.set(this.input.value));
     onKeys(this.input, {Enter: leave, ArrowDown: leave});
-    this.found = memo((/** @type {string} */ text) => {
-      const matching = trace.matching(text);
-      return matching ? plural(trace.nameOf.filter((name) => matching[name]).length, 'path') : '';
-    });
   }
 
-  /** Folds are forgotten, since they could hide a match. @param {string} q */
+  /** A search forgets the folds, since they could hide a match. @param {string} q */
   set(q) {
-    update({q, levels: null, fold: null});
+    update(q ? {q, levels: null, fold: null, unfold: null} : {q});
   }
 
-  draw() {
+  /** @param {Views} shown */
+  draw(shown) {
     if (this.input.value !== stateText('q')) {
       this.input.value = stateText('q');
     }
-    byId('matches').textContent = this.found(stateText('q'));
+    byId('matches').textContent = shown.matches(shown.current.view, stateText('q'));
   }
 }

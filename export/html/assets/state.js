@@ -6,6 +6,11 @@ let render = () => {};
 let framePending = false;
 let addressTimer = 0;
 let loads = 0;
+/** Whether the keys that are being drawn were saved, and so are to be shown as they are. */
+let restoring = false;
+
+/** These say how the user likes the page and what the server has read, so Back leaves them alone. */
+const lastingKeys = ['theme', 'width', 'auto', 'since'];
 
 /** @param {string} key */
 function stateText(key, otherwise = '') {
@@ -25,6 +30,7 @@ function stateNumber(key, otherwise) {
 function update(changes, step = false) {
   clearTimeout(addressTimer);
   const save = () => history.replaceState(null, '', `#${state}`);
+  const before = String(state);
   if (step) {
     save();
   }
@@ -35,7 +41,7 @@ function update(changes, step = false) {
       state.set(key, String(value));
     }
   }
-  if (step) {
+  if (step && String(state) !== before) {
     history.pushState(null, '', `#${state}`);
   } else {
     // Browsers refuse to change the address as often as a drag would.
@@ -53,14 +59,25 @@ function redraw() {
   requestAnimationFrame(() => {
     framePending = false;
     render();
+    restoring = false;
     showBusy();
   });
 }
 
 function followAddress() {
-  clearTimeout(addressTimer);
+  const lasting = Object.fromEntries(lastingKeys.map((key) => [key, state.get(key)]));
   state = new URLSearchParams(location.hash.slice(1));
-  redraw();
+  restoring = true;
+  update(lasting);
+}
+
+/** The failure of work for a reading of the trace that is no longer shown. */
+class Superseded extends Error {}
+
+/** @param {string} message or nothing, to take the last away */
+function showError(message) {
+  byId('error').textContent = message;
+  byId('error').hidden = !message;
 }
 
 /** Marks the page as busy until the work is done, and shows its error. @param {Promise<void>} work */
@@ -68,8 +85,9 @@ function load(work) {
   loads++;
   showBusy();
   work.catch((error) => {
-    byId('error').textContent = error.message;
-    byId('error').hidden = false;
+    if (!(error instanceof Superseded)) {
+      showError(error.message);
+    }
   }).finally(() => {
     loads--;
     redraw();

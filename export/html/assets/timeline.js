@@ -1,4 +1,4 @@
-/** Tracks against time. In the address: from and to (see TimeAxis), and y. */
+/** Tracks against time. In the address: from and to (see TimeAxis), y, and span (the one that is marked). */
 class TimelineView {
   /** The space above and below a band's rows. */
   static padding = 5;
@@ -14,7 +14,6 @@ class TimelineView {
     this.canvas = new Canvas(this.scroller);
     this.axis = new TimeAxis(this.canvas, trace.overview);
     this.strips = new Strips(trace.backend);
-    this.focusable = this.scroller.element;
     this.savedTop = 0;
 
     const {axis, scroller} = this;
@@ -34,7 +33,7 @@ class TimelineView {
       a: left, ArrowLeft: left, d: right, ArrowRight: right,
     });
     this.canvas.element.addEventListener('pointermove', (event) => this.hover(event));
-    this.canvas.onClicks((event) => {
+    this.canvas.onClicks(trace, (event) => {
       const {bar, isMark} = this.barAt(event) ?? {};
       return bar && {node: isMark ? -1 : bar.what, zoom: () => axis.frame(bar.start, bar.end)};
     }, () => axis.dragged);
@@ -50,10 +49,14 @@ class TimelineView {
     return firstIndex(this.bands.length, (band) => this.topOf(band + 1) > y);
   }
 
-  /** @param {Occurrence} span */
-  visit({band, start, wall}) {
-    this.axis.frame(start, start + wall);
-    update({view: 'timeline', y: this.topOf(band) || null});
+  /** Zooms to a span, scrolls to its row, and marks it. @param {Occurrence} span @param {string} name */
+  visit({row, start, end}, name) {
+    const band = firstIndex(this.bands.length, (i) => this.firstRows[i + 1] > row);
+    const top = this.topOf(band) + (row - this.firstRows[band]) * Canvas.rowHeight;
+    // Its parents are above it, and its children below.
+    const y = Math.max(top - 4 * Canvas.rowHeight, 0);
+    this.axis.frame(start, end);
+    update({view: 'timeline', y: y || null, span: spanKey(start, name)});
   }
 
   /** @param {MouseEvent} event */
@@ -83,9 +86,12 @@ class TimelineView {
     this.canvas.element.style.cursor = found ? 'pointer' : '';
     if (found) {
       const {bar, isMark} = found;
-      showTip(event, isMark ? this.trace.names[bar.what] : this.trace.name(bar.what), this.describe(bar, isMark));
+      const name = isMark ? this.trace.names[bar.what] : this.trace.name(bar.what);
+      showTip(event, name, [...this.describe(bar, isMark), ...runOf(band)]);
     } else if (band && event.offsetX < TimeAxis.gutter && event.offsetY > TimeAxis.height) {
-      showTip(event, band.name, band.thread ? [['thread', String(band.thread)]] : [['tracks', count(band.tracks)]]);
+      showTip(event, band.name, [
+        band.thread ? ['thread', String(band.thread)] : ['tracks', count(band.tracks)], ...runOf(band),
+      ]);
     } else {
       hideTip();
     }
@@ -147,6 +153,9 @@ class TimelineView {
       canvas.rect('line', 0, bottom + TimelineView.padding - 1, canvas.width, 1);
       const nameTop = Math.min(Math.max(top, TimeAxis.height), bottom - Canvas.rowHeight);
       canvas.caption(band.name, band.tracks > 1 ? `×${count(band.tracks)}` : '', 7, nameTop, gutter - 10);
+      if (band.run && nameTop + Canvas.rowHeight < bottom) {
+        canvas.text('muted', band.run, 12, nameTop + Canvas.rowHeight, gutter - 19);
+      }
       const first = Math.max(Math.floor(-top / Canvas.rowHeight), 0);
       for (let row = first, y; row < band.rows && (y = top + row * Canvas.rowHeight) < canvas.height; row++) {
         rows.push(this.firstRows[index] + row);
@@ -173,6 +182,7 @@ class TimelineView {
   drawSpans(strip, y, colour) {
     const {canvas, axis, trace} = this;
     const selected = trace.nodeAt('sel');
+    const markedStart = parseInt(stateText('span'), 10);
     for (let i = strip.reaching(axis.from); i < strip.size; i++) {
       const bar = strip.bar(i);
       if (bar.start > axis.to) {
@@ -186,11 +196,14 @@ class TimelineView {
       canvas.pen.globalAlpha = 1;
       if (width > 26) {
         const name = trace.name(bar.what);
-        const length = spanTime(bar.flags, bar.end - bar.start) + (bar.flags & SpanFlag.open ? ', still open' : '');
-        canvas.caption(bar.count > 1 ? `${plural(bar.count, 'span')}, merged` : name, length, x, y, width);
+        const length = [spanTime(bar.flags, bar.end - bar.start), ...spanState(bar.flags).map(([, words]) => words)];
+        canvas.caption(bar.count > 1 ? `${plural(bar.count, 'span')}, merged` : name, length.join(', '), x, y, width);
       }
       if (bar.what === selected) {
         canvas.rect('text', x, y + Canvas.rowHeight - 3, Math.max(width - 1, 1), 2);
+      }
+      if (bar.start === markedStart && stateText('span') === spanKey(bar.start, trace.name(bar.what))) {
+        canvas.outline(x, y, Math.max(width, 4), 'mark', 3);
       }
       if (width < 1) {
         // A file holds every bar at every zoom: skip those on the same pixel.
@@ -213,4 +226,9 @@ class TimelineView {
       canvas.text('muted', trace.names[what], x + 7, y + 1, next - x - 14);
     }
   }
+}
+
+/** @param {Band} band @returns {Pairs} */
+function runOf({run}) {
+  return run ? [['run', run]] : [];
 }

@@ -3,11 +3,15 @@ const remarkHints = /** @type {Record<string, string>} */ ({
   forced: 'Some spans were ended by an outer End, a Close or a repair',
   concurrent: 'Runs beside its parent: its time is no part of the parent\'s',
   overhead: 'Recording these spans cost over 10% of their wall or CPU time',
+  cut: 'The time window cut some spans; only their part inside it counts',
 });
 
 const schedulerStates = ['running', 'runnable', 'blocked', 'syscall'];
 
-/** The tree as a table. In the address: sort, levels (how many are open) and fold (the exceptions). */
+/**
+ * The tree as a table. In the address: sort, levels (how many are open), and fold and
+ * unfold (the exceptions).
+ */
 class TreeView {
   /** @param {Trace} trace */
   constructor(trace) {
@@ -18,12 +22,15 @@ class TreeView {
     this.split = trace.metrics.filter((metric) => schedulerStates.includes(metric.name));
     this.defaultLevels = this.levelsThatFit(500);
     this.shownSelection = -1;
-    this.exceptions = memo((/** @type {string} */ fold) => new Set(fold.split('.').filter(Boolean).map(Number)));
+    this.shownSearch = '';
+    const hashes = (/** @type {string} */ keys) => new Set(keys.split('.').filter(Boolean).map((key) => parseInt(key, 36)));
+    this.exceptions = memo((/** @type {string} */ fold, /** @type {string} */ unfold) =>
+      ({folded: hashes(fold), unfolded: hashes(unfold)}));
     this.rows = memo(this.listRows.bind(this));
     this.grid = new Grid('Tree', this.columns(), {
-      order: () => stateText('sort', '-wall'),
+      order: () => stateText('sort', `-${trace.overview.metric}`),
       sort: (sort) => update({sort}),
-      select: (sel) => update({sel}),
+      select: (node) => trace.select(node),
       decorate: (node, row) => {
         row.ariaLevel = String(trace.depth[node] + 1);
         row.ariaExpanded = this.isLeaf(node) ? null : String(this.isOpen(node));
@@ -33,10 +40,10 @@ class TreeView {
         }
       },
     });
-    this.focusable = this.grid.element;
-    this.focusable.role = 'treegrid';
+    this.scroller = this.grid.scroller;
+    this.grid.element.role = 'treegrid';
     const setLevels = (/** @type {number} */ levels) =>
-      update({levels: clamp(levels, 0, this.height), fold: null});
+      update({levels: clamp(levels, 0, this.height), fold: null, unfold: null});
     const colours = /** @type {[string, string][]} */ ([['wall', 'self'], ['wall light', 'in children']]);
     const states = this.split.map(({name}) => /** @type {[string, string]} */ ([name, name]));
     this.element = el('section', '', el('div', 'tools',
@@ -73,20 +80,38 @@ class TreeView {
     return this.trace.after[node] === node + 1;
   }
 
+  /** Whether the user has unfolded a node or folded it; undefined if neither. @param {number} node */
+  choice(node, {folded, unfolded} = this.exceptions(stateText('fold'), stateText('unfold'))) {
+    const key = folded.size + unfolded.size > 0 ? this.trace.hashes()[node] : NaN;
+    return unfolded.has(key) || folded.has(key) ? unfolded.has(key) : undefined;
+  }
+
+  /** A search opens just the nodes that have a match below them. @param {number} node */
+  opensItself(node, levels = this.levels, kept = this.trace.leadsToMatch(stateText('q'))) {
+    return this.trace.depth[node] < levels && (!kept || this.trace.children(node).some((child) => kept[child]));
+  }
+
   /** @param {number} node */
-  isOpen(node, levels = this.levels, exceptions = this.exceptions(stateText('fold'))) {
-    return (this.trace.depth[node] < levels) !== exceptions.has(node);
+  isOpen(node) {
+    return this.choice(node) ?? this.opensItself(node);
   }
 
   /** @param {...number} nodes */
   toggle(...nodes) {
-    const exceptions = new Set(this.exceptions(stateText('fold')));
-    for (const node of nodes) {
-      if (!exceptions.delete(node) && node >= 0 && !this.isLeaf(node)) {
-        exceptions.add(node);
+    const exceptions = this.exceptions(stateText('fold'), stateText('unfold'));
+    const [folded, unfolded] = [new Set(exceptions.folded), new Set(exceptions.unfolded)];
+    for (const node of nodes.filter((node) => node >= 0 && !this.isLeaf(node))) {
+      const key = this.trace.hashes()[node];
+      const open = !this.isOpen(node);
+      folded.delete(key);
+      unfolded.delete(key);
+      // In a search, a row that the user unfolds shows all its children.
+      if (open !== this.opensItself(node) || (open && stateText('q'))) {
+        (open ? unfolded : folded).add(key);
       }
     }
-    update({fold: [...exceptions].join('.')});
+    const keys = (/** @type {Set<number>} */ hashes) => [...hashes].map((key) => key.toString(36)).join('.');
+    update({fold: keys(folded), unfold: keys(unfolded)});
   }
 
   /** @param {boolean} inwards */
@@ -97,21 +122,22 @@ class TreeView {
     } else if (node < 0 || (inwards && !this.isLeaf(node))) {
       this.grid.move(1);
     } else if (!inwards && this.trace.parent[node] >= 0) {
-      update({sel: this.trace.parent[node]});
+      this.trace.select(this.trace.parent[node]);
     }
   }
 
-  /** @param {string} order @param {string} search @param {number} levels @param {string} fold */
-  listRows(order, search, levels, fold) {
+  /** @param {string} order @param {string} search @param {number} levels @param {string} fold @param {string} unfold */
+  listRows(order, search, levels, fold, unfold) {
     const {trace} = this;
     const kept = trace.leadsToMatch(search);
-    const exceptions = this.exceptions(fold);
+    const exceptions = this.exceptions(fold, unfold);
     const rows = [];
     const todo = [-1];
     for (let node; (node = todo.pop()) !== undefined;) {
       rows.push(node);
-      if (node < 0 || (!this.isLeaf(node) && this.isOpen(node, levels, exceptions))) {
-        const children = trace.children(node).filter((child) => !kept || kept[child]);
+      const choice = this.choice(node, exceptions);
+      if (node < 0 || (!this.isLeaf(node) && (choice ?? this.opensItself(node, levels, kept)))) {
+        const children = trace.children(node).filter((child) => !kept || kept[child] || choice);
         this.grid.sorted(children, order).reverse().forEach((child) => todo.push(child));
       }
     }
@@ -121,15 +147,18 @@ class TreeView {
   draw() {
     const {trace} = this;
     const selected = trace.nodeAt('sel');
-    if (selected !== this.shownSelection) {
-      this.shownSelection = selected;
+    const search = stateText('q');
+    const searchEnded = this.shownSearch !== '' && search === '';
+    if ((selected !== this.shownSelection || searchEnded) && !restoring) {
       const closed = trace.lineage(selected).slice(0, -1).filter((node) => !this.isOpen(node));
       if (closed.length > 0) {
         this.toggle(...closed);
       }
     }
-    const rows = this.rows(this.grid.owner.order(), stateText('q'), this.levels, stateText('fold'));
-    const inView = this.grid.place(rows, selected);
+    this.shownSelection = selected;
+    this.shownSearch = search;
+    const rows = this.rows(this.grid.owner.order(), search, this.levels, stateText('fold'), stateText('unfold'));
+    const inView = this.grid.place(rows, selected, searchEnded);
 
     // Deep rows are indented from the shallowest one in view, and more tightly.
     const depths = inView.map((node) => trace.depth[node]);
@@ -153,7 +182,7 @@ class TreeView {
     if (indent.base > 0) {
       tags.push(el('span', 'tag', `depth ${count(trace.depth[node])}`));
     }
-    const cell = el('span', 'path', twisty, highlighted(trace.name(node)), ...tags);
+    const cell = el('span', 'path', twisty, this.grid.nameCell(trace.name(node)), ...tags);
     cell.style.paddingLeft = `${(trace.depth[node] - indent.base) * indent.step}px`;
     return cell;
   }
@@ -167,12 +196,13 @@ class TreeView {
 
   /** @param {number} node */
   splitCell(node) {
-    if (this.split[0].total[node] < 0) {
+    if (this.split[0].total.values[node] < 0) {
       return '–';
     }
     const wall = this.trace.nodes.wall[node];
-    const cell = el('span', 'bar', ...this.split.map(({name, total}) => fill(name, total[node] / wall)));
-    cell.title = this.split.map((metric) => `${metric.name} ${this.trace.metricText(metric, node)}`).join('\n');
+    const cell = el('span', 'bar', ...this.split.map(({name, total}) => fill(name, total.values[node] / wall)));
+    cell.title = this.split.map((metric) => `${metric.name} ${columnText(metric.unit, metric.total, node)}`)
+      .join('\n');
     return cell;
   }
 
@@ -189,33 +219,36 @@ class TreeView {
       ({key, title, hint, width, cell, value: (n) => value(n) < 0 ? NaN : value(n)});
     const stated = 'After a ~, it rests on the Go scheduler\'s running time.';
     const split = column('split', 'Scheduler', 'The Go scheduler\'s split of the wall time',
-      (n) => this.split[0].total[n] < 0 ? -1 : 1 - this.split[0].total[n] / (wall[n] || 1),
+      (n) => this.split[0].total.values[n] < 0 ? -1 : 1 - this.split[0].total.values[n] / (wall[n] || 1),
       (n) => this.splitCell(n), 110);
-    const metrics = trace.metrics.filter(({reason}) => !reason).map((metric) => {
-      const title = metricTitle(metric);
-      return column(metric.name, title, 'The sum over all spans; after a ≥, a lower bound',
-        (n) => metric.total[n], (n) => trace.metricText(metric, n),
-        Math.max(metric.unit === 'nanoseconds' ? 88 : 124, title.length * 8));
+    const metrics = trace.metrics.filter(({reason}) => !reason).flatMap((metric) => {
+      const of = (/** @type {string} */ name, /** @type {string} */ hint, /** @type {MetricColumn} */ sums) =>
+        column(name, metricTitle({name}), `${hint}; after a ≥, a lower bound`, (n) => sums.values[n],
+          (n) => columnText(metric.unit, sums, n), Math.max(metric.unit === 'count' ? 104 : 88, name.length * 7.5 + 8));
+      return [
+        of(metric.name, 'The sum over all spans', metric.total),
+        ...metric.self ? [of(`self_${metric.name}`, 'The part outside its children', metric.self)] : [],
+      ];
     });
     const figures = [
       column('wall', 'Wall', 'Elapsed time', (n) => wall[n],
-        (n) => this.barCell('wall', trace.timeText(n, wall[n]), wall[n], self[n]), 170),
+        (n) => this.barCell('wall', trace.timeText(n, 'wall'), wall[n], self[n]), 170),
       column('cpu', 'CPU', `Time on a processor. ${stated}`, (n) => cpu[n],
-        (n) => this.barCell('cpu', trace.cpuText(n, cpu[n]), cpu[n], selfCpu[n]), 170),
+        (n) => this.barCell('cpu', trace.timeText(n, 'cpu'), cpu[n], selfCpu[n]), 170),
       ...this.split.length > 0 ? [split] : [],
       column('waiting', 'Waiting', `Wall less CPU. ${stated}`, (n) => trace.waiting(n),
-        (n) => trace.cpuText(n, trace.waiting(n))),
+        (n) => trace.timeText(n, 'waiting')),
       column('self', 'Self wall', 'Wall time outside its children', (n) => self[n],
-        (n) => trace.timeText(n, self[n])),
+        (n) => trace.timeText(n, 'self')),
       column('selfcpu', 'Self CPU', 'CPU time outside its children', (n) => selfCpu[n],
-        (n) => trace.cpuText(n, selfCpu[n])),
+        (n) => trace.timeText(n, 'selfCpu')),
       column('count', 'Count', 'How many spans', (n) => spans[n], (n) => count(spans[n]), 84),
       column('avg', 'Avg', 'Mean wall time of an iteration', (n) => avg[n]),
       column('max', 'Max', 'Longest wall time of an iteration', (n) => max[n]),
       ...metrics,
     ];
     const room = (/** @type {number} */ n) =>
-      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + 70 * Math.sign(trace.nodes.flags[n] & ~figureFlags);
+      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + (trace.nodes.flags[n] % FigureFlag.wallAtLeast ? 70 : 0);
     const name = {
       key: 'name', title: 'Label', hint: 'A third click gives the order of recording',
       width: Math.min(wall.reduce((most, _, n) => Math.max(most, room(n)), 160), 480),
@@ -223,9 +256,4 @@ class TreeView {
     };
     return [name, ...figures.filter(({value}) => wall.some((_, n) => !Number.isNaN(value(n))))];
   }
-}
-
-/** @param {Metric} metric */
-function metricTitle(metric) {
-  return metric.name.replaceAll('_', ' ').replace(/\bgc\b|^./g, (start) => start.toUpperCase());
 }

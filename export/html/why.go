@@ -1,0 +1,57 @@
+package html
+
+import (
+	"github.com/timingview/timingview/internal/report"
+	"github.com/timingview/timingview/internal/whytext"
+	"github.com/timingview/timingview/pretty"
+	"github.com/timingview/timingview/timing/query"
+	"github.com/timingview/timingview/timing/tree"
+)
+
+// A why is what "timingview why" prints of a label.
+type why struct {
+	Heading string     `json:"heading"`
+	Tables  []whyTable `json:"tables"`
+	Notes   []string   `json:"notes"`
+}
+
+type whyTable struct {
+	Title   string     `json:"title"`
+	Columns []string   `json:"columns"`
+	Rows    [][]string `json:"rows"` // with a cell for each column, and then the text
+}
+
+// explanations holds those of all labels. Stacks take a replay of their own, so they
+// are read only when the first is asked for.
+type explanations struct {
+	byLabel map[string]*query.Explanation
+	tree    *tree.Tree
+}
+
+// explain returns nil for a label that has neither waits nor samples.
+func (p *page) explain(name string, onlySummed int64) (*why, error) {
+	if !p.sums.Info().HasCode {
+		return nil, nil
+	}
+	if p.explanations == nil {
+		var census report.Census
+		byLabel, err := query.WhyEach(census.Tap(p.sums))
+		if err != nil {
+			return nil, err
+		}
+		p.explanations = &explanations{byLabel, census.Tree}
+	}
+	e := p.explanations.byLabel[name]
+	if e == nil {
+		return nil, nil
+	}
+	answer := whytext.New(e, query.Subject{Label: name}, p.explanations.tree, func(other string) bool { return other == name })
+	w := &why{Heading: pretty.Text(answer.Heading()), Tables: []whyTable{}, Notes: append([]string{}, answer.Notes(onlySummed)...)}
+	for _, t := range answer.Tables(whytext.DefaultLimit) {
+		for _, row := range t.Rows {
+			row[len(row)-1] = pretty.Text(row[len(row)-1])
+		}
+		w.Tables = append(w.Tables, whyTable{"By " + t.Text, t.Numbers, t.Rows})
+	}
+	return w, nil
+}
