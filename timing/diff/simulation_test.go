@@ -114,14 +114,17 @@ var rounds = flag.Int("simulate", 0, "try each setup of TestSimulation this many
 
 // TestSimulation holds the gate to its promises. With -v it prints its counts.
 func TestSimulation(t *testing.T) {
-	paths := labels.NewPaths()
+	paths, thorough := labels.NewPaths(), os.Getenv("TIMINGVIEW_CI") != "" || *rounds > 0
 	for _, m := range []machine{quiet, noisy, wild} {
 		trials, missed := 0, 0
 		for runs := 1; runs <= 20; runs++ {
 			// Few runs are the hard case, and the quick one.
-			times := max(60/runs/runs, 5)
-			if os.Getenv("TIMINGVIEW_CI") != "" {
-				times *= 3
+			times := 3 * max(60/runs/runs, 5)
+			if !thorough {
+				times = map[int]int{1: 30, 2: 15, 3: 5, 10: 2}[runs]
+			}
+			if times == 0 {
+				continue
 			}
 			all, rng := tally{identical: map[Outcome]int{}}, rand.New(rand.NewPCG(uint64(runs), 1))
 			for range cmp.Or(*rounds, times) {

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"testing"
 
@@ -28,7 +29,15 @@ func manyMarks(round func(i int, mark func(track uint64, name string, time int64
 	return bounded, all.Finish(labels.Info{})
 }
 
+// skipOutsideCI is for the tests that need millions of marks.
+func skipOutsideCI(t *testing.T) {
+	if os.Getenv("TIMINGVIEW_CI") == "" {
+		t.Skip("long: set TIMINGVIEW_CI")
+	}
+}
+
 func TestMarksPairPastTheCap(t *testing.T) {
+	skipOutsideCI(t)
 	type marker = func(uint64, string, int64)
 	rng := rand.New(rand.NewPCG(1, 1))
 	for name, c := range map[string]struct {
@@ -121,6 +130,7 @@ func TestAPairingIsRightOrUnsure(t *testing.T) {
 }
 
 func TestAFullLogIsSmallAndWhole(t *testing.T) {
+	skipOutsideCI(t)
 	var log markLog
 	for i := range int64(maxMarks) {
 		log.add(1, "ab"[i/(maxMarks/2):][:1], 20*i, false)
@@ -133,6 +143,7 @@ func TestAFullLogIsSmallAndWhole(t *testing.T) {
 }
 
 func TestDroppedMarksAreCounted(t *testing.T) {
+	skipOutsideCI(t)
 	bounded, _ := manyMarks(func(i int, mark func(uint64, string, int64)) { mark(1, "ra"[min(i, 1):][:1], int64(i)) })
 	var copied Fold
 	bounded.Replay(&copied)
