@@ -50,3 +50,12 @@ type InOrder interface {
 	// events are of spans that were open, or that it has kept, in any order.
 	SpansMissing(until int64)
 }
+
+// A Divisible sink only adds spans up, so it can take different tracks on different
+// goroutines, and a span's End on another than its Begin.
+type Divisible interface {
+	// Part returns a sink for one goroutine. That passes to hold the events whose order
+	// matters. Once the parts have finished, the source sends those to the divisible sink
+	// itself, in their usual order. Until then it sends it nothing.
+	Part(hold func(labels.Event)) labels.Sink
+}

@@ -109,7 +109,11 @@ func (r result) requirePartOf(t *testing.T, whole result, at int) {
 }
 
 func TestCutAtEveryByte(t *testing.T) {
-	for name, b := range recordings(t) {
+	files := recordings(t)
+	if !thorough {
+		files = map[string][]byte{"closed": files["closed"]}
+	}
+	for name, b := range files {
 		t.Run(name, func(t *testing.T) {
 			whole, previous := resultOf(t, b), int64(0)
 			require.EqualValues(t, rounds*roundSpans+1, whole.total)
@@ -133,8 +137,11 @@ func TestCutAtEveryByte(t *testing.T) {
 func TestDamagedAtEveryByte(t *testing.T) {
 	for name, b := range recordings(t) {
 		t.Run(name, func(t *testing.T) {
-			whole := resultOf(t, b)
-			for at := len(wire.Magic); at < len(b); at++ {
+			whole, stride := resultOf(t, b), 13
+			if thorough {
+				stride = 1
+			}
+			for at := len(wire.Magic); at < len(b); at += stride {
 				flipped, zeroed := slices.Clone(b), slices.Clone(b)
 				flipped[at] ^= 1 << (at % 8)
 				clear(zeroed[at:min(at+[]int{4, 40, 400}[at%3], len(b))])
@@ -158,12 +165,13 @@ func TestDamagedRing(t *testing.T) {
 			wire.SealChunk(b[at:], h.Used)
 		}
 	}
-	whole, stride := resultOf(t, b), 9973
-	if os.Getenv("TIMINGVIEW_CI") == "1" {
-		stride = 251
+	whole, headerStride, stride := resultOf(t, b), 11, 29_989
+	if thorough {
+		headerStride, stride = 1, 251
 	}
 	for at := len(wire.Magic); at < len(b); at++ {
-		if at > 300 && at%stride != 0 && (at%int(ring.Eighth()) >= 40 || at >= int(ring.Segment(0))) {
+		inHeader := at <= 300 || at%int(ring.Eighth()) < 40 && at < int(ring.Segment(0))
+		if at%stride != 0 && (!inHeader || at%headerStride != 0) {
 			continue
 		}
 		b[at] ^= 1 << (at % 8)

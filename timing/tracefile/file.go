@@ -119,13 +119,7 @@ func (f *File) Replay(sink labels.Sink) error {
 	}
 	d := f.table.Decoder()
 	d.Quiet = f.table.Dropped.Chunks > 0 // the note on dropped spans counts the same gaps
-	var err error
-	if order, ok := sink.(events.InOrder); ok {
-		err = f.decodeInOrder(d, sink, order)
-	} else {
-		err = f.decode(d, f.chunks, sink)
-	}
-	if err != nil {
+	if err := f.decode(d, sink); err != nil {
 		return err
 	}
 	if d.Nameless {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"slices"
 	"testing"
@@ -30,6 +29,7 @@ func readHostile(t *testing.T, b []byte) {
 	got, spans := fold(t, f)
 	require.LessOrEqual(t, spans, len(b))
 	got.Notes()
+	foldWith(t, 3, b)
 	if r := f.Scheduler(); r != nil {
 		_, err := io.Copy(io.Discard, r)
 		require.NoError(t, err)
@@ -96,11 +96,11 @@ func FuzzChunks(f *testing.F) {
 
 func TestMutatedChunksKeepTheRules(t *testing.T) {
 	r, seeds := rand.New(rand.NewPCG(1, 1)), chunkSeeds(t)
-	tries := 3000
-	if os.Getenv("TIMINGVIEW_CI") == "1" {
+	tries := 1000
+	if thorough {
 		tries = 100_000
 	}
-	for range tries {
+	for try := range tries {
 		b := slices.Clone(seeds[r.IntN(len(seeds))])
 		for range 1 + r.IntN(6) {
 			at := r.IntN(len(b))
@@ -114,6 +114,9 @@ func TestMutatedChunksKeepTheRules(t *testing.T) {
 			}
 		}
 		fold(t, mustOpen(t, sealed(b)))
+		if try%10 == 0 {
+			foldWith(t, 3, sealed(b))
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -16,6 +17,15 @@ import (
 	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"
 )
+
+// thorough is set in CI's plain run. Other runs try a sample of the same cases.
+var thorough = os.Getenv("TIMINGVIEW_CI") != ""
+
+func TestMain(m *testing.M) {
+	// Most tests open a small file thousands of times, and would mostly collect garbage.
+	debug.SetGCPercent(1000)
+	m.Run()
+}
 
 func sample(t testing.TB, name string) []byte {
 	b, err := os.ReadFile("testdata/" + name)

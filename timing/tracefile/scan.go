@@ -179,7 +179,7 @@ func (s *scanner) take(c chunk, payload []byte) {
 	case c.kind == wire.KindScheduler:
 		f.scheduler.add(c, payload, f.header.Version)
 	case len(payload) > 0:
-		c.start = f.table.StartOf(payload)
+		c.Place = f.table.PlaceOf(payload)
 		f.chunks = append(f.chunks, c)
 	}
 }

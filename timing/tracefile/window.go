@@ -48,9 +48,10 @@ func (w *window) at(e *extent, offset int64, n int) ([]byte, error) {
 
 // A chunk is a payload as the scan found it.
 type chunk struct {
+	wire.Place // of a chunk of events
+
 	extent  *extent
 	offset  int64
-	start   int64 // of a chunk of events: see wire.Table.StartOf
 	used    int32
 	sum     uint32
 	kind    wire.Kind

@@ -94,7 +94,11 @@ func write(t *testing.T, src labels.Source) []byte {
 }
 
 func TestWriteKeepsEveryField(t *testing.T) {
-	for seed := range uint64(4) {
+	seeds := uint64(1)
+	if thorough {
+		seeds = 4
+	}
+	for seed := range seeds {
 		src := randomSource(seed)
 		f := mustOpen(t, write(t, src))
 		require.Equal(t, list(t, src), list(t, f))
@@ -116,7 +120,11 @@ func TestWriteKeepsEveryField(t *testing.T) {
 func TestLostRecordsLeaveTracksNested(t *testing.T) {
 	b := write(t, randomSource(1))
 	_, whole := fold(t, mustOpen(t, b))
-	for at := wire.MaxChunk; at < len(b)-wire.MaxChunk; at += wire.MaxChunk {
+	stride := 7 * wire.MaxChunk
+	if thorough {
+		stride = wire.MaxChunk
+	}
+	for at := wire.MaxChunk; at < len(b)-wire.MaxChunk; at += stride {
 		b[at]++
 		got, spans := fold(t, mustOpen(t, b))
 		b[at]--

@@ -26,9 +26,16 @@ type Fold struct {
 	notes  notes.List
 }
 
-// Of folds a whole source into f, and then is like [Fold.Finish].
+// Of folds a whole source into f, and then is like [Fold.Finish]. If f is empty and has
+// NoMarks, the tracks of a trace.bin are read on all cores.
 func (f *Fold) Of(src labels.Source) (*Tree, error) {
-	if err := src.Replay(f); err != nil {
+	var err error
+	if f.NoMarks && len(f.seen)+len(f.gauges)+len(f.notes.All) == 0 {
+		err = f.addInParts(src)
+	} else {
+		err = src.Replay(f)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return f.Finish(src.Info()), nil

@@ -27,12 +27,12 @@ type Decoder struct {
 	// Latest is the time of the latest event so far.
 	Latest int64
 
-	version    uint32
-	metrics    *metricBits
-	paths      *labels.Paths
-	renumbered bool
-	ids        []labels.PathID // if renumbered
-	known      uint64          // otherwise, the ids below this are paths
+	version uint32
+	metrics *metricBits
+	paths   *labels.Paths
+	ofFile  bool            // and not of a recorder
+	ids     []labels.PathID // by the id in the file
+	known   uint64          // the ids up to this are those of paths
 
 	tracks    trackList
 	beforeGap trackList
@@ -84,13 +84,13 @@ func (d *Decoder) path(id uint64) labels.PathID {
 	if id-1 < d.known {
 		return labels.PathID(id)
 	}
+	return d.renumberedPath(id)
+}
+
+func (d *Decoder) renumberedPath(id uint64) labels.PathID {
 	if id < uint64(len(d.ids)) && d.ids[id] != labels.Root {
 		return d.ids[id]
 	}
-	return d.unknownPath()
-}
-
-func (d *Decoder) unknownPath() labels.PathID {
 	d.Nameless = true
 	return d.paths.Child(labels.Root, UnknownName)
 }
@@ -102,7 +102,7 @@ func (d *Decoder) Decode(kind Kind, payload []byte, growing bool, sink labels.Si
 	if len(payload) == 0 || kind != KindRecords && kind != KindEvents {
 		return true
 	}
-	if !d.renumbered {
+	if !d.ofFile {
 		d.known = uint64(d.paths.Len()) - 1
 	}
 	r := reader{b: payload}
@@ -122,7 +122,9 @@ func (d *Decoder) Decode(kind Kind, payload []byte, growing bool, sink labels.Si
 
 func (d *Decoder) endChunk(t *track, growing bool) {
 	t.attrs, t.next, t.frozen = nil, noNextEnd, growing
-	t.shrinkSlots()
+	if !d.ofFile { // a recorder's decoder lives on, where a file's would only grow again
+		t.shrinkSlots()
+	}
 	d.Latest = max(d.Latest, t.wall)
 }
 

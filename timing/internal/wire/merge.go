@@ -7,17 +7,6 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// StartOf returns a time that no event of a chunk is before, and no event of its
-// track's earlier chunks is after.
-func (t *Table) StartOf(events []byte) int64 {
-	r := (&reader{b: events}).sized(t.version)
-	_, _, _, _ = r.uint(), r.uint(), r.uint(), r.bytes()
-	for range 6 { // from the parent to the goroutine
-		r.uint()
-	}
-	return r.int()
-}
-
 // A Merger decodes chunks of events side by side, so that a sink gets those of all tracks
 // in order of time. It holds the chunks that have begun and not ended.
 type Merger struct {

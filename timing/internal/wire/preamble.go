@@ -105,3 +105,23 @@ func (p *Preamble) decode(outer *reader, version uint32) {
 	}
 	outer.resume(r, version)
 }
+
+// A Place says where a chunk of events belongs.
+type Place struct {
+	Track uint64 // the one that it starts with
+	First bool   // that track has no earlier chunk
+	// Start is a time that no event of the chunk is before, and no event of its track's
+	// earlier chunks is after.
+	Start int64
+}
+
+// PlaceOf reads just enough of a chunk's preamble.
+func (t *Table) PlaceOf(events []byte) (p Place) {
+	r := (&reader{b: events}).sized(t.version)
+	p.Track = r.uint()
+	_, _, _, _, _ = r.uint(), r.uint(), r.bytes(), r.uint(), r.uint() // the rest of the track's header
+	p.First = r.uint() == 0
+	_, _, _ = r.uint(), r.uint(), r.uint() // from Begun to Goroutine
+	p.Start = r.int()
+	return p
+}

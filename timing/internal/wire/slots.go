@@ -28,6 +28,10 @@ func (t *track) slot(i uint64) *slot {
 		return s
 	}
 	if i == uint64(len(t.slots)) {
+		if len(t.slots) == cap(t.slots) {
+			// Slots are large, and append would add only a quarter.
+			t.slots = slices.Grow(t.slots, len(t.slots))
+		}
 		t.slots = append(t.slots, slot{number: uint32(i)})
 		// Those that were kept apart join as the row reaches them.
 		for s := t.far[i+1]; s != nil; s = t.far[uint64(len(t.slots))] {

@@ -176,6 +176,9 @@ func (t *Table) define(id, parent uint64, name string) {
 // Decoder returns a decoder for the file that t describes.
 func (t *Table) Decoder() *Decoder {
 	d := NewDecoder(t.Info.Paths)
-	d.ids, d.renumbered, d.version, d.metrics, d.Skipped = t.ids, true, t.version, &t.metrics, t.Skipped
+	d.ids, d.ofFile, d.version, d.metrics, d.Skipped = t.ids, true, t.version, &t.metrics, t.Skipped
+	for d.known+1 < uint64(len(t.ids)) && uint64(t.ids[d.known+1]) == d.known+1 {
+		d.known++
+	}
 	return d
 }
