@@ -18,8 +18,11 @@ type Row struct {
 // nothing, since its time is no part of its parent's.
 func (t *Tree) Flat() []Row {
 	// Rows are large, so the names are counted before any is made.
-	var f flattener
-	index := newNameIndex(0)
+	paths := 0
+	for range t.All() {
+		paths++
+	}
+	f, index := flattener{next: make([]int32, 0, paths)}, newNameIndex(paths)
 	for n := range t.All() {
 		if n.Count > 0 {
 			f.next = append(f.next, int32(index.number(n.Name, func() *Node { return n })))

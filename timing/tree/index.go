@@ -3,6 +3,7 @@ package tree
 import (
 	"hash/maphash"
 	"math/bits"
+	"slices"
 )
 
 // A nameIndex numbers names in order of first appearance. A tree may have a million, for
@@ -41,6 +42,7 @@ func (x *nameIndex) number(name string, first func() *Node) int {
 
 func (x *nameIndex) grow() {
 	old := x.slots
+	x.nodes = slices.Grow(x.nodes, len(x.nodes))
 	x.slots = make([]uint64, 2*len(old))
 	mask := uint64(len(x.slots) - 1)
 	for _, slot := range old {
