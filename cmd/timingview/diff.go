@@ -146,7 +146,9 @@ func (s *side) gatherNotes() {
 		}
 	}
 	for _, n := range list.All {
-		s.notes = append(s.notes, report.Note(n))
+		if !notes.SwitchedOff.Is(n) { // the comparison has a note of its own
+			s.notes = append(s.notes, report.Note(n))
+		}
 	}
 	if empty > 0 && empty < len(s.runs) {
 		s.notes = append(s.notes, fmt.Sprintf("%d of %d runs have no spans, and are left out", empty, len(s.runs)))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/timingview/timingview/internal/difftext"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
@@ -98,10 +99,17 @@ func (v *diffView) noteHeavy() {
 	}
 }
 
+var notePartial = notes.Define("partial-folded",
+	"function was too hot and short to time in some run, and counts as its callers' own time in all",
+	"functions were too hot and short to time in some run, and count as their callers' own time in all")
+
 // advise notes how far the result can be trusted, and how to get a better one.
 func (v *diffView) advise() {
 	if label, paths := v.Widespread(); paths > 0 {
 		v.notef("%s changed on %d paths; --by-name sums them in one row", report.Label(label), paths)
+	}
+	if len(v.Partial) > 0 {
+		v.notef("%s", report.Note(notePartial.Note("", int64(len(v.Partial)))))
 	}
 	if v.Busy && v.Metric == labels.Wall {
 		v.notef("the machine was busy, so waiting that looks like a queue for a processor is taken for noise; " +

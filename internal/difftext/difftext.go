@@ -18,8 +18,13 @@ import (
 func Totals(r *diff.Report) string {
 	total := r.Total
 	text := "total wall " + fromTo(total, total.Old.Wall, total.New.Wall, labels.Nanoseconds, amount)
-	if !math.IsNaN(total.Old.CPU + total.New.CPU) {
-		text += ", cpu " + running(total) + fromTo(total, total.Old.CPU, total.New.CPU, labels.Nanoseconds, amount)
+	// Self times also cover the goroutines that the outermost spans started.
+	oldCPU, newCPU := total.Old.SelfCPU, total.New.SelfCPU
+	if math.IsNaN(oldCPU + newCPU) {
+		oldCPU, newCPU = total.Old.CPU, total.New.CPU
+	}
+	if !math.IsNaN(oldCPU + newCPU) {
+		text += ", cpu " + running(total) + fromTo(total, oldCPU, newCPU, labels.Nanoseconds, amount)
 	}
 	if r.Metric > labels.CPU && (r.Stat == "" || r.Stat == diff.Sum) && !math.IsNaN(total.Delta) {
 		text += ", " + r.Metric.String() + " " + fromTo(total, total.Old.Value, total.New.Value, r.Metric.Unit(), amount)

@@ -64,6 +64,10 @@ type Report struct {
 	// is then no change, and no cause of one.
 	Busy bool
 
+	// Partial names the functions that "timingview run" switched off in some run. They
+	// count as their callers' own time in every run of their program.
+	Partial []string
+
 	// Total is the whole run, summed over the programs: its Wall and CPU sum the
 	// outermost spans, and its Count, Self and SelfCPU all spans. Its path is empty.
 	Total *Change
@@ -182,6 +186,7 @@ func (o Options) Compare(oldRuns, newRuns []*tree.Tree) *Report {
 	r := &Report{Options: o, programs: group(o, [2][]*tree.Tree{oldRuns, newRuns})}
 	r.Programs = len(r.programs)
 	for _, p := range r.programs {
+		r.Partial = append(r.Partial, p.foldPartial()...)
 		p.align()
 		r.count(p)
 	}

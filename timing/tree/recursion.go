@@ -11,11 +11,7 @@ import (
 // a > c becomes a > c. Its time leaves the nodes between, so that a node is still
 // its self time and its children. t is unchanged.
 func (t *Tree) FoldRecursion() *Tree {
-	r := recursion{
-		folded: &Tree{Info: t.Info, Marks: Marks{slices.Clone(t.Marks.runs)}, Gauges: slices.Clone(t.Gauges)},
-		levels: map[string]int{},
-	}
-	r.folded.notes.Add(t.notes.All...)
+	r := recursion{folded: t.withoutNodes(), levels: map[string]int{}}
 	for _, root := range t.Roots {
 		r.visit(root, 0)
 	}

@@ -33,12 +33,6 @@ const (
 	shortCall = 10 * time.Microsecond
 )
 
-var kindSwitchedOff = notes.Define("switched-off",
-	"function was too hot and short to time and was switched off, so it is marked"+wire.PartialSuffix+
-		" and its later calls count as its callers' own",
-	"functions were too hot and short to time and were switched off, so they are marked"+wire.PartialSuffix+
-		" and their later calls count as their callers' own")
-
 var kindPartial = notes.Define("partial", "function has only the calls before it was switched off",
 	"functions have only the calls before they were switched off")
 
@@ -99,7 +93,7 @@ func (gov *governor) observe(called *function, length, cost time.Duration) {
 		// The file must say so before a call goes unrecorded, in case the program is killed.
 		gov.markPartial(f.name)
 		f.site.switchOff()
-		note := kindSwitchedOff.Note("", 1)
+		note := notes.SwitchedOff.Note("", 1)
 		gov.rec.system().record(wire.NoteRoom(note), wire.NoteEvent(note))
 	}
 }

@@ -1,12 +1,12 @@
 package wire
 
-import "github.com/timingview/timingview/labels"
+import (
+	"github.com/timingview/timingview/internal/notes"
+	"github.com/timingview/timingview/labels"
+)
 
-// PartialSuffix ends the name of a label that was recorded for only a part of the run.
-// Being in the name, it reaches every output.
-const PartialSuffix = " (partial)"
-
-// AppendPartial encodes the record which says that of a path's name, wherever that is.
+// AppendPartial encodes the record which says that a path's name, wherever that is, was
+// recorded for only a part of the run.
 func AppendPartial(b []byte, path labels.PathID) []byte {
 	return appendRecord(b, tablePartial, func(b []byte) []byte { return AppendUints(b, uint64(path)) })
 }
@@ -27,7 +27,7 @@ func (t *Table) MarkPartial() {
 	for id := labels.PathID(1); int(id) < len(renamed); id++ {
 		name := old.Name(id)
 		if partial[name] {
-			name += PartialSuffix
+			name += notes.PartialSuffix
 		}
 		renamed[id] = paths.Child(renamed[old.Parent(id)], name)
 	}
