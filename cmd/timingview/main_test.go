@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -33,7 +34,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			// Under -race each process would otherwise sleep a second as it exits.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return nil
+			folder, err := filepath.Abs("testdata")
+			env.Setenv("TESTDATA", folder)
+			return err
 		},
 	})
 }

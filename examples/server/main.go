@@ -33,7 +33,7 @@ func run(path string, requests int, stdout io.Writer) (err error) {
 	defer stopWorkers()
 	service := newService(ctx)
 
-	rec, err := timing.Create(path, timing.WithScheduler())
+	rec, err := timing.Create(path, timing.WithSamples())
 	if err != nil {
 		return err
 	}

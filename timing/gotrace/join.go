@@ -137,14 +137,9 @@ type joiner struct {
 	next   int64 // the time of its next event
 	failed error
 
-	open    events.OpenSpans[begun]
+	open    openSpans
 	lacking [2]map[labels.PathID]int64 // the spans that moved, and those not covered
 	span    labels.Span
-}
-
-type begun struct {
-	*span
-	hadGoroutine bool
 }
 
 func (j *joiner) readUntil(t int64) {
@@ -170,23 +165,25 @@ func (j *joiner) Begin(sp *labels.Span) {
 		}
 	}
 	if sp.Parent != 0 && sp.Flags&labels.Concurrent == 0 {
-		if found := j.open.Find(sp.Track, sp.Parent); found != nil {
-			parent = found.span
+		if found := j.open.find(sp.Parent); found != nil && (found.track == sp.Track || found.track.Loose) {
+			parent = found
 		}
 	}
-	j.open.Push(sp, begun{j.scheduler.begin(sp, g, parent), sp.Goroutine != 0})
+	open := j.scheduler.begin(sp, g, parent)
+	open.hadGoroutine = sp.Goroutine != 0
+	j.open.add(open)
 	j.sink.Begin(sp)
 }
 
 func (j *joiner) End(sp *labels.Span) {
 	// Events up to here may be of this span, so it stays open meanwhile.
 	j.readUntil(sp.Start + sp.Wall)
-	open := j.open.Pop(sp)
+	open := j.open.remove(sp.ID)
 	if open == nil {
 		j.sink.End(sp) // a damaged file gave two spans one id
 		return
 	}
-	switch values := j.scheduler.end(open.span, sp); {
+	switch values := j.scheduler.end(open, sp); {
 	case values != nil:
 		j.span = *sp
 		j.span.Values, sp = values, &j.span

@@ -272,14 +272,18 @@ func FuzzOpen(f *testing.F) {
 	data, _ := twoGenerations()
 	f.Add(data)
 	f.Add(collection().bytes())
+	f.Add(traced(f, func() { trace.WithRegion(f.Context(), "r", func() { <-time.After(time.Millisecond) }) }))
 	f.Add(newScript().task(1, 0, "t").task(2, 1, "u").beginIn(2, "r").log("a", "b").endTask(1).bytes())
 	f.Add([]byte("go 1.21 trace\x00\x00\x00\x41\x00\x01\x02\x64\x45\x01\x00\x8d\x06\x01\x01\x00\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if src, err := gotrace.Open(bytes.NewReader(data), int64(len(data))); err == nil {
 			fold(t, src)
+			why(t, src, ".*")
+			_, _ = gotrace.Extract(io.Discard, src, 0, 100)
 		}
 		r := newRecording()
 		r.loose(1, 0, "span", 1, 10, 120, 110)
+		why(t, r.join(data), "span")
 		fold(t, r.join(data))
 	})
 }

@@ -19,6 +19,7 @@ type span struct {
 	start int64
 	late  bool // it was told of after later events of its goroutine
 
+	hadGoroutine bool       // for the join: as it began, whether or not it moved
 	goroutine    *goroutine // nil if it has none
 	outer, inner *span      // among those of the goroutine, by when they began
 
