@@ -170,14 +170,31 @@ func (p listed) isOrIsIn(pattern string) bool {
 
 // packageFlags returns a flag for each package in which patterns pick functions.
 func packageFlags(patterns []string, packages []listed) (flags []string) {
+	// Files named on the command line may share their folder with another package.
+	namesFiles := slices.ContainsFunc(packages, func(p listed) bool { return p.ImportPath == "command-line-arguments" })
 	for _, p := range packages {
 		names := p.selected(patterns)
-		if len(names) > 0 && p.canWrap() && !p.isTest() {
-			flags = append(flags, "-gcflags="+p.ImportPath+"="+namesFlag+"="+strings.Join(names, ","))
+		if len(names) == 0 || !p.canWrap() || p.isTest() {
+			continue
 		}
+		target := p.ImportPath
+		// The go command matches a folder at once. For an import path it compiles
+		// an expression, again for each package of the build.
+		if folder, ok := p.folderPattern(); ok && !namesFiles {
+			target = folder
+		}
+		flags = append(flags, "-gcflags="+target+"="+namesFlag+"="+strings.Join(names, ","))
 	}
 	slices.Sort(flags)
 	return slices.Compact(flags)
+}
+
+// folderPattern returns the package's folder as the go command takes it in -gcflags, if it can.
+func (p listed) folderPattern() (pattern string, ok bool) {
+	here, _ := os.Getwd() // without it, Rel fails
+	folder, err := filepath.Rel(here, p.Dir)
+	ok = err == nil && !strings.Contains(folder, "...") && !strings.Contains(folder, "=")
+	return "./" + filepath.ToSlash(folder) + "/", ok
 }
 
 // toolexecFlag returns the flag that makes the go command run its tools through us.
