@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	samplePeriod = 64
+	// With fewer samples, a program with hundreds of hot functions pays longer for their spans.
+	samplePeriod = 16
 	// The governor decides after each window of so many samples.
 	windowSamples = 128
 
