@@ -81,6 +81,23 @@ func TestCountsThatCannotBeTrustedAreUnknown(t *testing.T) {
 	}
 }
 
+func TestNextOnASuspendedStackLeavesTheCountsAlone(t *testing.T) {
+	rec := timing.New()
+	track := rec.Track("main")
+	defer track.Close()
+	require.NoError(t, track.Count(labels.PageFaults))
+	suspended := track.Begin("suspended")
+	track.Switch(track.Coroutine("co"))
+	running := track.Begin("running")
+	touchNewPages(t, 500)
+	suspended.Next("next").End()
+	running.End()
+
+	got := rec.Snapshot()
+	require.GreaterOrEqual(t, got.Find("suspended", "running").Measure(labels.PageFaults).Total.Int64(), int64(500))
+	require.Zero(t, got.Find("next").Metrics())
+}
+
 func TestCountRefusesWhatItCannotCount(t *testing.T) {
 	rec := timing.New()
 	track := rec.Track("main")

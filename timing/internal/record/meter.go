@@ -109,7 +109,7 @@ func (t *track) startMeter(m *meter, s *stack, cpuFrom *Handle, l *label) {
 	if hook.On {
 		m.outerOwner = t.takeOver(s)
 	}
-	if t.counters.Set != nil && t.pin.Mine() && t.counters.start(len(s.frames)) {
+	if t.counters.Set != nil && s == t.running && t.pin.Mine() && t.counters.start(len(s.frames)) {
 		m.epoch = t.switches + 1
 	}
 }
