@@ -17,7 +17,8 @@ var fromEnv struct {
 // FromEnv returns the recorder that writes to the file named by TIMING_TRACE. If
 // that is not set it returns nil, which records nothing, so an instrumented program
 // can ship. %p in the name stands for the process id, a name that ends in a slash
-// is a folder for a file of each process, and missing folders are made.
+// is a folder for a file of each process, and missing folders are made. A setuid or
+// setgid program ignores the variable.
 //
 // TIMING_OPTIONS overrides opts, with words such as "ring=64MiB,slowest=gc:5".
 //

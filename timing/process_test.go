@@ -93,6 +93,25 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 		require.Equal(t, "timing: "+reports[0].closeErr+"\n", stderr)
 	})
 
+	t.Run("a program with more rights than its caller takes no path from it", func(t *testing.T) {
+		const nobody = 65534
+		binary, err := os.ReadFile(string(p))
+		require.NoError(t, err)
+		setgid := filepath.Join(t.TempDir(), "setgid.exe")
+		require.NoError(t, os.WriteFile(setgid, binary, 0o700))
+		if os.Chown(setgid, -1, nobody) != nil || os.Chmod(setgid, 0o710|os.ModeSetgid) != nil {
+			t.Skip("only root can make such a program")
+		}
+		if groups, _, _ := program(setgid).run(t, "", "groups"); groups != "differ\n" {
+			t.Skip("the bit has no effect here")
+		}
+		path := tracePath(t)
+		reports, stderr := program(setgid).reports(t, path, "record", "span")
+		require.Empty(t, reports[0].path)
+		require.NoFileExists(t, path)
+		require.Equal(t, "timing: TIMING_TRACE is ignored in a setuid or setgid program\n", stderr)
+	})
+
 	t.Run("TIMING_OPTIONS steers, and what it cannot is reported", func(t *testing.T) {
 		needMappedFiles(t)
 		t.Setenv("TIMING_OPTIONS", " Ring = 1.5MiB, gcstats,,cap=lots,sheduler,pinning=no")

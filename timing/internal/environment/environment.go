@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/timingview/timingview/timing/internal/record"
@@ -39,9 +40,21 @@ func Open(c record.Config) (*record.Recorder, []error) {
 	return r, problems
 }
 
+// outranksCaller says that the program is setuid or setgid. Whoever starts it could
+// otherwise have it make files anywhere, with its rights.
+var outranksCaller = os.Geteuid() != os.Getuid() || os.Getegid() != os.Getgid()
+
+var sayIgnored = sync.OnceFunc(func() {
+	fmt.Fprintf(os.Stderr, "timing: %s is ignored in a setuid or setgid program\n", traceVariable)
+})
+
 func open(c record.Config) (*record.Recorder, []error) {
 	name := os.Getenv(traceVariable)
 	if name == "" {
+		return nil, nil
+	}
+	if outranksCaller {
+		sayIgnored()
 		return nil, nil
 	}
 	problems := applyWords(&c)
@@ -70,6 +83,9 @@ func Adopt(r *record.Recorder, c record.Config) []error {
 	applyWords(&fromWords) // Open has reported their problems
 	if fromWords.Ring != nil || fromWords.Cap != nil {
 		c.Limits = store.Limits{}
+	}
+	for name, w := range fromWords.Watches {
+		c.Watch(name).Keep = w.Keep
 	}
 	if err := r.Adopt(c); err != nil {
 		return []error{err}

@@ -22,6 +22,10 @@ func main() {
 		record(os.Args[2])
 	case "spawn":
 		spawn()
+	case "groups":
+		if os.Getgid() != os.Getegid() {
+			fmt.Println("differ")
+		}
 	case "deadlock":
 		deadlock(os.Args[2])
 	case "late":
@@ -88,7 +92,7 @@ func deadlock(kind string) {
 // have spans in their init functions.
 func lateOptions() {
 	timing.Begin("init").End()
-	rec := timing.FromEnv(timing.WithRing(1<<20), timing.WithSlowest("work", 1))
+	rec := timing.FromEnv(timing.WithRing(1<<20), timing.WithSlowest("work", 3))
 	for range 1_000_000 {
 		timing.Begin("work").End()
 	}
