@@ -4,6 +4,7 @@ package timing_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/record"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -58,6 +60,14 @@ func TestLiveFileIsSpoiled(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFailedFileIsReportedAfterAnotherError(t *testing.T) {
+	rec := create(t)
+	(*record.Recorder)(rec).Report(errors.New("a word that FromEnv refused"))
+	require.NoError(t, os.Truncate(rec.Path(), 0))
+	requireGoesOn(t, rec, rec.WallTrack("main"))
+	require.ErrorContains(t, rec.Close(), "refused")
 }
 
 // requireGoesOn checks a recorder whose file has failed.

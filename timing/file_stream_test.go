@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -113,6 +114,28 @@ func TestStreamSendsEventsBeforeClose(t *testing.T) {
 	}
 	track.Close()
 	require.NoError(t, rec.Close())
+}
+
+func TestAStreamFromOutsideABubbleClosesWithin(t *testing.T) {
+	var out bytes.Buffer
+	rec := timing.Stream(streamWriter(func(b []byte) (int, error) {
+		time.Sleep(20 * time.Millisecond)
+		return out.Write(b)
+	}))
+	synctest.Test(t, func(t *testing.T) {
+		spin(rec.WallTrack("main"), "work", 1)
+		require.NoError(t, rec.Close())
+	})
+	require.EqualValues(t, 1, countAt(fold(t, parse(t, out.Bytes())), "work"))
+}
+
+func TestALossIsReportedAfterAnotherError(t *testing.T) {
+	rec := timing.Stream(streamWriter(func([]byte) (int, error) { return 0, errors.New("no space") }),
+		timing.WithRing(smallestRing), timing.WithScheduler())
+	for _, cause := range []string{"WithRing", "WithScheduler", "no space"} {
+		require.ErrorContains(t, rec.Close(), cause)
+		require.Contains(t, notes(rec.Snapshot()), cause)
+	}
 }
 
 func TestStreamGivesUpOnAWriterThatTrickles(t *testing.T) {

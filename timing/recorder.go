@@ -62,7 +62,7 @@ func (r *Recorder) Now() time.Duration {
 }
 
 // Close ends the recording, and every open span by force, and releases the file.
-// It returns the first error that the recorder met, at every call. Snapshots work
+// It returns the errors that the recorder met, at every call. Snapshots work
 // afterwards.
 func (r *Recorder) Close() error {
 	if r.off() {

@@ -3,6 +3,7 @@ package timing_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -290,6 +291,29 @@ func TestASubtreeCostsWhatItHolds(t *testing.T) {
 			require.Empty(t, got.Notes())
 		}
 	}
+}
+
+func TestASubtreeCostsNothingForIdleGoroutines(t *testing.T) {
+	rec := asDefault(t, timing.New())
+	server := timing.Begin("server")
+	defer server.End()
+	defer parkAll(4000, func(park func()) {
+		track := server.WallTrack("connection")
+		defer track.Close()
+		defer track.Begin("serve").End()
+		park()
+	})()
+	cost := uint64(math.MaxUint64)
+	for range 5 { // the first pays for what the others have recorded, and any may meet a sweep
+		request := timing.Begin("request")
+		_, query := timing.Start(request.Context(background(rec)), "query")
+		query.End()
+		request.End()
+		var subtree labels.Source
+		cost = min(cost, allocated(func() { subtree = request.Subtree() }))
+		require.EqualValues(t, 1, countAt(fold(t, subtree), "server", "request", "query"))
+	}
+	require.Less(t, cost, uint64(16<<10))
 }
 
 // slowRequests records three requests, of which the second is the slowest, with so

@@ -281,7 +281,7 @@ func (ln *lane) touchParentOf(s *slot) {
 		ln.touch(int(s.parentSlot))
 		return
 	}
-	ln.index.AddRemote(s.parent.span)
+	ln.addRemote(s.parent.span)
 	if s.parentSlot != noSlot {
 		ln.noteShared(s.parent.span) // it has ended, so nothing else leads from it to s
 	}

@@ -116,12 +116,9 @@ func (ln *lane) record(room int, e *wire.Event) {
 }
 
 // flush implements part.
-func (ln *lane) flush(readings wire.Readings, sharedOnly bool) {
+func (ln *lane) flush(readings wire.Readings) {
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
-	if sharedOnly && len(ln.index.Remote) == 0 {
-		return
-	}
 	ln.seal(true)
 	if readings != nil && len(ln.slots) > len(ln.free) {
 		wall, _, _ := ln.clock.Peek()

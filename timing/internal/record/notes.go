@@ -41,16 +41,26 @@ var (
 // noteOnce adds a note to the recording, unless it has one with that text. The
 // caller holds no lock of a track or a lane.
 func (r *Recorder) noteOnce(n labels.Note) {
-	if _, said := r.said.Load(n.Text); said {
-		return
-	}
-	if _, said := r.said.LoadOrStore(n.Text, true); !said {
-		r.system().record(wire.NoteRoom(n), wire.NoteEvent(n))
+	if r.isNews(n.Text) {
+		r.note(n)
 	}
 }
 
-// Report makes err the recorder's error, unless it has one, and a note in its trace.
+// isNews reports true only the first time that it is given a text.
+func (r *Recorder) isNews(text string) bool {
+	_, said := r.said.Load(text) // which, unlike a store, allocates nothing
+	if !said {
+		_, said = r.said.LoadOrStore(text, true)
+	}
+	return !said
+}
+
+func (r *Recorder) note(n labels.Note) { r.system().record(wire.NoteRoom(n), wire.NoteEvent(n)) }
+
+// Report adds err to the recorder's error and, as a note, to its trace, unless they have it.
 func (r *Recorder) Report(err error) {
-	r.store.Fail(err)
-	r.noteOnce(labels.Note{Kind: "option-refused", Text: err.Error()})
+	if r.isNews(err.Error()) {
+		r.store.Fail(err)
+		r.note(labels.Note{Kind: "option-refused", Text: err.Error()})
+	}
 }

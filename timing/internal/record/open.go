@@ -254,15 +254,12 @@ func (t *track) shutDown() {
 }
 
 // flush implements part.
-func (t *track) flush(readings wire.Readings, sharedOnly bool) {
+func (t *track) flush(readings wire.Readings) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var now wire.Reading
 	read := false
 	one := func(s *stack) {
-		if sharedOnly && len(s.index.Remote) == 0 {
-			return
-		}
 		s.seal(true)
 		if readings == nil || len(s.frames) == 0 {
 			return

@@ -39,6 +39,7 @@ type Recorder struct {
 	trackIDs                 atomic.Uint64
 	flushDue, sweepDue       atomic.Bool
 	sweeping                 sync.Mutex
+	linked                   linkedWriters
 
 	path  string
 	whole *store.View
@@ -60,9 +61,8 @@ type Recorder struct {
 
 // A part is a track or a lane.
 type part interface {
-	// flush seals its chunks; with sharedOnly, just those that have spans under remote
-	// parents. If readings is not nil, it adds those of its open spans.
-	flush(readings wire.Readings, sharedOnly bool)
+	// flush seals its chunks. If readings is not nil, it adds those of its open spans.
+	flush(readings wire.Readings)
 	// sweep frees what the program no longer uses.
 	sweep()
 	// shutDown closes it for good.
@@ -180,10 +180,13 @@ func (r *Recorder) callerID() uint64 {
 }
 
 func (r *Recorder) clockFailed(cause any) {
-	r.store.Fail(fmt.Errorf("a custom clock panicked, and the times around that are wrong: %v", cause))
+	const text = "a custom clock panicked, and the times around that are wrong"
+	if r.isNews(text) {
+		r.store.Fail(fmt.Errorf("%s: %v", text, cause))
+	}
 }
 
-// Close ends the recording, and returns the first error that it met.
+// Close ends the recording, and returns the errors that it met.
 func (r *Recorder) Close() error {
 	r.closeOnce.Do(func() {
 		r.settle(true)
@@ -253,7 +256,7 @@ func (r *Recorder) settle(last bool) {
 func (r *Recorder) flush() wire.Readings {
 	readings := wire.Readings{}
 	for _, p := range r.liveParts() {
-		p.flush(readings, false)
+		p.flush(readings)
 	}
 	return readings
 }
@@ -270,7 +273,7 @@ func (r *Recorder) chunkStarted() {
 			hook.Reenter()
 			r.flushDue.Store(false)
 			for _, p := range r.liveParts() {
-				p.flush(nil, false)
+				p.flush(nil)
 			}
 		})
 	}

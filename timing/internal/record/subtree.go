@@ -1,7 +1,10 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -21,12 +24,54 @@ func (w *writer) subtree(top store.Top) *store.Subtree {
 	top.Shared = w.shared.Load() >= uint64(top.ID)
 	if open || top.Shared || top.InLane {
 		top.Readings = wire.Readings{}
-		w.part.flush(top.Readings, false)
+		w.part.flush(top.Readings)
 	}
 	if top.Shared {
-		for _, p := range w.rec.liveParts() {
-			p.flush(top.Readings, true)
+		for p := range w.rec.linked.parts() {
+			p.flush(top.Readings)
 		}
 	}
 	return w.rec.store.Subtree(w.rec.Info(), top)
+}
+
+// linkedWriters lists those whose open chunks have spans under remote parents. Only
+// they can add to a subtree, which so costs nothing for all the tracks that are idle.
+type linkedWriters struct {
+	mu  arch.Lock
+	all []*writer
+}
+
+// addRemote says that the open chunk has a span under a remote parent, unless that is none.
+func (w *writer) addRemote(parent labels.SpanID) {
+	w.index.AddRemote(parent)
+	if !w.linked && len(w.index.Remote) > 0 {
+		w.rec.linked.add(w)
+	}
+}
+
+func (ws *linkedWriters) add(w *writer) {
+	ws.mu.LockSoon()
+	defer ws.mu.Unlock()
+	w.linked, w.linkedAt = true, len(ws.all)
+	ws.all = append(ws.all, w)
+}
+
+func (ws *linkedWriters) remove(w *writer) {
+	ws.mu.LockSoon()
+	defer ws.mu.Unlock()
+	last := len(ws.all) - 1
+	moved := ws.all[last]
+	ws.all[w.linkedAt], moved.linkedAt = moved, w.linkedAt
+	ws.all, w.linked = slices.Delete(ws.all, last, last+1), false
+}
+
+func (ws *linkedWriters) parts() map[part]struct{} {
+	ws.mu.LockSoon()
+	writers := slices.Clone(ws.all)
+	ws.mu.Unlock()
+	parts := map[part]struct{}{}
+	for _, w := range writers {
+		parts[w.part] = struct{}{}
+	}
+	return parts
 }

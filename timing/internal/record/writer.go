@@ -54,6 +54,8 @@ type writer struct {
 	maxChunk int
 	ofDevice bool
 	usage    stackUsage
+	linked   bool // it is among the recorder's linkedWriters
+	linkedAt int  // and where; their lock guards this
 
 	// shared is the latest of its spans that is the parent of one in another writer.
 	shared atomic.Uint64
@@ -183,6 +185,9 @@ func (w *writer) write(at moment, e *wire.Event) {
 	}
 	b := w.before
 	if hook.On {
+		if w.usage.moved {
+			w.addRemote(w.track.Parent)
+		}
 		b = w.appendUsage(b)
 	}
 	if at.hasCPU != w.hasCPU {
@@ -270,7 +275,7 @@ func (w *writer) announce(room int) bool {
 		return false
 	}
 	w.unsaid, w.chunks = false, 1
-	w.index.AddRemote(w.track.Parent)
+	w.addRemote(w.track.Parent)
 	return true
 }
 
@@ -292,7 +297,7 @@ func (w *writer) startChunk(room int) bool {
 	}
 	w.unsaid = false
 	w.chunks++
-	w.index.AddRemote(w.track.Parent)
+	w.addRemote(w.track.Parent)
 	w.rec.chunkStarted()
 	return true
 }
@@ -329,6 +334,9 @@ func (w *writer) seal(keep bool) {
 	}
 	w.index.Next = w.nextID
 	w.rec.store.Seal(&w.chunk, w.index, keep)
+	if w.linked {
+		w.rec.linked.remove(w)
+	}
 	w.index = store.Index{Writer: w.index.Writer}
 	w.begun, w.firstID = w.spansBegun(), w.nextID
 }

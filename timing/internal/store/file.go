@@ -185,7 +185,7 @@ func (s *Store) finishFile() {
 	f.unmapAll(s.segments)
 	if s.mapped && f.ring == nil {
 		if err := f.Truncate(f.end); err != nil {
-			s.err = errors.Join(s.err, err)
+			s.addError(err)
 		}
 	}
 	s.segments, s.mapped = nil, false

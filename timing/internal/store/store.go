@@ -183,8 +183,8 @@ func (s *Store) overdrawn() bool {
 
 // fail leaves the file, and goes on in memory.
 func (s *Store) fail(err error) {
-	if s.err == nil {
-		s.err = fmt.Errorf("recording to %s: %w", s.file.path, err)
+	if s.mapped || s.err == nil {
+		s.addError(fmt.Errorf("recording to %s: %w", s.file.path, err))
 	}
 	if s.mapped {
 		s.mapped = false
@@ -193,13 +193,19 @@ func (s *Store) fail(err error) {
 	}
 }
 
-// Fail makes err the store's error, unless it has one.
+// Fail adds to the store's error. Callers see to it that a cause is added only once.
 func (s *Store) Fail(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err == nil {
-		s.err = err
+	s.addError(err)
+}
+
+// addError keeps the error to one line, since it is also a note.
+func (s *Store) addError(err error) {
+	if s.err != nil {
+		err = fmt.Errorf("%w; %w", s.err, err)
 	}
+	s.err = err
 }
 
 // Close ends the recording, once every track has sealed its chunk. Snapshots
@@ -230,7 +236,7 @@ func (s *Store) finish() {
 	}
 }
 
-// Err returns the first error.
+// Err returns all that has gone wrong, or nil.
 func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

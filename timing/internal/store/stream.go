@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
@@ -41,7 +42,6 @@ type stream struct {
 	running  bool
 	closing  bool
 	finished bool
-	stopped  chan struct{} // made by close, and closed once finished
 	err      error
 }
 
@@ -113,10 +113,7 @@ func (st *stream) step() bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.backlog -= size
-	if n == 0 {
-		st.finished = true
-		close(st.stopped)
-	}
+	st.finished = n == 0
 	if err != nil && st.err == nil {
 		st.err, st.queue = fmt.Errorf("writing the trace: %w", err), nil
 	}
@@ -156,18 +153,19 @@ func (st *stream) write(batch []queued, dropped wire.Dropped) (err error) {
 	return err
 }
 
-// close waits for the writer, but no longer than Patience.
+// close waits for the writer, but no longer than Patience. It polls, by the real clock:
+// in a bubble of testing/synctest a timer would fire at once, and the runtime ends a
+// program that signals into a bubble from outside.
 func (st *stream) close() error {
 	st.mu.Lock()
-	st.closing, st.stopped = true, make(chan struct{})
-	st.start()
-	st.mu.Unlock()
-	select {
-	case <-st.stopped:
-	case <-time.After(Patience):
-	}
-	st.mu.Lock()
 	defer st.mu.Unlock()
+	st.closing = true
+	st.start()
+	for deadline := arch.Nanotime() + int64(Patience); !st.finished && arch.Nanotime() < deadline; {
+		st.mu.Unlock()
+		time.Sleep(100 * time.Microsecond)
+		st.mu.Lock()
+	}
 	if !st.finished && st.err == nil {
 		st.err = fmt.Errorf("the trace's writer is stuck or too slow: %d bytes are unwritten after %v", st.backlog, Patience)
 		st.queue = nil
