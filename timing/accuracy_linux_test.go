@@ -17,10 +17,10 @@ import (
 )
 
 func TestEveryLabelsCPUTimeIsTheKernelsInASandbox(t *testing.T) {
-	if clock.Coarse() || fileRaces() {
+	if clock.Coarse() || races {
 		t.Skip("this system's thread clock is too coarse, or this build too slow")
 	}
-	for _, load := range []string{"idle", "crowded"} {
+	for _, load := range []string{"idle", "crowded"}[:scale(1, 2)] {
 		out, err := fileChild(t, "accuracy", load, "-").CombinedOutput()
 		require.NoError(t, err, "%s", out)
 		t.Logf("%s:\n%s", load, out)
@@ -34,7 +34,7 @@ func compareLabelsWithTheKernel(t *testing.T, load, _ string) {
 	if load == "crowded" {
 		crowd(t)
 	}
-	rounds := fileScale(30_000, 1_000_000)
+	rounds := scale(30_000, 1_000_000)
 	if load == "crowded" {
 		rounds /= 4
 	}

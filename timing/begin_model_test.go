@@ -160,7 +160,7 @@ func (a *actor) step() {
 }
 
 func TestRandomGoroutinesMatchTheModel(t *testing.T) {
-	for seed := range uint64(fileScale(30, 300)) {
+	for seed := range uint64(scale(30, 300)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			m := newModel(seed, func(clock timing.Option) *timing.Recorder { return asDefault(t, timing.New(clock)) })
 			actors := []*actor{newActor(m), newActor(m), newActor(m)}

@@ -80,7 +80,8 @@ func TestBeginNestsUnderEveryKindOfSpan(t *testing.T) {
 
 // Each of these goes on for long enough to take the direct path, on the real clock.
 func TestBusyGoroutinesNestTheirOwnSpans(t *testing.T) {
-	const goroutines, rounds = 16, 20_000 / raceScale
+	const goroutines = 16
+	rounds := int64(scale(4000, 20_000))
 	rec := asDefault(t, create(t))
 	var wg sync.WaitGroup
 	for i := range goroutines {
@@ -155,7 +156,7 @@ func TestBeginAllocatesNothing(t *testing.T) {
 }
 
 func TestGoroutinesThatLiveForOneSpanLeaveNothing(t *testing.T) {
-	goroutines := fileScale(200_000/raceScale, 10_000_000)
+	goroutines := scale(200_000/raceScale, 10_000_000)
 	if !arch.CheapIDs() {
 		goroutines = 20_000
 	}
@@ -177,7 +178,7 @@ func TestGoroutinesThatLiveForOneSpanLeaveNothing(t *testing.T) {
 	require.EqualValues(t, goroutines, countAt(fileTree(t, rec.Path()), "job"))
 	perGoroutine := float64(size(t, rec.Path())) / float64(goroutines)
 	t.Logf("%d goroutines: %.1f bytes each, heap %d KiB", goroutines, perGoroutine, first>>10)
-	if !fileRaces() { // where a sync.Pool drops a part of what it is given
+	if !races { // where a sync.Pool drops a part of what it is given
 		require.LessOrEqual(t, perGoroutine, 20.0)
 	}
 }

@@ -134,7 +134,7 @@ func TestCPUTimeAgreesWithTheKernel(t *testing.T) {
 			{name: "short block", each: 2, body: func() { ping <- 0; <-pong }},
 			{name: "long block", each: 1, body: func() { ping <- time.Millisecond; <-pong }},
 		}
-		for range 10 {
+		for range scale(4, 10) {
 			for i := range kinds {
 				k := &kinds[i]
 				for range k.each {
@@ -229,9 +229,9 @@ func TestWallTimeFollowsTheMonotonicClock(t *testing.T) {
 	rec := timing.New()
 	track := rec.WallTrack("main")
 	before := time.Now()
-	s := track.Begin("second")
+	s := track.Begin("long")
 	start := time.Now()
-	for time.Since(start) < time.Second {
+	for time.Since(start) < time.Duration(scale(250, 1000))*time.Millisecond {
 		for range 2000 {
 			track.Begin("step").End()
 		}
@@ -240,7 +240,7 @@ func TestWallTimeFollowsTheMonotonicClock(t *testing.T) {
 	inside := time.Since(start)
 	s.End()
 	outside := time.Since(before)
-	got := rec.Snapshot().Total("second")
+	got := rec.Snapshot().Total("long")
 	t.Logf("%v, monotonic %v to %v", got, inside, outside)
 	require.GreaterOrEqual(t, got, inside-inside/10_000)
 	require.LessOrEqual(t, got, outside+outside/10_000)

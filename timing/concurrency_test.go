@@ -17,11 +17,11 @@ import (
 )
 
 // These tests use the real clock, since only with it does a busy track take its
-// lock and write its events the short way. The race detector turns the first
-// off, so they must pass both with it and without.
+// lock and write its events the short way. The race detector changes how the first
+// is done, so they must pass both with it and without.
 
 func TestPoolLosesNoHit(t *testing.T) {
-	const goroutines, hits = 64, 100_000
+	goroutines, hits := 64, scale(10_000, 100_000)
 	view := timing.Default().View()
 	view.Take()
 	var wg sync.WaitGroup
@@ -33,7 +33,7 @@ func TestPoolLosesNoHit(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	require.Equal(t, map[string]int64{"/contended": 6_400_000}, finishedCounts(view.Snapshot()))
+	require.Equal(t, map[string]int64{"/contended": int64(goroutines * hits)}, finishedCounts(view.Snapshot()))
 }
 
 // inEachStore runs a test on recorders of each kind. It then checks that what
@@ -84,7 +84,7 @@ func during(disturb func(), workers ...func()) {
 	}
 }
 
-const busyRounds = 200_000 / raceScale
+var busyRounds = int64(scale(20_000, 200_000))
 
 func TestReadingsDuringRecordingLoseNothing(t *testing.T) {
 	inEachStore(t, func(t *testing.T, rec *timing.Recorder) {
@@ -184,13 +184,13 @@ func TestWallTrackMovesBetweenGoroutines(t *testing.T) {
 func TestTrackSharedByBusyGoroutinesLosesNoSpan(t *testing.T) {
 	inEachStore(t, func(t *testing.T, rec *timing.Recorder) {
 		track := rec.WallTrack("shared")
-		steps := func(n int) {
+		steps := func(n int64) {
 			for range n {
 				track.Begin("step").End()
 				track.Mark("mark")
 			}
 		}
-		visits := 0
+		var visits int64
 		during(func() { steps(1); visits++ }, func() { steps(busyRounds) }, func() { steps(busyRounds / 10) })
 		got := rec.Snapshot()
 		require.EqualValues(t, busyRounds+busyRounds/10+visits, got.Flat()[0].Count)
@@ -228,7 +228,7 @@ func TestBusyCoroutinesUnderSnapshots(t *testing.T) {
 func TestCloseAgainstBusyTracks(t *testing.T) {
 	for _, closing := range []string{"track", "recorder"} {
 		t.Run(closing, func(t *testing.T) {
-			for range 3 {
+			for range scale(1, 3) {
 				inEachStore(t, func(t *testing.T, rec *timing.Recorder) { closeAgainstBusyTracks(t, rec, closing) })
 			}
 		})

@@ -58,7 +58,8 @@ func TestAFullFileKeepsItsFirstSpansItsNewestAndExactTotals(t *testing.T) {
 
 // The model's spans of every kind are open where the file fills, and end after that.
 func TestRandomProgramsPastTheCapMatchTheModel(t *testing.T) {
-	for seed := range uint64(fileScale(2, 12)) {
+	t.Parallel()
+	for seed := range uint64(scale(2, 12)) {
 		m := newModel(seed, func(clock timing.Option) *timing.Recorder { return create(t, clock, timing.WithCap(12<<20)) })
 		noise, padding := m.rec.WallTrack("noise"), labels.String("padding", strings.Repeat("x", 4000))
 		counts := func(all map[string]sums) map[string]int64 {
@@ -171,6 +172,7 @@ func TestEventsOfALargeFileOutliveClose(t *testing.T) {
 }
 
 func TestARingCountsMoreOpenSpansThanItCanList(t *testing.T) {
+	t.Parallel()
 	const open = 20_000
 	clock := timingtest.NewClock()
 	rec := create(t, timing.WithRing(smallestRing), timing.WithClock(clock))

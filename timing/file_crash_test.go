@@ -82,6 +82,7 @@ func recordAndDie(t *testing.T, how, kind, path string) {
 }
 
 func TestEveryEventOutlivesItsProcess(t *testing.T) {
+	t.Parallel()
 	eachFileKind(t, func(t *testing.T, kind string) {
 		for _, how := range []string{"exit", "panic", "kill"} {
 			path := tracePath(t)
@@ -140,10 +141,11 @@ func recordUntilKilled(t *testing.T, kind, path string) {
 }
 
 func TestKilledAtRandomMoments(t *testing.T) {
+	t.Parallel()
 	eachFileKind(t, func(t *testing.T, kind string) {
 		random := rand.New(rand.NewPCG(1, 2))
 		path := tracePath(t)
-		for range fileScale(6, 200) {
+		for range scale(4, 200) {
 			cmd := fileChild(t, "busy", kind, path)
 			out, err := cmd.StdoutPipe()
 			require.NoError(t, err)

@@ -23,6 +23,7 @@ import (
 const faultRounds = 20_000
 
 func TestLiveFileIsSpoiled(t *testing.T) {
+	t.Parallel()
 	other := create(t)
 	mixedSpans(other, other.WallTrack("other"), 10*faultRounds)
 	require.NoError(t, other.Close())
@@ -86,7 +87,8 @@ func fileTreeOfMemory(t *testing.T, rec *timing.Recorder) *tree.Tree {
 }
 
 func TestTruncationUnderBusyTracks(t *testing.T) {
-	for range fileScale(1, 30) {
+	t.Parallel()
+	for range scale(1, 30) {
 		eachFileKind(t, func(t *testing.T, kind string) {
 			rec := create(t, fileOptions(kind)...)
 			var started, writers sync.WaitGroup
@@ -115,6 +117,7 @@ func TestTruncationUnderBusyTracks(t *testing.T) {
 }
 
 func TestFileSizeLimit(t *testing.T) {
+	t.Parallel()
 	eachFileKind(t, func(t *testing.T, kind string) {
 		out, err := fileChild(t, "limited", kind, tracePath(t)).CombinedOutput()
 		require.NoError(t, err, "%s", out)
@@ -153,6 +156,7 @@ func requireNothingLost(t *testing.T, rec *timing.Recorder, refusal error) {
 
 // The small disk is mounted in a namespace of the child's own, and goes with it.
 func TestFullDisk(t *testing.T) {
+	t.Parallel()
 	onSmallDisk := func(dir string, command ...string) *exec.Cmd {
 		const script = `mount -t tmpfs -o size=1200k tmpfs "$0" && exec "$@"`
 		return exec.Command("unshare", append([]string{"-rm", "sh", "-c", script, dir}, command...)...)

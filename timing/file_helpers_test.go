@@ -4,8 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,20 +16,6 @@ import (
 )
 
 const smallestRing, smallestCap = 1 << 20, 2 << 20
-
-// fileScale picks the full size of a test under CI, and a quick one otherwise.
-func fileScale(quick, full int) int {
-	if os.Getenv("TIMINGVIEW_CI") == "1" && !fileRaces() {
-		return full
-	}
-	return quick
-}
-
-// fileRaces reports whether the race detector, with its time and memory, is on.
-func fileRaces() bool {
-	info, _ := debug.ReadBuildInfo()
-	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
 
 func fileOptions(kind string) []timing.Option {
 	if kind == "ring" {

@@ -17,7 +17,8 @@ import (
 )
 
 func TestReadWhileBeingWritten(t *testing.T) {
-	for range fileScale(1, 10) {
+	t.Parallel()
+	for range scale(1, 10) {
 		eachFileKind(t, readWhileBeingWritten)
 	}
 }
@@ -36,7 +37,7 @@ func readWhileBeingWritten(t *testing.T, kind string) {
 			track := rec.WallTrack("busy")
 			defer track.Close()
 			defer track.Begin("root").End()
-			for round := range fileScale(100, 600) {
+			for round := range scale(100, 600) {
 				spin(track, fmt.Sprint("name ", id, " ", round/6), 10*burst)
 				mixedSpans(rec, track, burst)
 				recorded.Add(13 * burst)

@@ -84,6 +84,7 @@ var ringShapes = map[string]func(*timing.Recorder) (int, func()){
 }
 
 func TestSmallestRingLosesNoCount(t *testing.T) {
+	t.Parallel()
 	const laps = 300_000 // spans, which overwrite all that came before
 	for name, shape := range ringShapes {
 		t.Run(name, func(t *testing.T) {

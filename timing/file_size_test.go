@@ -39,7 +39,8 @@ func TestDenseSpansTakeFiveBytes(t *testing.T) {
 
 // There are more chunks than a recorder keeps an index of.
 func TestVeryManyShortTracks(t *testing.T) {
-	if fileRaces() {
+	t.Parallel()
+	if races {
 		t.Skip("too slow under the race detector")
 	}
 	const tracks = 170_000
@@ -58,7 +59,7 @@ func TestVeryManyShortTracks(t *testing.T) {
 // processMiB returns a line of /proc/self/status, or 0 where there is none or the
 // race detector's own memory would count.
 func processMiB(field string) float64 {
-	if fileRaces() {
+	if races {
 		return 0
 	}
 	status, _ := os.ReadFile("/proc/self/status")
@@ -77,13 +78,14 @@ func memoryMiB() (heap, resident float64) {
 
 // flatSpans is enough that keeping them would show. The race detector gets fewer.
 func flatSpans() int {
-	if fileRaces() {
+	if races {
 		return 200_000
 	}
-	return fileScale(8_000_000, 100_000_000)
+	return scale(8_000_000, 100_000_000)
 }
 
 func TestMemoryIsFlatUnderOneRoot(t *testing.T) {
+	t.Parallel()
 	run := func(role, kind, path string) {
 		cmd := fileChild(t, role, kind, path)
 		cmd.Args = append(cmd.Args, "-test.v")

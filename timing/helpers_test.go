@@ -18,6 +18,17 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
+// longRuns is whether to make them. The race detector would take too long.
+var longRuns = os.Getenv("TIMINGVIEW_CI") == "1" && !races
+
+// scale picks the size of a test.
+func scale(quick, long int) int {
+	if longRuns {
+		return long
+	}
+	return quick
+}
+
 type sums struct{ Count, Wall, Self, CPU, SelfCPU, NoCPU, Open, Forced int64 }
 
 func (s *sums) add(o sums) {

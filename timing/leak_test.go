@@ -33,22 +33,22 @@ func collect() {
 }
 
 func TestDroppedTracksAreClosed(t *testing.T) {
-	for name, use := range map[string]func(*timing.Track){
-		"idle": func(track *timing.Track) { track.Begin("span").End() },
-		"while its span is open": func(track *timing.Track) {
+	for name, use := range map[string]func(track *timing.Track, collect func()){
+		"idle": func(track *timing.Track, _ func()) { track.Begin("span").End() },
+		"while its span is open": func(track *timing.Track, collect func()) {
 			s := track.Begin("span")
-			runtime.GC()
+			collect()
 			s.End()
 		},
-		"with a suspended coroutine": func(track *timing.Track) {
+		"with a suspended coroutine": func(track *timing.Track, _ func()) {
 			track.Switch(track.Coroutine("co"))
 			track.Begin("span").End()
 			track.Switch(nil)
 		},
-		"with a running coroutine": func(track *timing.Track) {
+		"with a running coroutine": func(track *timing.Track, collect func()) {
 			track.Switch(track.Coroutine("co"))
 			s := track.Begin("span")
-			runtime.GC()
+			collect()
 			s.End()
 		},
 	} {
@@ -56,7 +56,11 @@ func TestDroppedTracksAreClosed(t *testing.T) {
 			rec := timing.New()
 			const tracks = 300 // a few are left alone
 			for range tracks {
-				use(rec.WallTrack("dropped"))
+				use(rec.WallTrack("dropped"), func() {
+					if parts(rec) > 256 { // with fewer, nothing is swept
+						runtime.GC()
+					}
+				})
 			}
 			collectUntil(t, func() bool { return parts(rec) <= 256 })
 			require.Equal(t, map[string]int64{"/span": tracks}, finishedCounts(rec.Snapshot()))
@@ -170,7 +174,7 @@ func TestForgottenContextSpansAreGivenUp(t *testing.T) {
 }
 
 func TestSpansPastTheCapOnOpenOnesCostOthersNothing(t *testing.T) {
-	if fileScale(0, 1) == 0 {
+	if !longRuns {
 		t.Skip("this takes a gigabyte")
 	}
 	rec, _, clock := fake()

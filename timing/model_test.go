@@ -233,8 +233,8 @@ func newModel(seed uint64, open func(timing.Option) *timing.Recorder) *model {
 }
 
 func TestRandomProgramsMatchTheModel(t *testing.T) {
-	const seeds uint64 = max(24/raceScale, 4)
-	for seed := range seeds {
+	t.Parallel()
+	for seed := range uint64(scale(4, 24)) {
 		kind := []string{"memory", "file", "ring", "stream"}[seed%4]
 		t.Run(fmt.Sprint(kind, seed), func(t *testing.T) {
 			var streamed bytes.Buffer
@@ -250,7 +250,7 @@ func TestRandomProgramsMatchTheModel(t *testing.T) {
 				return create(t, clock)
 			})
 			steps := 1500
-			if seed < 4 {
+			if seed == 0 || seed < 4 && (longRuns || races) {
 				steps = 12_000 // enough for old chunks to be folded
 			}
 			views := map[string]sums{}

@@ -2,4 +2,4 @@
 
 package timing_test
 
-const raceScale = 1
+const races, raceScale = false, 1

@@ -21,17 +21,22 @@ import (
 	"github.com/timingview/timingview/timing/internal/clock"
 )
 
-// A program is testdata/program. The test binary will not do, since it links
+// A program is one of those in testdata. The test binary will not do, since it links
 // cgo, with which the runtime reports no deadlock.
-type program string
+type program struct {
+	path    string
+	options string // for TIMING_OPTIONS
+}
+
+func (p program) with(options string) program { return program{p.path, options} }
 
 func (p program) run(t *testing.T, tracePath string, args ...string) (stdout, stderr string, err error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	var out, errs strings.Builder
-	cmd := exec.CommandContext(ctx, string(p), args...)
-	cmd.Env = append(os.Environ(), "TIMING_TRACE="+tracePath, "TIMING_TRACE_OWNER=")
+	cmd := exec.CommandContext(ctx, p.path, args...)
+	cmd.Env = append(os.Environ(), "TIMING_TRACE="+tracePath, "TIMING_TRACE_OWNER=", "TIMING_OPTIONS="+p.options)
 	cmd.Stdout, cmd.Stderr = &out, &errs
 	err = cmd.Run()
 	return out.String(), errs.String(), err
@@ -51,14 +56,15 @@ func (p program) reports(t *testing.T, tracePath string, args ...string) (report
 }
 
 func build(t *testing.T, name string, flags ...string) program {
-	p := program(filepath.Join(t.TempDir(), name+".exe"))
-	out, err := exec.Command("go", slices.Concat([]string{"build", "-o", string(p)}, flags, []string{"./testdata/" + name})...).
+	p := program{path: filepath.Join(t.TempDir(), name+".exe")}
+	out, err := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", p.path}, flags, []string{"./testdata/" + name})...).
 		CombinedOutput()
 	require.NoError(t, err, string(out))
 	return p
 }
 
 func TestInAProcessOfItsOwn(t *testing.T) {
+	t.Parallel()
 	p := build(t, "program")
 
 	t.Run("FromEnv is off when unset", func(t *testing.T) {
@@ -86,7 +92,7 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 	}
 
 	t.Run("FromEnv survives an unwritable path", func(t *testing.T) {
-		path := filepath.Join(string(p), "trace.bin") // below a file, which stops root too
+		path := filepath.Join(p.path, "trace.bin") // below a file, which stops root too
 		reports, stderr := p.reports(t, path, "record", "span")
 		require.Empty(t, reports[0].path)
 		require.Contains(t, reports[0].closeErr, path)
@@ -94,19 +100,18 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 	})
 
 	t.Run("a program with more rights than its caller takes no path from it", func(t *testing.T) {
+		// A file that this process had written might be held open by a child that is starting.
 		const nobody = 65534
-		binary, err := os.ReadFile(string(p))
-		require.NoError(t, err)
-		setgid := filepath.Join(t.TempDir(), "setgid.exe")
-		require.NoError(t, os.WriteFile(setgid, binary, 0o700))
-		if os.Chown(setgid, -1, nobody) != nil || os.Chmod(setgid, 0o710|os.ModeSetgid) != nil {
+		setgid := program{path: filepath.Join(t.TempDir(), "setgid.exe")}
+		if exec.Command("cp", p.path, setgid.path).Run() != nil || os.Chown(setgid.path, -1, nobody) != nil ||
+			os.Chmod(setgid.path, 0o710|os.ModeSetgid) != nil {
 			t.Skip("only root can make such a program")
 		}
-		if groups, _, _ := program(setgid).run(t, "", "groups"); groups != "differ\n" {
+		if groups, _, _ := setgid.run(t, "", "groups"); groups != "differ\n" {
 			t.Skip("the bit has no effect here")
 		}
 		path := tracePath(t)
-		reports, stderr := program(setgid).reports(t, path, "record", "span")
+		reports, stderr := setgid.reports(t, path, "record", "span")
 		require.Empty(t, reports[0].path)
 		require.NoFileExists(t, path)
 		require.Equal(t, "timing: TIMING_TRACE is ignored in a setuid or setgid program\n", stderr)
@@ -114,8 +119,7 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 
 	t.Run("TIMING_OPTIONS steers, and what it cannot is reported", func(t *testing.T) {
 		needMappedFiles(t)
-		t.Setenv("TIMING_OPTIONS", " Ring = 1.5MiB, gcstats,,cap=lots,sheduler,pinning=no")
-		reports, stderr := p.reports(t, tracePath(t), "record", "span")
+		reports, stderr := p.with(" Ring = 1.5MiB, gcstats,,cap=lots,sheduler,pinning=no").reports(t, tracePath(t), "record", "span")
 		require.EqualValues(t, 3<<19, size(t, reports[0].path))
 		got := fileTree(t, reports[0].path)
 		require.NotEmpty(t, got.Gauges)
@@ -136,8 +140,7 @@ func TestInAProcessOfItsOwn(t *testing.T) {
 			require.Contains(t, said, "timing.WithSlowest came after recording had begun")
 		}
 
-		t.Setenv("TIMING_OPTIONS", "slowest=work:1,ring=2MiB")
-		reports, stderr = p.reports(t, tracePath(t), "late")
+		reports, stderr = p.with("slowest=work:1,ring=2MiB").reports(t, tracePath(t), "late")
 		require.Empty(t, stderr)
 		require.EqualValues(t, 2<<20, size(t, reports[0].path))
 	})
@@ -183,8 +186,9 @@ func needMappedFiles(t *testing.T) {
 }
 
 func TestTracksPinOnlyWhereThatIsSafe(t *testing.T) {
+	t.Parallel()
 	needThreadClocks(t)
-	for _, flags := range [][]string{nil, {"-ldflags=-s -w"}} {
+	for _, flags := range [][]string{{"-ldflags=-s -w"}, {"-ldflags="}}[:scale(1, 2)] {
 		p := build(t, "iterpull", flags...)
 		for _, mode := range []string{"argument", "inside", "handed over", "apart"} {
 			reports, _ := p.reports(t, tracePath(t), mode)
@@ -192,14 +196,13 @@ func TestTracksPinOnlyWhereThatIsSafe(t *testing.T) {
 			require.False(t, got.Find("span").HasCPU(), mode)
 			require.Contains(t, notes(got), "timing.WithPinning", mode)
 		}
-		t.Setenv("TIMING_OPTIONS", "pinning")
-		reports, _ := p.reports(t, tracePath(t), "apart")
+		reports, _ := p.with("pinning").reports(t, tracePath(t), "apart")
 		require.Equal(t, !clock.Coarse(), fileTree(t, reports[0].path).Find("span").HasCPU())
-		t.Setenv("TIMING_OPTIONS", "")
 	}
 }
 
 func TestNothingIsRecordedThatNothingCanRead(t *testing.T) {
+	t.Parallel()
 	p := build(t, "shipped")
 	stdout, stderr, err := p.run(t, "")
 	require.NoError(t, err, stderr)
@@ -214,6 +217,7 @@ func TestNothingIsRecordedThatNothingCanRead(t *testing.T) {
 
 // The recipe of the guide: two packages of one name, and a run that could be cached.
 func TestEachPackagesTestsGetAFile(t *testing.T) {
+	t.Parallel()
 	root, err := filepath.Abs("..")
 	require.NoError(t, err)
 	sums, err := os.ReadFile("../go.sum")
@@ -234,7 +238,7 @@ func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }
 		"b/util/util_test.go": {Data: []byte(test)},
 	}))
 	run := func(trace string) (programs []string) {
-		cmd := exec.Command("go", "test", "-mod=mod", "-count=1", "./...")
+		cmd := exec.Command("go", "test", "-mod=mod", "-vet=off", "-count=1", "./...")
 		cmd.Dir, cmd.Env = module, append(os.Environ(), "TIMING_TRACE="+trace, "TIMING_TRACE_OWNER=")
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)
@@ -250,6 +254,8 @@ func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }
 	}
 	const a, b = "example.com/m/a/util.test", "example.com/m/b/util.test"
 	require.Equal(t, []string{a, b}, run("traces/"))
-	require.Equal(t, []string{a, a, b, b}, run("traces/"))
+	if longRuns {
+		require.Equal(t, []string{a, a, b, b}, run("traces/"))
+	}
 	require.Equal(t, []string{a, b}, run("trace.bin"))
 }

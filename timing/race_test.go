@@ -3,4 +3,4 @@
 package timing_test
 
 // raceScale shrinks the tests that the race detector makes slow or large.
-const raceScale = 10
+const races, raceScale = true, 10

@@ -18,13 +18,15 @@ import (
 )
 
 // TestMisuseSoak mixes every misuse, and holds flat memory, mappings, descriptors and
-// disk. TIMINGVIEW_SOAK_ROUNDS makes it longer.
+// disk. TIMINGVIEW_SOAK_ROUNDS sets its length.
 func TestMisuseSoak(t *testing.T) {
-	if !arch.CheapIDs() || fileRaces() {
+	if !arch.CheapIDs() || races {
 		t.Skip("this build is too slow")
 	}
-	eachKind := []string{"capped", "ring"}
-	for _, kind := range eachKind[:fileScale(1, 2)] {
+	if !longRuns && os.Getenv("TIMINGVIEW_SOAK_ROUNDS") == "" {
+		t.Skip("set TIMINGVIEW_CI=1, or TIMINGVIEW_SOAK_ROUNDS to 240 or more")
+	}
+	for _, kind := range []string{"capped", "ring"} {
 		out, err := fileChild(t, "misuse", kind, tracePath(t)).CombinedOutput()
 		require.NoError(t, err, "%s", out)
 		t.Logf("%s", out)
@@ -79,7 +81,7 @@ func rotate(t *testing.T, path string) any {
 }
 
 func soakInMisuse(t *testing.T, kind, path string) {
-	rounds := fileScale(240, 1200)
+	rounds := 1200
 	if n, err := strconv.Atoi(os.Getenv("TIMINGVIEW_SOAK_ROUNDS")); err == nil {
 		rounds = n
 	}

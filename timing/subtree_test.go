@@ -163,7 +163,7 @@ func TestSubtreeLargerThanTheHistoryKeepsItsTop(t *testing.T) {
 func TestSubtreeAmongManyOpenContextSpans(t *testing.T) {
 	rec, _, clock := fake()
 	ctx, _ := timing.Start(background(rec), "server")
-	for range 100_000 / raceScale {
+	for range scale(10_000, 100_000) {
 		timing.Start(ctx, "waiting")
 	}
 	rec.Snapshot()
@@ -177,6 +177,7 @@ func TestSubtreeAmongManyOpenContextSpans(t *testing.T) {
 
 // After a burst, a track's large chunk grows old while it still has room.
 func TestSmallSubtreesAreWholeWhileOldChunksAreFolded(t *testing.T) {
+	t.Parallel()
 	rec, track, _ := fake()
 	slow := rec.WallTrack("slow")
 	for cycle := range 300 {
@@ -275,7 +276,7 @@ func TestASubtreeCostsWhatItHolds(t *testing.T) {
 		ctx, request := timing.Start(server, "request")
 		for range 3 {
 			_, query := timing.Start(ctx, "query")
-			for range 100_000 / raceScale {
+			for range scale(10_000, 100_000) {
 				_, s := timing.Start(server, "noise")
 				s.End()
 				spin(other, "noise", 3)
@@ -346,6 +347,7 @@ func slowRequests(rec *timing.Recorder, clock *timingtest.Clock, onTrack bool) {
 }
 
 func TestTheSlowestOutliveTheRingAndTheHistory(t *testing.T) {
+	t.Parallel()
 	requireSlowest := func(t *testing.T, src labels.Source) {
 		t.Helper()
 		all := fold(t, src)

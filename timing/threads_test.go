@@ -92,7 +92,7 @@ func TestCloseFromAnotherGoroutineUnlocksNeither(t *testing.T) {
 }
 
 func TestOpenContextSpansAddNoThreads(t *testing.T) {
-	const goroutines = 50_000 / raceScale
+	goroutines := scale(5000, 50_000)
 	rec := timing.New()
 	ctx, root := timing.Start(background(rec), "root")
 	before := threadCount()
@@ -106,12 +106,12 @@ func TestOpenContextSpansAddNoThreads(t *testing.T) {
 	assert.EqualValues(t, goroutines, rec.Snapshot().Find("root", "request").Flagged(labels.Open))
 	release()
 	root.End()
-	require.Equal(t, map[string]int64{"/root": 1, "/root/request": goroutines}, finishedCounts(rec.Snapshot()))
+	require.Equal(t, map[string]int64{"/root": 1, "/root/request": int64(goroutines)}, finishedCounts(rec.Snapshot()))
 }
 
 func TestTracksPastTheCapOnPinsAreWallOnly(t *testing.T) {
 	needThreadClocks(t)
-	const goroutines = 20_000 / raceScale
+	goroutines := scale(2000, 20_000)
 	rec := timing.New()
 	before := threadCount()
 	release := parkAll(goroutines, func(park func()) {
@@ -125,7 +125,7 @@ func TestTracksPastTheCapOnPinsAreWallOnly(t *testing.T) {
 	release()
 
 	got := rec.Snapshot()
-	require.Equal(t, map[string]int64{"/blocked": goroutines}, finishedCounts(got))
+	require.Equal(t, map[string]int64{"/blocked": int64(goroutines)}, finishedCounts(got))
 	unpinned := noCPU(got.Find("blocked"))
 	require.InDelta(t, goroutines-clock.MaxPins, unpinned, 16, "other tests may hold a few")
 	require.Equal(t, []labels.Note{
