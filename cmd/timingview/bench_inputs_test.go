@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -37,6 +38,8 @@ var (
 		denseShape,
 		pathsShape,
 		{"tracks", 200_000, 1, recordTracks},
+		{"threads", 20_000_000, 1, recordThreads},
+		{"crowd", 2_000_000, 1, recordCrowd},
 		{"deep", 50_000, 1, recordDeep},
 		{"attrs", 1_000_000, 1, recordAttrs},
 		{"names", 1_000_000, 1, recordNames},
@@ -92,6 +95,35 @@ func recordTracks(rec *timing.Recorder, _ *timing.Track, spans int) {
 		t := rec.WallTrack("job")
 		units(t, 1, 2, func(int) timing.Span { return t.Begin("run") })
 		t.Close()
+	}
+}
+
+func recordThreads(rec *timing.Recorder, _ *timing.Track, spans int) {
+	const threads = 8
+	var wg sync.WaitGroup
+	for range threads {
+		wg.Go(func() {
+			t := rec.Track("worker")
+			defer t.Close()
+			recordDense(rec, t, spans/threads)
+		})
+	}
+	wg.Wait()
+}
+
+// recordCrowd has waves of 50,000 context spans that are open at once.
+func recordCrowd(rec *timing.Recorder, _ *timing.Track, spans int) {
+	background, open := timing.NewContext(context.Background(), rec), make([]timing.Span, 50_000)
+	for range spans / 2 / len(open) {
+		for i := range open {
+			var ctx context.Context
+			ctx, open[i] = timing.Start(background, "unit")
+			_, child := timing.Start(ctx, "accept")
+			child.End()
+		}
+		for _, s := range open {
+			s.End()
+		}
 	}
 }
 

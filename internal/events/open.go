@@ -9,6 +9,7 @@ type OpenSpans[T any] struct {
 	stack  []openSpan[T]
 	others map[*labels.Track][]openSpan[T]
 	loose  map[labels.SpanID]*T
+	unused []*T // the places of a few loose spans that have ended
 }
 
 type openSpan[T any] struct {
@@ -40,7 +41,13 @@ func (o *OpenSpans[T]) Push(s *labels.Span, value T) {
 		if o.loose == nil {
 			o.loose = map[labels.SpanID]*T{}
 		}
-		o.loose[s.ID] = new(value)
+		var place *T
+		if last := len(o.unused) - 1; last >= 0 {
+			place, o.unused = o.unused[last], o.unused[:last]
+		} else {
+			place = new(T)
+		}
+		*place, o.loose[s.ID] = value, place
 		return
 	}
 	o.use(s.Track)
@@ -49,9 +56,13 @@ func (o *OpenSpans[T]) Push(s *labels.Span, value T) {
 
 // Pop forgets s, and returns its value, or nil if it was not pushed.
 func (o *OpenSpans[T]) Pop(s *labels.Span) *T {
+	const maxUnused = 64
 	value := o.Find(s.Track, s.ID)
 	if s.Track.Loose {
 		delete(o.loose, s.ID)
+		if value != nil && len(o.unused) < maxUnused {
+			o.unused = append(o.unused, value)
+		}
 	} else if id, top := o.top(s.Track); top != nil && id == s.ID {
 		o.stack = o.stack[:len(o.stack)-1]
 	}

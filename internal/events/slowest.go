@@ -15,6 +15,7 @@ type Slowest[T any] struct {
 
 	heap    []timed[T] // the last in rank is first
 	offered int64
+	tied    T
 }
 
 type timed[T any] struct {
@@ -44,12 +45,19 @@ func (s *Slowest[T]) Offer(wall int64, item *T) *T {
 	switch {
 	case i < s.Limit:
 		s.heap = append(s.heap, timed[T]{wall, s.offered, *item})
-	case i == 0 || !s.Admits(wall) || wall == s.heap[0].wall && s.Tie(item, &s.heap[0].item) >= 0:
+	case i == 0 || !s.Admits(wall) || wall == s.heap[0].wall && !s.winsTie(item):
 		return nil
 	default:
 		i, s.heap[0] = 0, timed[T]{wall, s.offered, *item}
 	}
 	return &s.heap[s.settle(i)].item
+}
+
+// winsTie reports whether an item ranks before the last, which took as long.
+func (s *Slowest[T]) winsTie(item *T) bool {
+	// Given to Tie, the caller's own item would have to be allocated.
+	s.tied = *item
+	return s.Tie(&s.tied, &s.heap[0].item) < 0
 }
 
 // settle moves an item up or down to its place in the heap, and returns that.
@@ -74,8 +82,11 @@ func (s *Slowest[T]) settle(i int) int {
 }
 
 func (s *Slowest[T]) rank(a, b *timed[T]) int {
-	order := cmp.Compare(b.wall, a.wall)
-	if order == 0 && s.Tie != nil {
+	if a.wall != b.wall {
+		return cmp.Compare(b.wall, a.wall)
+	}
+	order := 0
+	if s.Tie != nil {
 		order = s.Tie(&a.item, &b.item)
 	}
 	return cmp.Or(order, cmp.Compare(a.order, b.order))
@@ -83,11 +94,14 @@ func (s *Slowest[T]) rank(a, b *timed[T]) int {
 
 // Sorted returns the items, slowest first.
 func (s *Slowest[T]) Sorted() []T {
-	// Sorted the other way round, it is still a heap.
-	slices.SortFunc(s.heap, func(a, b timed[T]) int { return s.rank(&b, &a) })
-	items := make([]T, 0, len(s.heap))
-	for _, t := range slices.Backward(s.heap) {
-		items = append(items, t.item)
+	ranked := make([]*timed[T], len(s.heap))
+	for i := range ranked {
+		ranked[i] = &s.heap[i]
+	}
+	slices.SortFunc(ranked, s.rank)
+	items := make([]T, len(ranked))
+	for i, t := range ranked {
+		items[i] = t.item
 	}
 	return items
 }

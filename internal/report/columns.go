@@ -157,11 +157,12 @@ func find(columns []Column, name string) (Column, error) {
 func Sort(rows []tree.Row, by string, stopped map[string]bool) error {
 	type key struct {
 		value float64
+		name  string // at hand, since most of a million rows tie
 		row   int
 	}
 	keys := make([]key, len(rows))
 	for i := range keys {
-		keys[i].row = i
+		keys[i].name, keys[i].row = rows[i].Name, i
 	}
 	if by != "name" {
 		c, err := find(Columns(StatsOf(rows)), by)
@@ -183,7 +184,7 @@ func Sort(rows []tree.Row, by string, stopped map[string]bool) error {
 		if order := cmp.Compare(b.value, a.value); order != 0 {
 			return order
 		}
-		return strings.Compare(rows[a.row].Name, rows[b.row].Name)
+		return strings.Compare(a.name, b.name)
 	})
 	// Each row moves once, along the cycles of the permutation.
 	for start := range keys {

@@ -9,12 +9,21 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// uvarint is binary.Uvarint at b[i:], with the index after the value, or -1.
+// uvarint is binary.Uvarint at b[i:], with the index after the value, or -1. Given -1, it
+// returns that.
 func uvarint(b []byte, i int) (uint64, int) {
-	if i+1 < len(b) && b[i+1] < 0x80 && b[i] >= 0x80 {
-		return uint64(b[i]&0x7f) | uint64(b[i+1])<<7, i + 2
+	if uint(i) >= uint(len(b)) {
+		return 0, -1
 	}
-	v, n := binary.Uvarint(b[i:])
+	switch b = b[i:]; {
+	case b[0] < 0x80:
+		return uint64(b[0]), i + 1
+	case len(b) > 1 && b[1] < 0x80:
+		return uint64(b[0]&0x7f) | uint64(b[1])<<7, i + 2
+	case len(b) > 2 && b[2] < 0x80:
+		return uint64(b[0]&0x7f) | uint64(b[1]&0x7f)<<7 | uint64(b[2])<<14, i + 3
+	}
+	v, n := binary.Uvarint(b)
 	if n <= 0 {
 		return 0, -1
 	}
@@ -23,7 +32,7 @@ func uvarint(b []byte, i int) (uint64, int) {
 
 // decodeEvents is the loop that reading a file spends its time in. It spells out
 // the beginnings and ends of spans on both kinds of track, and leaves the rest to
-// the table. It leaves in r the events after a time, and returns the track of the next.
+// others. It leaves in r the events after a time, and returns the track of the next.
 func (d *Decoder) decodeEvents(t *track, r *reader, until int64, sink labels.Sink) *track {
 	b := r.b
 	for i := 0; uint(i) < uint(len(b)); {
@@ -50,7 +59,7 @@ func (d *Decoder) decodeEvents(t *track, r *reader, until int64, sink labels.Sin
 		if uint(i) < uint(len(b)) && b[i] < 0x80 {
 			code = uint64(b[i])
 			i++
-		} else if i >= 0 {
+		} else {
 			code, i = uvarint(b, i)
 		}
 		switch {
@@ -74,6 +83,10 @@ func (d *Decoder) decodeEvents(t *track, r *reader, until int64, sink labels.Sin
 			t.addAllocations(Allocations{int64(b[i]), int64(b[i+1])})
 			i += 2
 		default:
+			if next := d.decodeCommon(t, code, b, i, sink); next >= 0 {
+				i = next
+				continue
+			}
 			r.b = b[i:]
 			t = d.decodeEvent(t, code, r, sink)
 			i = len(b) - len(r.b)
@@ -81,6 +94,43 @@ func (d *Decoder) decodeEvents(t *track, r *reader, until int64, sink labels.Sin
 	}
 	r.b = nil
 	return t
+}
+
+// commonNumbers has how many numbers start each of the events that many spans have.
+var commonNumbers = [firstPath]uint8{SlotBegin: 3, SlotEnd: 1, Attributes: 2, Allocated: 2}
+
+// decodeCommon is a short cut for those, with numbers of any length. It returns the index after
+// the fields at b[i:], or -1 if it leaves the event to the table.
+func (d *Decoder) decodeCommon(t *track, code uint64, b []byte, i int, sink labels.Sink) int {
+	if code >= firstPath {
+		return -1
+	}
+	var n [3]uint64
+	for k := range n[:commonNumbers[code]] {
+		if uint(i) < uint(len(b)) && b[i] < 0x80 {
+			n[k] = uint64(b[i])
+			i++
+		} else {
+			n[k], i = uvarint(b, i)
+		}
+	}
+	switch kind := EventKind(code); {
+	case i < 0:
+	case kind == SlotEnd:
+		t.endSlotAt(n[0], 0, 1, sink)
+		return i
+	case kind == SlotBegin && n[2] != LinkRemote:
+		if d.beginSlot(t, n[0], n[1], n[2], nil, sink) {
+			return i
+		}
+	case kind == Attributes && n[1] <= uint64(min(len(b)-i, labels.MaxAttrBytes)):
+		t.clipped, t.attrs = n[0] != 0, b[i:][:n[1]]
+		return i + len(t.attrs)
+	case kind == Allocated && d.version > 1:
+		t.addAllocations(Allocations{size(n[0]), size(n[1])})
+		return i
+	}
+	return -1
 }
 
 // decodeEvent reads one event by the table, and returns the track of the next.
