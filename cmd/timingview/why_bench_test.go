@@ -66,7 +66,7 @@ func writeRequests(b *testing.B, size int64) string {
 }
 
 // BenchmarkWhy explains a trace with stacks. go tool trace reads only the smaller, since it
-// takes about a hundred times a file's size in memory.
+// takes 30 times the file's size in memory.
 func BenchmarkWhy(b *testing.B) {
 	builds := builds(b)
 	for _, megabytes := range []int64{50, 500} {

@@ -52,9 +52,10 @@ func explain(w io.Writer, o *query.Occurrence) error {
 			break
 		}
 		text, chain := line.Label+" waited "+nanoseconds(line.Wall), report.Chain(&line.Longest)
-		if line.Longest.Metric == labels.GCAssist {
+		switch line.Longest.Metric {
+		case labels.GCAssist:
 			text = line.Label + " assisted the collector for " + nanoseconds(line.Wall)
-		} else if line.Longest.Metric == labels.BlockedGC {
+		case labels.BlockedGC:
 			text += " for the collector"
 		}
 		text += " at " + report.Line(line.Longest.At)

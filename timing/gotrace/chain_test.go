@@ -174,6 +174,10 @@ func fillAndPlant(t *testing.T) {
 		work()
 	})
 	endGeneration(t)
+	copied, err := os.Create(rec.Path() + ".copy")
+	require.NoError(t, err)
+	_, err = rec.WriteTo(copied)
+	require.NoError(t, err)
 	fmt.Println("planted")
 	_, _ = io.ReadAll(os.Stdin)
 }
@@ -196,6 +200,7 @@ func TestChainInAFullFileAfterAKill(t *testing.T) {
 			line, _ := bufio.NewReader(out).ReadString('\n')
 			require.Equal(t, "planted\n", line)
 			requireChain(t, joinFile(t, path))
+			requireChain(t, joinFile(t, path+".copy"))
 			require.NoError(t, victim.Process.Kill())
 			require.Error(t, victim.Wait())
 

@@ -2,6 +2,7 @@ package gotrace
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -210,7 +211,12 @@ func (j *joiner) interrupt() { j.collector.finish(max(j.scheduler.now, 0)) }
 
 // report says what is missing.
 func (j *joiner) report(paths *labels.Paths) {
-	j.scheduler.report(j.failed)
+	if len(j.scheduler.stretches) == 0 && errors.Is(j.failed, errCut) {
+		notes.Say(j.sink, "no-generation", "the file has no whole second of the execution trace: "+
+			"the program had not run for that long, or its ring is too small", "")
+	} else {
+		j.scheduler.report(j.failed)
+	}
 	for i, kind := range []notes.Kind{noteMoved, noteUncovered} {
 		for _, path := range slices.Sorted(maps.Keys(j.lacking[i])) {
 			kind.Send(j.sink, paths.Name(path), j.lacking[i][path])

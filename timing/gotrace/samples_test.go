@@ -66,9 +66,10 @@ func TestSamplesSplitALabel(t *testing.T) {
 		idle.Go(func() { within(ctx, "idle", func() { <-done }) })
 		for range 3 {
 			busy.Go(func() {
-				for i := range uint64(1200) {
-					within(ctx, "work", func() { onePart(threeParts(i)) })
-					outside(i)
+				var x uint64
+				for range 1200 {
+					within(ctx, "work", func() { x = onePart(threeParts(x)) })
+					x = outside(x)
 				}
 			})
 		}

@@ -184,11 +184,11 @@ func (s *scheduler) exit(g *goroutine) {
 // phase takes one end of something that the collector does, and the stack of an assist.
 func (s *scheduler) phase(e phaseEvent, c *calls) {
 	e.time = s.now
-	switch g := s.find(e.scope); {
-	case e.kind == pausePhase:
+	switch g := s.find(e.scope); e.kind {
+	case pausePhase:
 		s.flag(g, stopping, e.begin)
 		s.pauses.set(e.begin, s.clip(s.now))
-	case e.kind == assistPhase:
+	case assistPhase:
 		s.assist(g, e.begin, c)
 		s.flag(g, assisting, e.begin)
 	}

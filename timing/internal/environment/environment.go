@@ -62,7 +62,7 @@ func open(c record.Config) (*record.Recorder, []error) {
 	_ = os.MkdirAll(filepath.Dir(path), 0o777) // if this fails, Create says why
 	r, err := record.Create(path, c)
 	if err != nil && c.Scheduler {
-		c.Scheduler = false
+		c.Scheduler, c.Samples = false, false
 		without, other := record.Create(path, c)
 		if other == nil {
 			return without, append(problems, fmt.Errorf("%w; recording without it", err))

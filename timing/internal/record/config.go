@@ -17,7 +17,7 @@ type Config struct {
 	Watches map[string]*Watch
 
 	KernelClocks, Scheduler, GCStats, Pinning bool
-	Samples                                   bool // needs Scheduler
+	Samples                                   bool // set only with Scheduler
 
 	calibrating bool // the recorder is for timing a span
 }
@@ -62,7 +62,7 @@ func (r *Recorder) Adopt(c Config) error {
 	tooLate("WithClock", c.Clock != nil && own.Clock == nil)
 	tooLate("WithKernelClocks", c.KernelClocks && !own.KernelClocks)
 	tooLate("WithScheduler", c.Scheduler && !own.Scheduler)
-	tooLate("WithSamples", c.Samples && !(own.Scheduler && own.Samples))
+	tooLate("WithSamples", c.Samples && !own.Samples)
 	for name, w := range c.Watches {
 		has := own.Watches[name]
 		if has == nil {

@@ -112,7 +112,7 @@ func Create(path string, c Config) (*Recorder, error) {
 		r.scheduler, r.needsIDs, r.stopTrace = true, true, tracer.stop
 	}
 	r.start(s)
-	if c.Scheduler && c.Samples {
+	if c.Samples {
 		tracer.takeSamples(r.noteOnce)
 	}
 	return r, nil

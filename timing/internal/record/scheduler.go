@@ -100,7 +100,7 @@ func (t *executionTrace) Write(b []byte) (int, error) {
 // that ends a generation.
 func (t *executionTrace) put(b []byte) {
 	if t.pieces == 0 {
-		t.store.Table(wire.AppendOpening(nil, wire.Opening{Header: b, Origin: t.origin}))
+		t.store.SetOpening(wire.Opening{Header: b, Origin: t.origin})
 	}
 	ends := len(b) == 1
 	for piece := range slices.Chunk(b, tracePiece) {

@@ -20,6 +20,7 @@ type Copy struct {
 	file     *os.File // of its own, for entries that are too many to copy
 	kept     []*Kept
 	partial  []labels.PathID
+	opening  []byte
 	readings wire.Readings
 }
 
@@ -31,6 +32,7 @@ func (s *Store) Copy(info func() labels.Info, flush func() wire.Readings) *Copy 
 	s.noteFailure(c.base)
 	s.mu.Lock()
 	c.entries, c.kept, c.partial = slices.Clone(s.log), s.kept.slowestFirst(), s.partial
+	c.opening = s.opening
 	s.mu.Unlock()
 	c.info = info()
 	if s.file != nil && sizeOf(c.entries) > maxWindow {
@@ -71,6 +73,9 @@ func (c *Copy) sendKept(sink labels.Sink) {
 // WriteTo writes c as a trace.bin.
 func (c *Copy) WriteTo(out io.Writer) (int64, error) {
 	w := wire.NewWriter(out, c.info)
+	if c.opening != nil {
+		w.Chunk(wire.KindTable, c.opening)
+	}
 	for _, path := range c.partial {
 		w.Chunk(wire.KindTable, wire.AppendPartial(nil, path))
 	}

@@ -29,6 +29,15 @@ func (s *Store) MarkPartial(path labels.PathID) {
 	s.Table(record)
 }
 
+// SetOpening records the opening of the execution trace.
+func (s *Store) SetOpening(o wire.Opening) {
+	record := wire.AppendOpening(nil, o)
+	s.mu.Lock()
+	s.opening = record
+	s.mu.Unlock()
+	s.Table(record)
+}
+
 // Partial returns the paths that were given to MarkPartial.
 func (s *Store) Partial() []labels.PathID {
 	s.mu.Lock()

@@ -79,6 +79,7 @@ type Store struct {
 	spared    spared
 	kept      keptSet
 	partial   []labels.PathID // see MarkPartial
+	opening   []byte          // see SetOpening
 	sealed    uint64          // entries so far
 	foldedID  labels.SpanID   // above every span that has left the log
 	chunks    int64           // of events, so far
