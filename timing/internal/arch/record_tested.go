@@ -54,11 +54,13 @@ func findFaultFlag() (offset uintptr) {
 		}
 	}
 	for i, n := range follows {
-		if n == toggles && offset != 0 {
-			return 0
-		} else if n == toggles {
-			offset = uintptr(i)
+		if n < toggles {
+			continue
 		}
+		if offset != 0 {
+			return 0
+		}
+		offset = uintptr(i)
 	}
 	return offset
 }

@@ -104,11 +104,9 @@ func (t *track) closeCoroutine(s *stack, how ending, ended *watched) {
 
 func (t *track) sweepCoroutines() {
 	t.rec.sweepIfOver(len(t.coroutines))
-	var unreported watched
 	for _, s := range slices.Collect(maps.Keys(t.coroutines)) {
 		if !s.closed && s.handle.forgotten() {
-			t.closeCoroutine(s, forgotten, &unreported)
+			t.closeCoroutine(s, forgotten, nil)
 		}
 	}
-	unreported.release()
 }

@@ -179,12 +179,10 @@ func (ln *lane) evict() {
 // still open. It needs room.
 func (ln *lane) giveUp(first, count int, why notes.Kind) {
 	ln.writeNote(why.Note(ln.slots[first].label.name, int64(count)))
-	var unreported watched
 	now := ln.now()
 	for i := range count {
-		ln.endAt(now, first+i, forgotten, &unreported)
+		ln.endAt(now, first+i, forgotten, nil)
 	}
-	unreported.release()
 }
 
 // now reads the clock, for the general path.

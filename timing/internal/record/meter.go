@@ -144,7 +144,8 @@ func (h *Handle) Count(metrics []labels.Metric) error {
 	var opened *counters.Set
 	if len(metrics) > 0 {
 		var err error
-		if opened, err = counters.Open(metrics); err != nil {
+		opened, err = counters.Open(metrics)
+		if err != nil {
 			return err
 		}
 	}

@@ -88,8 +88,8 @@ func (n *names) follow(guess *label, parent labels.PathID, name string) (found, 
 	if guess != nil && guess.isNamed(parent, name) {
 		return guess, guess.next.Load()
 	}
-	if found = n.cached(parent, name); found != nil {
-		return found, nil
+	if l := n.cached(parent, name); l != nil {
+		return l, nil
 	}
 	found = n.find(parent, name)
 	return found, found.next.Load()

@@ -185,15 +185,13 @@ func (t *track) close(h *Handle, how ending) {
 	}
 	t.closing = true
 	defer func() { t.closing = false }()
-	var unreported watched
 	for len(t.coroutines) > 0 {
 		for s := range t.coroutines {
-			t.closeCoroutine(s, how, &unreported)
+			t.closeCoroutine(s, how, nil)
 			break
 		}
 	}
-	t.closeStack(&t.main, how, &unreported)
-	unreported.release()
+	t.closeStack(&t.main, how, nil)
 	t.clock.Close(&t.main.inner.trust)
 	t.counters.Close()
 	t.pin, t.counters.Set, t.lendWhenIdle = nil, nil, false

@@ -64,8 +64,9 @@ type watchedSpan struct {
 	hold   *store.Hold
 }
 
+// add lists a span if its watch wants it. A nil list takes none.
 func (all *watched) add(from *writer, w *watch, top store.Top, wall int64, hold *store.Hold) {
-	if w.isOver(wall) || w.isSlowest(wall) {
+	if all != nil && (w.isOver(wall) || w.isSlowest(wall)) {
 		*all = append(*all, watchedSpan{w, from, top, wall, hold})
 	} else {
 		hold.Release()

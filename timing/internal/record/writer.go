@@ -235,8 +235,8 @@ func (w *writer) setAttrs(index int, attrs []labels.Attr) {
 func (w *writer) writeNote(n labels.Note) { w.write(w.moment, wire.NoteEvent(n)) }
 
 func (w *writer) noteShared(id labels.SpanID) {
-	for old := w.shared.Load(); old < uint64(id) && !w.shared.CompareAndSwap(old, uint64(id)); {
-		old = w.shared.Load()
+	for old := w.shared.Load(); old < uint64(id); old = w.shared.Load() {
+		w.shared.CompareAndSwap(old, uint64(id))
 	}
 }
 
@@ -258,7 +258,11 @@ func (w *writer) newID() labels.SpanID {
 // the lock while it makes some, and reports false: the caller must then look again
 // at what it was about to do.
 func (w *writer) reserve(room int) bool {
-	if !w.unsaid && w.chunk.Free() >= room || w.unsaid && w.announce(room) || w.startChunk(room) {
+	fits := w.chunk.Free() >= room
+	if w.unsaid {
+		fits = w.announce(room)
+	}
+	if fits || w.startChunk(room) {
 		return true
 	}
 	w.lock.Unlock()

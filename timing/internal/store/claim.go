@@ -36,28 +36,43 @@ func claim(path string) (f *os.File, regular bool, err error) {
 		}
 	}
 	name, mode, flags := path, fs.FileMode(0o666), os.O_RDWR|os.O_CREATE
-	for inUse, try := 0, 0; try < 10_000; try++ {
-		if f, err = os.OpenFile(name, flags, mode); errors.Is(err, fs.ErrExist) {
-			err = errInUse
-		} else if err != nil {
-			return nil, false, err
-		} else if err = vacate(f, &mode); err == nil {
-			return f, true, nil
-		} else {
-			_ = f.Close()
-		}
-		if errors.Is(err, errInUse) {
-			part := strconv.Itoa(os.Getpid())
-			if inUse++; inUse > 1 {
-				part += "-" + strconv.Itoa(inUse)
-			}
-			// Nobody asked for this name, so whatever has it is left alone.
-			name, flags = Beside(path, part), flags|os.O_EXCL
-		} else if !errors.Is(err, errMoved) {
-			break
+	const maxTries = 10_000
+	inUse := 0
+	for range maxTries {
+		f, err = openEmpty(name, flags, &mode)
+		switch {
+		case errors.Is(err, errInUse):
+			// Nobody asked for the next name, so whatever has it is left alone.
+			inUse++
+			name, flags = Beside(path, numbered(strconv.Itoa(os.Getpid()), inUse)), flags|os.O_EXCL
+		case !errors.Is(err, errMoved):
+			return f, err == nil, err
 		}
 	}
-	return nil, false, fmt.Errorf("%s: %w", name, err)
+	return nil, false, err
+}
+
+// numbered returns a part of a name, with its number unless it is the first.
+func numbered(part string, number int) string {
+	if number > 1 {
+		return part + "-" + strconv.Itoa(number)
+	}
+	return part
+}
+
+// openEmpty is one of claim's tries. After errMoved the same name is worth another.
+func openEmpty(name string, flags int, mode *fs.FileMode) (*os.File, error) {
+	f, err := os.OpenFile(name, flags, *mode)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s: %w", name, errInUse)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := vacate(f, mode); err != nil {
+		_ = f.Close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return f, nil
 }
 
 // reopen opens a claimed file again.

@@ -139,7 +139,10 @@ func (s *Store) carve(kind wire.Kind, need, want int, overdraw bool) (*Segment, 
 	b := seg.buf[at:seg.used:seg.used]
 	if !s.mapped {
 		wire.OpenChunk(b, kind)
-	} else if !s.file.isOurs() || !arch.Guard(b, func() { wire.OpenChunk(b, kind) }) || !s.file.setEnd(seg) {
+		return seg, at, b
+	}
+	opened := s.file.isOurs() && arch.Guard(b, func() { wire.OpenChunk(b, kind) }) && s.file.setEnd(seg)
+	if !opened {
 		s.fail(errTruncated)
 		return s.carve(kind, need, want, true)
 	}

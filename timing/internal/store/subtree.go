@@ -87,9 +87,8 @@ func (s *Store) gather(t *Subtree) (hasFirst bool) {
 	for i, e := range t.entries {
 		t.entries[i] = s.withOwnBytes(e)
 	}
-	if lost := func(e entry) bool { return e.data == nil }; slices.ContainsFunc(t.entries, lost) {
-		t.entries, t.whole = slices.DeleteFunc(t.entries, lost), false
-	}
+	copied := slices.DeleteFunc(t.entries, func(e entry) bool { return e.data == nil })
+	t.entries, t.whole = copied, t.whole && len(copied) == len(t.entries)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.copying--

@@ -25,10 +25,7 @@ type unclosed struct {
 }
 
 func (u unclosed) beside(path string) string {
-	if u.number > 1 {
-		return Beside(path, "unclosed-"+u.stamp+"-"+strconv.Itoa(u.number))
-	}
-	return Beside(path, "unclosed-"+u.stamp)
+	return Beside(path, numbered("unclosed-"+u.stamp, u.number))
 }
 
 // setAside renames a trace that was never closed, and removes older ones.
