@@ -1,9 +1,6 @@
 package record
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -41,7 +38,7 @@ func (h *Handle) Coroutine(name string) *Handle {
 // means the track's own.
 func (h *Handle) Switch(c *Handle) {
 	if h.track != nil {
-		h.track.rec.arrive(h.switchTo(c))
+		h.track.rec.addTrackEntry(h.switchTo(c))
 	}
 }
 
@@ -56,7 +53,7 @@ func (h *Handle) switchTo(c *Handle) arrival {
 		return arrival{}
 	}
 	caller := t.rec.callerID()
-	t.meet(caller)
+	t.enterGeneralPath(caller)
 	t.read(c.stack.inner)
 	t.run(c.stack)
 	h.running = c
@@ -87,7 +84,7 @@ func (t *track) closeCoroutine(s *stack, how ending, ended *watched) {
 		return
 	}
 	if t.running == s && len(s.frames) == 0 {
-		t.meet(t.rec.callerID())
+		t.enterGeneralPath(t.rec.callerID())
 		t.leave(s, t.main.inner)
 	}
 	t.closeStack(s, how, ended)
@@ -100,13 +97,4 @@ func (t *track) closeCoroutine(s *stack, how ending, ended *watched) {
 	s.seal(false)
 	s.frames, s.meters, s.before = nil, nil, nil
 	delete(t.coroutines, s)
-}
-
-func (t *track) sweepCoroutines() {
-	t.rec.sweepIfOver(len(t.coroutines))
-	for _, s := range slices.Collect(maps.Keys(t.coroutines)) {
-		if !s.closed && s.handle.forgotten() {
-			t.closeCoroutine(s, forgotten, nil)
-		}
-	}
 }

@@ -44,7 +44,7 @@ func (h *Handle) beginOtherwise(name string, attrs []labels.Attr, orGeneral bool
 	}
 	r := h.track.rec
 	span, arrived := h.beginInGeneral(r.callerID(), false, name, attrs, nil)
-	r.arrive(arrived)
+	r.addTrackEntry(arrived)
 	return span
 }
 
@@ -68,7 +68,7 @@ func (h *Handle) End(id labels.SpanID, index int) {
 	}
 	s.pop()
 	if t.lendWhenIdle && index == 0 {
-		t.offer()
+		t.offerToOthers()
 	}
 	exit.Leave()
 }
@@ -106,7 +106,7 @@ func (t *track) next(span Span, iterations uint64, name string, attrs []labels.A
 		}
 	}
 	sibling, arrived, ended := t.nextInGeneral(span, iterations, name, attrs)
-	t.rec.arrive(arrived)
+	t.rec.addTrackEntry(arrived)
 	ended.report()
 	return sibling
 }

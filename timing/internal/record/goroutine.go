@@ -6,7 +6,6 @@ import (
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
-	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/internal/hook"
 )
 
@@ -129,7 +128,7 @@ func (r *Recorder) beginInGeneral(name string, attrs []labels.Attr) Span {
 func (g *goroutine) beginUnder(inner *entry, home *Handle, name string, attrs []labels.Attr) Span {
 	under := link{parent: inner.span.place(), parentSlot: int32(inner.span.Index()), kind: nestedSpan}
 	span, _ := inner.lane.begin(&under, name, attrs, home)
-	g.enter(span)
+	g.addLaneEntry(span)
 	return span
 }
 
@@ -137,13 +136,13 @@ func (g *goroutine) beginUnder(inner *entry, home *Handle, name string, attrs []
 func (g *goroutine) beginOn(h, home *Handle, name string, attrs []labels.Attr) (Span, bool) {
 	if len(attrs) == 0 && (home == nil || home == h) {
 		if span := h.Begin(name, nil, false); span.Handle != nil {
-			g.aim(home)
+			g.updateTarget(home)
 			return span, true
 		}
 	}
 	span, arrived := h.beginInGeneral(g.self.ID, true, name, attrs, home)
-	g.arrive(arrived)
-	g.aim(home)
+	g.addTrackEntry(arrived)
+	g.updateTarget(home)
 	return span, span.Handle != nil || h.isUsableBy(g.self.ID)
 }
 
@@ -160,7 +159,7 @@ func (g *goroutine) innermost() *entry {
 		if e.isOpen(g.self.ID) {
 			return e
 		}
-		e.lower()
+		e.clearTopmost()
 		g.pop()
 	}
 	return nil
@@ -172,8 +171,8 @@ func (g *goroutine) pop() {
 	g.entries = g.entries[:last]
 }
 
-// lower has the next span on the entry's track announce itself.
-func (e *entry) lower() {
+// clearTopmost has the next span on the entry's track announce itself.
+func (e *entry) clearTopmost() {
 	if e.track != nil && e.track.track.topmost.Load() {
 		e.track.track.topmost.Store(false)
 	}
@@ -190,83 +189,21 @@ func (g *goroutine) home() *Handle {
 	return nil
 }
 
-// borrow returns a wall-only track that has no open span, or nil if r is closed.
-// The goroutine keeps it until another takes it over, which one may whenever it is
-// idle. So there are only as many as there are goroutines in a span.
-func (g *goroutine) borrow(r *Recorder) *Handle {
-	if g.lent != nil && g.lent.isUsableBy(g.self.ID) {
-		return g.lent
-	}
-	src := r.source()
-	var at place
-	if hook.On {
-		at = r.callersOrigin()
-	}
-	for src == r.clock {
-		t, _ := r.idleTracks.Get().(*track)
-		if t == nil {
-			break
-		}
-		if arrived := t.lendTo(g.self.ID, at); arrived.track != nil {
-			g.arrive(arrived)
-			g.lent = arrived.track
-			return g.lent
-		}
-	}
-	return g.borrowNew(r, src, at)
-}
-
-func (g *goroutine) borrowNew(r *Recorder, src *clock.Source, at place) *Handle {
-	t := r.takeTrack(src)
-	if t == nil {
-		return nil
-	}
-	defer t.mu.Unlock()
-	g.lent = t.newHandle()
-	t.open(g.lent, lentTrack, "goroutine", at)
-	t.lendWhenIdle = t.reusable
-	return g.lent
-}
-
-// lendTo follows the taking of t from the idle tracks. It returns none if t is in use.
-func (t *track) lendTo(id uint64, at place) arrival {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.main.closed || t.closing {
-		return arrival{}
-	}
-	t.lendWhenIdle = true
-	h := t.main.handle.get()
-	if len(t.main.frames) > 0 || h == nil {
-		return arrival{}
-	}
-	t.main.handle = handleRef{strong: h}
-	inStep := t.main.mayWriteDirect()
-	t.meet(id)
-	t.topmost.Store(false)
-	if hook.On {
-		t.main.moveTo(at)
-	} else if inStep && !t.rec.scheduler { // or else the reader must be told of the goroutine
-		t.allowDirect(&t.main)
-	}
-	return t.makeTopmost(id)
-}
-
-// arrive gives the calling goroutine an entry for a track, unless that is none.
-func (r *Recorder) arrive(a arrival) {
+// addTrackEntry gives the calling goroutine an entry for a track, unless that is none.
+func (r *Recorder) addTrackEntry(a arrival) {
 	if a.track != nil && r.nests.Load() {
 		g := r.lockForEntry()
 		defer g.mu.Unlock()
-		g.arrive(a)
+		g.addTrackEntry(a)
 	}
 }
 
-// enter gives the calling goroutine an entry for a span of a lane, unless that is none.
-func (r *Recorder) enter(s Span) {
+// addLaneEntry gives the calling goroutine an entry for a span of a lane, unless that is none.
+func (r *Recorder) addLaneEntry(s Span) {
 	if s.Handle != nil && r.nests.Load() {
 		g := r.lockForEntry()
 		defer g.mu.Unlock()
-		g.enter(s)
+		g.addLaneEntry(s)
 	}
 }
 
@@ -277,13 +214,13 @@ func (r *Recorder) lockForEntry() *goroutine {
 	return r.goroutines.lockCaller(r)
 }
 
-func (g *goroutine) arrive(a arrival) {
+func (g *goroutine) addTrackEntry(a arrival) {
 	if a.track != nil {
 		g.push(&entry{track: a.track, span: Span{ID: a.from}})
 	}
 }
 
-func (g *goroutine) enter(s Span) {
+func (g *goroutine) addLaneEntry(s Span) {
 	if s.Handle != nil {
 		ln := s.Handle.lane
 		s.Handle = nil
@@ -292,9 +229,9 @@ func (g *goroutine) enter(s Span) {
 }
 
 func (g *goroutine) push(e *entry) {
-	g.loseTarget()
+	g.dropTarget()
 	if last := len(g.entries) - 1; last >= 0 && g.entries[last].track != e.track {
-		g.entries[last].lower()
+		g.entries[last].clearTopmost()
 	}
 	for last := len(g.entries) - 1; last >= 0 && !g.entries[last].isOpen(g.self.ID); last-- {
 		g.pop()
@@ -314,8 +251,8 @@ func (g *goroutine) prune() {
 	g.pruneAt = 2*len(g.entries) + 8
 }
 
-// aim sets the target, if the goroutine has no other place for a span.
-func (g *goroutine) aim(home *Handle) {
+// updateTarget sets the target, if the goroutine has no other place for a span.
+func (g *goroutine) updateTarget(home *Handle) {
 	if len(g.entries) != 1 {
 		return
 	}
@@ -331,10 +268,10 @@ func (r *Recorder) addHome(h *Handle) {
 	defer g.mu.Unlock()
 	g.home()
 	g.homes = append(slices.Delete(g.homes, 0, max(len(g.homes)+1-maxHomes, 0)), h)
-	g.loseTarget()
+	g.dropTarget()
 }
 
-func (g *goroutine) loseTarget() {
+func (g *goroutine) dropTarget() {
 	if g.target.Load() != nil {
 		g.target.Store(nil)
 	}

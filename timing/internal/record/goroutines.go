@@ -56,7 +56,7 @@ func (gs *goroutines) lockCaller(r *Recorder) *goroutine {
 }
 
 func (g *goroutine) clear() {
-	g.loseTarget()
+	g.dropTarget()
 	clear(g.entries)
 	clear(g.homes)
 	g.entries, g.homes, g.lent, g.pruneAt = g.entries[:0], g.homes[:0], nil, 0

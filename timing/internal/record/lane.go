@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
@@ -152,37 +151,6 @@ func (ln *lane) makeSlot(room int) bool {
 		}
 	}
 	return false
-}
-
-// evict gives up one span. It looks at a few, and takes the oldest of those whose
-// label most of them have, since that is the one that the program leaks.
-func (ln *lane) evict() {
-	const sample = 16
-	ln.evictAt = (ln.evictAt + sample) % (len(ln.slots) - sample)
-	candidates := ln.slots[ln.evictAt:][:sample]
-	victim, most := 0, 0
-	for i := range candidates {
-		same := 0
-		for j := range candidates {
-			if candidates[j].label == candidates[i].label {
-				same++
-			}
-		}
-		if same > most || same == most && candidates[i].id < candidates[victim].id {
-			victim, most = i, same
-		}
-	}
-	ln.giveUp(ln.evictAt+victim, 1, kindEvicted)
-}
-
-// giveUp ends some spans of one label that their program has not, as ones that are
-// still open. It needs room.
-func (ln *lane) giveUp(first, count int, why notes.Kind) {
-	ln.writeNote(why.Note(ln.slots[first].label.name, int64(count)))
-	now := ln.now()
-	for i := range count {
-		ln.endAt(now, first+i, forgotten, nil)
-	}
 }
 
 // now reads the clock, for the general path.
@@ -406,7 +374,7 @@ func (ln *lane) empty(index int) {
 func (ln *lane) next(span Span, iterations uint64, name string, attrs []labels.Attr) Span {
 	sibling, kind, ended := ln.nextLocked(span, iterations, name, attrs)
 	if kind != flatSpan {
-		ln.rec.enter(sibling)
+		ln.rec.addLaneEntry(sibling)
 	}
 	ended.report()
 	return sibling
@@ -426,11 +394,4 @@ func (ln *lane) nextLocked(span Span, iterations uint64, name string, attrs []la
 	}
 	l := ln.rec.names.find(under.parent.path, name)
 	return ln.beginAt(at, &under, l, attrs, borrowCPU(cpuFrom, l.outer, l)), under.kind, ended
-}
-
-func (ln *lane) evictionRoom() int {
-	if len(ln.free) == 0 && len(ln.slots) == wire.MaxSlots {
-		return givenUpRoom
-	}
-	return 0
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/clock"
-	"github.com/timingview/timingview/timing/internal/hook"
 	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -250,31 +249,4 @@ func (r *Recorder) settle(last bool) {
 		d.Sync()
 	}
 	gcStats.sample(last)
-}
-
-// flush seals every chunk, and reads the clocks of the tracks with open spans.
-func (r *Recorder) flush() wire.Readings {
-	readings := wire.Readings{}
-	for _, p := range r.liveParts() {
-		p.flush(readings)
-	}
-	return readings
-}
-
-// streamDelay is how long events may wait before they are sent to a writer.
-const streamDelay = 100 * time.Millisecond
-
-// chunkStarted arms a timer only while events are waiting for a stream. One that
-// ticked for ever would keep the runtime from reporting a deadlock. One that was
-// armed in a bubble might never fire.
-func (r *Recorder) chunkStarted() {
-	if r.store.Streams() && !r.inBubble() && r.flushDue.CompareAndSwap(false, true) {
-		time.AfterFunc(streamDelay, func() {
-			hook.Reenter()
-			r.flushDue.Store(false)
-			for _, p := range r.liveParts() {
-				p.flush(nil)
-			}
-		})
-	}
 }

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"maps"
 	"runtime"
+	"slices"
 	"weak"
 
 	"github.com/timingview/timingview/timing/internal/hook"
@@ -40,4 +42,39 @@ func (r *Recorder) sweep() {
 		p.sweep()
 	}
 	r.sweepIfOver(len(r.liveParts()))
+}
+
+// sweep implements part. It closes what the program has forgotten, and retires a
+// track that nobody has a claim to and nobody has used since the last sweep.
+func (t *track) sweep() {
+	t.lockSettled()
+	defer t.mu.Unlock()
+	unused := t.sweptAt == t.main.nextID
+	t.sweptAt = t.main.nextID
+	switch {
+	case t.retired:
+	case t.main.closed:
+		if unused {
+			t.retire()
+		}
+	case t.kind == lentTrack && len(t.main.frames) == 0:
+		if unused {
+			t.close(t.main.handle.get(), forced)
+			t.retire()
+		}
+	case t.main.handle.forgotten():
+		t.close(nil, forgotten)
+		t.retire()
+	default:
+		t.sweepCoroutines()
+	}
+}
+
+func (t *track) sweepCoroutines() {
+	t.rec.sweepIfOver(len(t.coroutines))
+	for _, s := range slices.Collect(maps.Keys(t.coroutines)) {
+		if !s.closed && s.handle.forgotten() {
+			t.closeCoroutine(s, forgotten, nil)
+		}
+	}
 }

@@ -61,7 +61,7 @@ func (h *Handle) beginInGeneral(caller uint64, ownOnly bool, name string, attrs 
 	if s == nil || ownOnly && t.beginner != caller {
 		return Span{}, arrival{}
 	}
-	arrived = t.meetBeginner(caller, s)
+	arrived = t.noteBeginner(caller, s)
 	l := s.findLabel(name)
 	if l == s.inner {
 		s.countUntimed(l)
@@ -89,8 +89,8 @@ func (h *Handle) runningWithRoom(room int) *stack {
 	return nil
 }
 
-// meet starts the general path of an event, by the goroutine with the given id.
-func (t *track) meet(caller uint64) {
+// enterGeneralPath starts the general path of an event, by the goroutine with the given id.
+func (t *track) enterGeneralPath(caller uint64) {
 	t.running.forbidDirect()
 	if caller != t.caller {
 		t.caller, t.favourAt = caller, t.main.spansBegun()+busySpans
@@ -104,7 +104,7 @@ func (t *track) isForeign() bool {
 	return t.pin != nil && t.clock.HasCPU && !t.clock.ByGoroutine() && !t.pin.Mine()
 }
 
-// noteRoom is the room that meetBeginner needs.
+// noteRoom is the room that noteBeginner needs.
 func (t *track) noteRoom() int {
 	if t.isForeign() {
 		return wire.NoteRoom(noteBorrowed(t.main.track.Name))
@@ -112,14 +112,14 @@ func (t *track) noteRoom() int {
 	return 0
 }
 
-// meetBeginner is meet for an event that begins a span on s. Unless the track was
+// noteBeginner is enterGeneralPath for an event that begins a span on s. Unless the track was
 // topmost already, the goroutine must be told of its arrival.
-func (t *track) meetBeginner(caller uint64, s *stack) arrival {
+func (t *track) noteBeginner(caller uint64, s *stack) arrival {
 	if t.isForeign() {
 		t.clock.DropCPU()
 		s.writeNote(noteBorrowed(t.main.track.Name))
 	}
-	t.meet(caller)
+	t.enterGeneralPath(caller)
 	return t.makeTopmost(caller)
 }
 
@@ -182,21 +182,15 @@ func (t *track) end(span Span, iterations uint64) (ended watched) {
 	if !s.isOpen(span.ID, span.Index()) {
 		return nil
 	}
-	t.meet(t.rec.callerID())
+	t.enterGeneralPath(t.rec.callerID())
 	t.leave(s, s.frames[span.Index()].label.outer)
 	if t.unwind(span, finished(iterations), eventRoom, &ended) {
 		t.allowDirect(s)
 	}
 	if t.lendWhenIdle && len(t.main.frames) == 0 {
-		t.offer()
+		t.offerToOthers()
 	}
 	return ended
-}
-
-// offer lets another goroutine take over a lent track, which has no open span.
-func (t *track) offer() {
-	t.lendWhenIdle = false
-	t.rec.idleTracks.Put(t)
 }
 
 // leave reads the clock for an event on s, after which its innermost label is next.
@@ -264,12 +258,12 @@ func (t *track) nextInGeneral(span Span, iterations uint64, name string, attrs [
 		cpuFrom = s.meters[depth].cpuFrom
 	}
 	caller := t.rec.callerID()
-	t.meet(caller)
+	t.enterGeneralPath(caller)
 	t.leave(s, l)
 	if !t.unwind(span, finished(iterations), eventRoom+beginRoom+attrRoom(attrs)+t.noteRoom(), &ended) {
 		return Span{}, arrival{}, ended
 	}
-	arrived = t.meetBeginner(caller, s)
+	arrived = t.noteBeginner(caller, s)
 	var m meter
 	t.startMeter(&m, s, cpuFrom, l)
 	sibling = s.begin(span.Handle, t.momentOf(s), l, attrs, &m)
@@ -305,7 +299,7 @@ func (h *Handle) record(room int, write func(*stack, moment)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s := h.runningWithRoom(room + eventRoom); s != nil {
-		t.meet(t.rec.callerID())
+		t.enterGeneralPath(t.rec.callerID())
 		t.leave(s, s.inner)
 		write(s, t.momentOf(s))
 		t.allowDirect(s)

@@ -39,23 +39,23 @@ type writer struct {
 	user, userMask uint64
 	moment         // as of the last event
 
-	rec      *Recorder
-	part     part
-	lock     *arch.Lock
-	spans    openSpans
-	track    wire.TrackHeader
-	unsaid   bool   // the open chunk has yet to hear of this track
-	before   []byte // events that are written together with the next
-	index    store.Index
-	chunks   uint64        // of this track, so far
-	begun    uint64        // its spans before firstID
-	firstID  labels.SpanID // of its spans in the open chunk
-	size     int           // that the next chunk should have
-	maxChunk int
-	ofDevice bool
-	usage    stackUsage
-	linked   bool // it is among the recorder's linkedWriters
-	linkedAt int  // and where; their lock guards this
+	rec         *Recorder
+	part        part
+	lock        *arch.Lock
+	spans       openSpans
+	track       wire.TrackHeader
+	unannounced bool   // the open chunk has yet to hear of this track
+	before      []byte // events that are written together with the next
+	index       store.Index
+	chunks      uint64        // of this track, so far
+	begun       uint64        // its spans before firstID
+	firstID     labels.SpanID // of its spans in the open chunk
+	size        int           // that the next chunk should have
+	maxChunk    int
+	ofDevice    bool
+	usage       stackUsage
+	linked      bool // it is among the recorder's linkedWriters
+	linkedAt    int  // and where; their lock guards this
 
 	// shared is the latest of its spans that is the parent of one in another writer.
 	shared atomic.Uint64
@@ -90,7 +90,7 @@ func (w *writer) init(r *Recorder, p part, lock *arch.Lock, c *clock.Clock, span
 // open it goes on in that, which makes a short track cheap.
 func (w *writer) startTrack(header *wire.TrackHeader) {
 	id := w.rec.trackIDs.Add(1)
-	w.track, w.unsaid = *header, true
+	w.track, w.unannounced = *header, true
 	w.track.ID = id
 	w.forbidDirect()
 	w.chunks, w.begun, w.firstID, w.hasCPU, w.goroutine = 0, 0, w.nextID, header.HasCPU, 0
@@ -259,7 +259,7 @@ func (w *writer) newID() labels.SpanID {
 // at what it was about to do.
 func (w *writer) reserve(room int) bool {
 	fits := w.chunk.Free() >= room
-	if w.unsaid {
+	if w.unannounced {
 		fits = w.announce(room)
 	}
 	if fits || w.startChunk(room) {
@@ -278,7 +278,7 @@ func (w *writer) announce(room int) bool {
 	if w.chunk.Free() < len(b)+room || !w.chunk.Put(b) {
 		return false
 	}
-	w.unsaid, w.chunks = false, 1
+	w.unannounced, w.chunks = false, 1
 	w.addRemote(w.track.Parent)
 	return true
 }
@@ -299,7 +299,7 @@ func (w *writer) startChunk(room int) bool {
 		}
 		w.rec.store.Lost()
 	}
-	w.unsaid = false
+	w.unannounced = false
 	w.chunks++
 	w.addRemote(w.track.Parent)
 	w.rec.chunkStarted()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
@@ -172,27 +171,6 @@ func (s *Store) fileSize() (size int64, mapped bool) {
 	return s.file.size, true
 }
 
-// finishFile holds all of the store's locks.
-func (s *Store) finishFile() {
-	f := s.file
-	if s.mapped {
-		if err := f.check(f.size); err != nil {
-			s.fail(err)
-		} else if !f.setState(wire.StateClosed) {
-			s.fail(errTruncated)
-		}
-	}
-	f.unmapAll(s.segments)
-	if s.mapped && f.ring == nil {
-		if err := f.Truncate(f.end); err != nil {
-			s.addError(err)
-		}
-	}
-	s.segments, s.mapped = nil, false
-	unlock(f.claim) // a child that is being started may have it open too
-	_ = f.claim.Close()
-}
-
 func (f *file) unmapAll(segments []*Segment) {
 	for _, seg := range append(segments, f.spare) {
 		if seg != nil && seg.offset != inHeap && !seg.inRing {
@@ -206,48 +184,4 @@ func (f *file) unmapAll(segments []*Segment) {
 		unmapFile(f.mapped)
 	}
 	f.spare, f.mapped = nil, nil
-}
-
-// releaseFile closes the file. Snapshots work afterwards, so its newest events are
-// copied to memory and the others folded. A program that is about to exit should
-// not wait for much of that, so a large file is released by a goroutine.
-func (s *Store) releaseFile() {
-	if s.file == nil {
-		return
-	}
-	s.mu.Lock()
-	size := sizeOf(s.log)
-	s.mu.Unlock()
-	if size <= 2*maxWindow {
-		s.foldAndRelease(size)
-	} else {
-		go s.foldAndRelease(size)
-	}
-}
-
-func (s *Store) foldAndRelease(size int64) {
-	s.foldMu.Lock()
-	defer s.foldMu.Unlock()
-	s.mu.Lock()
-	entries := s.log
-	s.mu.Unlock()
-	for ; size > maxWindow; entries = entries[1:] {
-		s.foldIntoBase(entries[0])
-		size -= int64(entries[0].used)
-	}
-	copies := slices.Clone(entries)
-	room := allocateFor(s, int(size))
-	for i, e := range copies {
-		scratch := room[:0:e.used]
-		copies[i].data, room = e.payload(s.file, &scratch), room[e.used:]
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, e := range s.log[:len(s.log)-len(copies)] {
-		s.foldedID = max(s.foldedID, e.next)
-	}
-	s.log = copies
-	if err := s.file.Close(); err != nil {
-		s.fail(err)
-	}
 }

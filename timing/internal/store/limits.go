@@ -11,9 +11,9 @@ import (
 
 // The sizes of a file.
 const (
-	DefaultCap = 1 << 30
-	MinCap     = 2 << 20
-	MinRing    = 1 << 20
+	defaultCap   = 1 << 30
+	minCap       = 2 << 20
+	minWholeRing = 1 << 20 // that at the end of a full file may be smaller
 
 	// A file leaves this much of its disk free, or half of what was free at its start.
 	maxReserve = 1 << 30
@@ -32,9 +32,9 @@ type Limits struct {
 // Check returns an error for a size that cannot be.
 func (l Limits) Check() error {
 	switch {
-	case l.Ring != nil && (*l.Ring < MinRing || *l.Ring > wire.MaxRing):
+	case l.Ring != nil && (*l.Ring < minWholeRing || *l.Ring > wire.MaxRing):
 		return fmt.Errorf("a ring of %d bytes: the size must be from 1 MiB to 4 GiB", max(*l.Ring, 0))
-	case l.Cap != nil && *l.Cap < MinCap:
+	case l.Cap != nil && *l.Cap < minCap:
 		return fmt.Errorf("a cap of %d bytes: it must be 2 MiB or more", max(*l.Cap, 0))
 	case l.Ring != nil && l.Cap != nil && *l.Ring > *l.Cap:
 		return fmt.Errorf("a ring of %d bytes does not fit under a cap of %d", *l.Ring, *l.Cap)
@@ -50,7 +50,7 @@ type quota struct {
 }
 
 func newQuota(f *os.File, l Limits) quota {
-	q := quota{cap: DefaultCap}
+	q := quota{cap: defaultCap}
 	if l.Cap != nil {
 		q.cap = *l.Cap
 	}

@@ -20,7 +20,7 @@ func (s *Store) wake() {
 		return
 	}
 	// Waking costs as much as folding a few thousand spans, so let some gather.
-	if !s.mapped && s.segments[0].offset == inHeap && s.heapBytes <= History+History/4 {
+	if !s.mapped && s.segments[0].offset == inHeap && s.heapBytes <= history+history/4 {
 		return
 	}
 	s.working = true
@@ -45,7 +45,7 @@ func (s *Store) surplus() bool {
 	case s.closed || len(s.segments) == 0:
 		return false
 	case !s.mapped:
-		return s.heapBytes > History || s.segments[0].offset != inHeap
+		return s.heapBytes > history || s.segments[0].offset != inHeap
 	case s.segments[0].inRing:
 		return int64(len(s.segments)) > wire.RingSegments-ringSlack
 	}
@@ -102,7 +102,7 @@ func (s *Store) retire(due func() bool) bool {
 	s.spared.dropReleased()
 	if seg.offset == inHeap {
 		s.heapBytes -= len(seg.buf)
-		if len(seg.buf) == heapSegment && s.copying == 0 && len(s.recycled)*heapSegment < heapLimit-History {
+		if len(seg.buf) == heapSegment && s.copying == 0 && len(s.recycled)*heapSegment < heapLimit-history {
 			s.recycled = append(s.recycled, seg.buf)
 		}
 	}

@@ -32,12 +32,12 @@ const (
 	firstHeapSegment = 4 << 10
 	heapSegment      = 256 << 10
 
-	// History is how many bytes of events a recorder in memory keeps unfolded.
-	History = 4 << 20
+	// history is how many bytes of events a recorder in memory keeps unfolded.
+	history = 4 << 20
 	// Past this, tracks fold for themselves, so that they cannot outrun the
 	// background. While a snapshot holds up the folding they may use more.
-	heapLimit        = 2 * History
-	heapLimitReading = 16 * History
+	heapLimit        = 2 * history
+	heapLimitReading = 16 * history
 
 	// maxLog bounds the index of a growing file. Past it, the oldest chunks are
 	// folded, logStep at a time.
@@ -212,43 +212,9 @@ func (s *Store) addError(err error) {
 	s.err = err
 }
 
-// Close ends the recording, once every track has sealed its chunk. Snapshots
-// still work afterwards.
-func (s *Store) Close() {
-	if s.stream != nil {
-		s.sendTotalsPastCap()
-		if err := s.stream.close(); err != nil {
-			s.Fail(err)
-		}
-	}
-	s.mendRing()
-	s.Table(wire.AppendClose(nil, s.countChunks()))
-	s.finish()
-	s.releaseFile()
-}
-
-func (s *Store) finish() {
-	s.foldMu.Lock()
-	defer s.foldMu.Unlock()
-	s.growMu.Lock()
-	defer s.growMu.Unlock()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed, s.recycled = true, nil
-	if s.file != nil {
-		s.finishFile()
-	}
-}
-
 // Err returns all that has gone wrong, or nil.
 func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
-}
-
-func (s *Store) countChunks() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.chunks
 }

@@ -25,7 +25,7 @@ func TestAStreamedFileKeepsToItsCap(t *testing.T) {
 	info := labels.Info{Paths: labels.NewPaths()}
 	run := info.Paths.Child(labels.Root, "run")
 	step := wire.Event{Kind: wire.Begin, Numbers: []uint64{uint64(info.Paths.Child(run, "step"))}}
-	s := newStream(f, info, &streamedFile{File: f, regular: true, quota: newQuota(f, Limits{Cap: new(int64(MinCap))})})
+	s := newStream(f, info, &streamedFile{File: f, regular: true, quota: newQuota(f, Limits{Cap: new(int64(minCap))})})
 
 	// A root span, and steps of 10 ns under it.
 	p := wire.Preamble{NextID: 2, Begun: 1, Depth: 1}
@@ -54,7 +54,7 @@ func TestAStreamedFileKeepsToItsCap(t *testing.T) {
 	defer f.Close()
 	stat, err := f.Stat()
 	require.NoError(t, err)
-	require.InDelta(t, MinCap*7/8, stat.Size(), MinCap/8)
+	require.InDelta(t, minCap*7/8, stat.Size(), minCap/8)
 	file, err := tracefile.Open(f, stat.Size())
 	require.NoError(t, err)
 	got := eventtest.Fold(t, file)

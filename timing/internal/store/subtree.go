@@ -12,7 +12,7 @@ import (
 )
 
 // maxWindow is how many bytes of chunks are copied for one purpose.
-const maxWindow = 4 * History
+const maxWindow = 4 * history
 
 // spared has the entries that left the log while they were held, oldest first.
 type spared struct {
