@@ -142,6 +142,16 @@ func TestBeginFollowsAWallTrackToItsNewGoroutine(t *testing.T) {
 	requireOutline(t, rec.Snapshot(), "first -/0 x1", "second -/0 x1", "second/there -/0 x1", "here -/0 x1")
 }
 
+func TestBeginFindsATrackThatIsOlderThanSetDefault(t *testing.T) {
+	rec := timing.New(timing.WithClock(timingtest.NewClock()))
+	track := rec.WallTrack("io")
+	track.Begin("before").End()
+	asDefault(t, rec)
+	track.Begin("after")
+	timing.Begin("inner").End()
+	requireOutline(t, rec.Snapshot(), "before -/0 x1", "after -/0 x1", "after/inner -/0 x1")
+}
+
 func TestBeginAllocatesNothing(t *testing.T) {
 	if !arch.CheapIDs() {
 		t.Skip("the portable twin reads the goroutine's id from a stack trace")

@@ -16,6 +16,7 @@ import (
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/internal/record"
 	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tree"
 )
@@ -134,6 +135,34 @@ func holds(t *testing.T, path string) bool {
 		maps = append(maps, target...)
 	}
 	return strings.Contains(string(maps), path)
+}
+
+func TestALateLimitIsKeptOrReported(t *testing.T) {
+	padding := labels.String("padding", strings.Repeat("x", 4000))
+	for _, limit := range []timing.Option{timing.WithCap(smallestCap), timing.WithRing(smallestCap)} {
+		for _, before := range []int{1, 1000} {
+			rec := create(t)
+			track := rec.WallTrack("main")
+			work := func(spans int) {
+				for range spans {
+					track.Begin("work", padding).End()
+				}
+			}
+			work(before)
+			var late record.Config
+			limit(&late)
+			err := (*record.Recorder)(rec).Adopt(late)
+			work(1000)
+			require.NoError(t, rec.Close())
+			require.EqualValues(t, before+1000, countAll(fileTree(t, rec.Path())))
+			if before == 1 {
+				require.NoError(t, err)
+				require.LessOrEqual(t, size(t, rec.Path()), int64(smallestCap))
+			} else {
+				require.ErrorContains(t, err, "outgrown")
+			}
+		}
+	}
 }
 
 func TestCloseReleasesTheFile(t *testing.T) {

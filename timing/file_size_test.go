@@ -37,20 +37,25 @@ func TestDenseSpansTakeFiveBytes(t *testing.T) {
 	require.LessOrEqual(t, size(t, rec.Path()), int64(5*spans))
 }
 
-// There are more chunks than a recorder keeps an index of.
+// A subtree seals its track's chunk, so a long run has more than a recorder keeps an
+// index of.
 func TestVeryManyShortTracks(t *testing.T) {
 	t.Parallel()
-	if races {
-		t.Skip("too slow under the race detector")
-	}
-	const tracks = 170_000
+	tracks := scale(5000, 200_000)
 	rec := create(t)
-	for range tracks {
+	view, taken := rec.View(), int64(0)
+	for i := range tracks {
 		track := rec.WallTrack("job")
-		spin(track, "work", 1)
+		work := track.Begin("work")
+		work.End()
+		work.Subtree()
 		track.Close()
+		if i == 1000 {
+			taken = countAll(view.Take())
+		}
 	}
-	require.EqualValues(t, tracks, countAll(rec.Snapshot()))
+	require.Equal(t, longRuns, len(spansOf(t, rec.Events())) < tracks, "whether the oldest are folded")
+	require.EqualValues(t, tracks, taken+countAll(view.Take()))
 	require.NoError(t, rec.Close())
 	require.EqualValues(t, tracks, countAll(fold(t, rec.Events())))
 	requireSameTree(t, rec.Snapshot(), fileTree(t, rec.Path()))

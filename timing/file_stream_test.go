@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -132,9 +134,13 @@ func TestAStreamFromOutsideABubbleClosesWithin(t *testing.T) {
 func TestALossIsReportedAfterAnotherError(t *testing.T) {
 	rec := timing.Stream(streamWriter(func([]byte) (int, error) { return 0, errors.New("no space") }),
 		timing.WithRing(smallestRing), timing.WithScheduler())
-	for _, cause := range []string{"WithRing", "WithScheduler", "no space"} {
+	for cause, kind := range map[string]string{
+		"WithRing": "option-refused", "WithScheduler": "option-refused", "no space": "write-failed",
+	} {
 		require.ErrorContains(t, rec.Close(), cause)
-		require.Contains(t, notes(rec.Snapshot()), cause)
+		said := slices.DeleteFunc(rec.Snapshot().Notes(), func(n labels.Note) bool { return !strings.Contains(n.Text, cause) })
+		require.Len(t, said, 1, cause)
+		require.Equal(t, kind, said[0].Kind)
 	}
 }
 

@@ -2,10 +2,12 @@ package timing_test
 
 import (
 	"io"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"weak"
 
@@ -67,6 +69,36 @@ func TestDroppedTracksAreClosed(t *testing.T) {
 			require.Empty(t, rec.Snapshot().Notes(), "no span is ended by force")
 		})
 	}
+}
+
+func TestDroppedCoroutinesAreClosed(t *testing.T) {
+	const coroutines = 400
+	rec, track, _ := fake()
+	defer track.Close()
+	held := track.Coroutine("held")
+	for range coroutines {
+		track.Switch(track.Coroutine("dropped"))
+		track.Begin("never ended")
+	}
+	track.Switch(held)
+	healthy := track.Begin("healthy")
+	collectUntil(t, func() bool { return len(spansOf(t, rec.OpenSpans())) == 1 })
+	healthy.End()
+	got := rec.Snapshot()
+	require.EqualValues(t, coroutines, noteSum(got, "dropped by the program"))
+	require.Equal(t, []int64{1}, slices.Collect(maps.Values(finishedCounts(got))))
+}
+
+func TestTheLanesOfABubbleAreFreed(t *testing.T) {
+	const spans = 1000
+	rec := asDefault(t, timing.New())
+	synctest.Test(t, func(*testing.T) {
+		for range spans {
+			timing.Time("span").End()
+		}
+	})
+	collectUntil(t, func() bool { return parts(rec) <= 256 })
+	require.Equal(t, map[string]int64{"/span": spans}, finishedCounts(rec.Snapshot()))
 }
 
 func TestDroppedRecordersAreCollected(t *testing.T) {

@@ -253,9 +253,9 @@ func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }
 		return programs
 	}
 	const a, b = "example.com/m/a/util.test", "example.com/m/b/util.test"
-	require.Equal(t, []string{a, b}, run("traces/"))
+	require.Equal(t, []string{a, b}, run("trace.bin"))
 	if longRuns {
+		require.Equal(t, []string{a, b}, run("traces/"))
 		require.Equal(t, []string{a, a, b, b}, run("traces/"))
 	}
-	require.Equal(t, []string{a, b}, run("trace.bin"))
 }

@@ -36,13 +36,13 @@ func (c *Config) Watch(name string) *Watch {
 func (r *Recorder) refuseFileOptions() {
 	c := &r.config
 	if c.Scheduler {
-		r.store.Fail(errSchedulerNeedsFile)
+		r.Report(errSchedulerNeedsFile)
 	}
 	if c.Ring != nil {
-		r.store.Fail(errors.New("timing.WithRing needs a file: use timing.Create"))
+		r.Report(errors.New("timing.WithRing needs a file: use timing.Create"))
 	}
 	if c.Cap != nil {
-		r.store.Fail(errors.New("timing.WithCap needs a file: use timing.Create"))
+		r.Report(errors.New("timing.WithCap needs a file: use timing.Create"))
 	}
 }
 

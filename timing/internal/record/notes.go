@@ -57,10 +57,10 @@ func (r *Recorder) isNews(text string) bool {
 
 func (r *Recorder) note(n labels.Note) { r.system().record(wire.NoteRoom(n), wire.NoteEvent(n)) }
 
-// Report adds err to the recorder's error and, as a note, to its trace, unless they have it.
+// Report says once, in the trace and in the error of Close, why an option is not honoured.
 func (r *Recorder) Report(err error) {
 	if r.isNews(err.Error()) {
-		r.store.Fail(err)
+		r.store.Refuse(err)
 		r.note(labels.Note{Kind: "option-refused", Text: err.Error()})
 	}
 }

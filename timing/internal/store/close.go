@@ -53,7 +53,7 @@ func (s *Store) finishFile() {
 	f.unmapAll(s.segments)
 	if s.mapped && f.ring == nil {
 		if err := f.Truncate(f.end); err != nil {
-			s.addError(err)
+			s.err = both(s.err, err)
 		}
 	}
 	s.segments, s.mapped = nil, false

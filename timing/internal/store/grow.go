@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -107,12 +108,12 @@ func (s *Store) Limit(l Limits) error {
 		return fmt.Errorf("the file has its last size already, of %d bytes", size)
 	case l.Ring == nil:
 		f.quota.cap = *l.Cap
-		return nil
+	default:
+		f.quota.reached = "the size of its ring"
+		s.addRing(max(ringOf(*l.Ring-size), wire.MinRing))
 	}
-	f.quota.reached = "the size of its ring"
-	s.addRing(max(ringOf(*l.Ring-size), wire.MinRing))
-	if *l.Ring-size < wire.MinRing {
-		return errors.New("the file had outgrown its ring already, and stops growing now")
+	if *cmp.Or(l.Ring, l.Cap)-size < wire.MinRing {
+		return errors.New("the file had outgrown that size already, and stops growing now")
 	}
 	return nil
 }

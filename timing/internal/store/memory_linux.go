@@ -16,7 +16,8 @@ func prefault(b []byte) {
 // kernel with its pages in place, at a third of the cost of faulting them in.
 func allocateFor(s *Store, size int) []byte {
 	if size >= 1<<20 {
-		b, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE)
+		const flags = syscall.MAP_ANON | syscall.MAP_PRIVATE | syscall.MAP_POPULATE
+		b, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, flags)
 		if err == nil {
 			runtime.AddCleanup(s, unmapFile, b)
 			return b

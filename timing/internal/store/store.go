@@ -17,6 +17,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -89,6 +90,7 @@ type Store struct {
 	working   bool // a goroutine is making room
 	closed    bool
 	err       error
+	refused   error
 
 	growMu sync.Mutex
 	pieces pieceWriter
@@ -188,7 +190,7 @@ func (s *Store) overdrawn() bool {
 // fail leaves the file, and goes on in memory.
 func (s *Store) fail(err error) {
 	if s.mapped || s.err == nil {
-		s.addError(fmt.Errorf("recording to %s: %w", s.file.path, err))
+		s.err = both(s.err, fmt.Errorf("recording to %s: %w", s.file.path, err))
 	}
 	if s.mapped {
 		s.mapped = false
@@ -197,24 +199,31 @@ func (s *Store) fail(err error) {
 	}
 }
 
-// Fail adds to the store's error. Callers see to it that a cause is added only once.
+// Fail adds to what has gone wrong with the recording. Callers add a cause only once.
 func (s *Store) Fail(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.addError(err)
+	s.err = both(s.err, err)
 }
 
-// addError keeps the error to one line, since it is also a note.
-func (s *Store) addError(err error) {
-	if s.err != nil {
-		err = fmt.Errorf("%w; %w", s.err, err)
-	}
-	s.err = err
+// Refuse is Fail for an option that is not honoured. The recording is none the worse.
+func (s *Store) Refuse(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refused = both(s.refused, err)
 }
 
-// Err returns all that has gone wrong, or nil.
+// Err returns all that has failed or was refused, or nil.
 func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.err
+	return both(s.refused, s.err)
+}
+
+// both is [errors.Join] on one line, as a note must be.
+func both(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return fmt.Errorf("%w; %w", first, second)
 }
