@@ -49,9 +49,10 @@ func TestEveryLabelHasItsGoroutinesCPUTime(t *testing.T) {
 	rec := newDefault(t)
 	needCPU(t)
 	// Waiting takes some CPU time too, so the work must be far longer for the closer bound.
+	// More rounds even out the drift in the machine's speed, which the truth has too.
 	rounds, long, tolerance := 2, 300_000, 0.25
 	if os.Getenv("TIMINGVIEW_ACCURACY") != "" {
-		rounds, long, tolerance = 8, 2_000_000, 0.02
+		rounds, long, tolerance = 32, 2_000_000, 0.02
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * runtime.NumCPU()))
 	const goroutines, short, shortOnes = 32, 4000, 200
