@@ -13,6 +13,7 @@ import (
 	"github.com/timingview/timingview/export/html"
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/input"
 	"github.com/timingview/timingview/timing/query"
@@ -142,6 +143,11 @@ func (p *pageFlags) compare(a *app, names []string, o *html.Options) error {
 	}
 	if runs := len(sides[1].runs); runs > 1 {
 		o.Notes = append(o.Notes, fmt.Sprintf("views other than the diff add up all %d new runs", runs))
+	}
+	advice := diffView{Report: o.Diff}
+	advice.advise()
+	for _, note := range advice.notes {
+		o.Notes = append(o.Notes, "timingview diff: "+pretty.Text(note))
 	}
 	for _, note := range sides[0].notes {
 		o.Notes = append(o.Notes, o.Base+": "+note)

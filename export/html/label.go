@@ -12,9 +12,10 @@ const histogramBins = 32
 
 // A label describes all spans of one name, by the metric that the page ranks by.
 type label struct {
-	Paths   int   `json:"paths"`
-	Count   int64 `json:"count"`
-	Batched bool  `json:"batched"` // Spread and Bins are per iteration
+	Paths      int   `json:"paths"`
+	Count      int64 `json:"count"`
+	OnlySummed int64 `json:"onlySummed"` // of Count, which Slowest cannot have
+	Batched    bool  `json:"batched"`    // Spread and Bins are per iteration
 	// Spread is min, avg, max, p50, p90 and p99, as "timingview top" has them.
 	Spread [6]float64 `json:"spread"`
 	// Bins are evenly spaced from min to max on a logarithmic scale of 1+value.
@@ -46,14 +47,14 @@ func (p *page) describe(names []int32) (map[int32]*label, error) {
 	found := map[int32]*label{}
 	for i, name := range names {
 		sums := spreads.of(texts[i])
-		l := &label{Paths: sums.paths, Bins: []int64{}}
+		l := &label{Paths: sums.paths, OnlySummed: sums.value.onlySummed, Bins: []int64{}}
 		l.summarize(&sums.value, p.filter.Metric)
 		var err error
 		l.Slowest, err = p.occurrences(slowest.of(texts[i]).value.Sorted())
 		if err != nil {
 			return nil, err
 		}
-		l.Why, err = p.explain(texts[i], sums.value.onlySummed)
+		l.Why, err = p.explain(texts[i], &sums.value)
 		if err != nil {
 			return nil, err
 		}

@@ -38,6 +38,7 @@ type reading struct {
 	recording [16]byte
 	since     string // the id of its moment, if it has one
 	taken     time.Time
+	growing   bool // it was outdated at once
 
 	replaying sync.Mutex
 	closed    bool
@@ -45,14 +46,21 @@ type reading struct {
 
 func (r *reading) outdated() bool { return r.Outdated != nil && r.Outdated() }
 
-// label returns errChanged if the trace is no longer there to replay.
+// errGone tells a page to start again from a newer reading.
+var errGone = errors.New("this reading of the trace is gone")
+
+// label returns errGone if the trace is no longer there to replay.
 func (r *reading) label(name int32) (*label, error) {
 	r.replaying.Lock()
 	defer r.replaying.Unlock()
 	if r.closed {
-		return nil, errChanged
+		return nil, errGone
 	}
 	found, err := r.describe([]int32{name})
+	// A growing trace is always outdated, so that cannot explain every error.
+	if err != nil && r.outdated() && (!r.growing || errors.Is(err, errChanged)) {
+		return nil, errGone
+	}
 	return found[name], err
 }
 
@@ -128,7 +136,7 @@ func (f *follower) refresh(since string) (*reading, error) {
 	if r.Snapshot, err = f.open(); err != nil {
 		return nil, err
 	}
-	r.recording = r.Source.Info().ID
+	r.recording, r.growing = r.Source.Info().ID, r.outdated()
 	if since == sinceNow {
 		from, err = f.takeMoment(r.Source)
 	} else if from.moment != nil && from.recording != r.recording {

@@ -105,7 +105,7 @@ type edition struct {
 	SinceAt   int64  `json:"sinceAt"` // from the start of the recording
 	Age       int64  `json:"age"`     // in milliseconds
 	Follows   bool   `json:"follows"` // the trace can be read again
-	Outdated  bool   `json:"outdated"`
+	Growing   bool   `json:"growing"` // and has news at any time
 	Problem   string `json:"problem"` // why there is nothing newer
 }
 
@@ -127,7 +127,7 @@ func (h *LiveHandler) serveOverview(w http.ResponseWriter, req *http.Request) {
 	}
 	e := &answer.Edition
 	e.Reading, e.Recording, e.Since, e.SinceAt = r.id, hex.EncodeToString(r.recording[:]), r.since, r.from
-	e.Age, e.Follows, e.Outdated = time.Since(r.taken).Milliseconds(), r.Outdated != nil, r.outdated()
+	e.Age, e.Follows, e.Growing = time.Since(r.taken).Milliseconds(), r.Outdated != nil, r.growing
 	if r.id != query.Get("reading") {
 		answer.overview = &r.overview
 	}
@@ -145,14 +145,14 @@ func (h *LiveHandler) withReading(answer func(*reading, *numbers) (any, error)) 
 	return func(w http.ResponseWriter, req *http.Request) {
 		q := &numbers{query: req.URL.Query()}
 		var part any
-		err := errChanged
+		err := errGone
 		if r := h.follower.find(q.query.Get("reading")); r != nil {
 			part, err = answer(r, q)
 		}
 		switch {
 		case q.err != nil:
 			http.Error(w, q.err.Error(), http.StatusBadRequest)
-		case errors.Is(err, errChanged):
+		case errors.Is(err, errGone):
 			http.Error(w, err.Error(), http.StatusGone)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusInternalServerError)

@@ -99,7 +99,7 @@ func TestSumsWithoutSpansAreShownAndSaid(t *testing.T) {
 	o := getJSON[overview](t, h, "/overview")
 	assert.Equal(t, []float64{labels.Unknown, 90}, o.Nodes.Wall)
 	assert.Contains(t, o.LeftOut[0], "lack 9 spans")
-	assert.Equal(t, label{Paths: 1, Count: 9, Spread: [6]float64{-1, -1, -1, -1, -1, -1}, Bins: []int64{}, Slowest: []occurrence{}},
+	assert.Equal(t, label{Paths: 1, Count: 9, OnlySummed: 9, Spread: [6]float64{-1, -1, -1, -1, -1, -1}, Bins: []int64{}, Slowest: []occurrence{}},
 		getJSON[label](t, h, "/label?name=1"))
 }
 

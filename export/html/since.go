@@ -64,8 +64,8 @@ func (h *heldSpans) End(s *labels.Span) {
 }
 
 func (h *heldSpans) Event(e labels.Event) {
-	if note, ok := e.Detail.(*labels.Note); ok && note.Kind == "sums-left-out" {
-		h.lacksSome = true // sendRest makes up for them
+	if note, ok := e.Detail.(*labels.Note); ok && (note.Kind == "sums-left-out" || note.Kind == "self-estimated") {
+		h.lacksSome = true // sendRest makes up for both
 		return
 	}
 	h.Forwarder.Event(e)
@@ -90,11 +90,19 @@ func (h *heldSpans) sendRest(paths *labels.Paths, parent labels.PathID, nodes, e
 }
 
 // remainder returns the sums of the spans that are in all, and neither ended before the
-// moment nor are held. It returns nil if there are none.
+// moment nor are held. It also mends the self time of those that are held, which the window
+// cannot tell without their children. It returns nil if there is nothing to add.
 func remainder(all, before, held *labels.Stats) *labels.Stats {
 	rest := &labels.Stats{Count: all.Count - (before.Count - before.Flagged(labels.Open)) - held.Count}
+	gained := all.Measure(labels.Wall).Self.Sub(before.Measure(labels.Wall).Self)
+	self := gained.Sub(held.Measure(labels.Wall).Self)
 	if rest.Count <= 0 {
-		return nil
+		if held.Count == 0 || gained.High < 0 || self == (labels.Sum{}) {
+			return nil
+		}
+		rest.Count = 0
+		rest.SetMeasure(labels.Wall, labels.Measure{Self: self})
+		return rest
 	}
 	less := func(a, b, c labels.Sum) labels.Sum {
 		if sum := a.Sub(b).Sub(c); sum.High >= 0 {
@@ -112,6 +120,9 @@ func remainder(all, before, held *labels.Stats) *labels.Stats {
 		}
 		if a.SelfCount == all.Count && c.SelfCount == held.Count {
 			sums.SelfCount, sums.Self = rest.Count, less(a.Self, b.Self, c.Self)
+			if m == labels.Wall && gained.High >= 0 {
+				sums.Self = self
+			}
 		}
 		rest.SetMeasure(m, sums)
 	}

@@ -8,33 +8,39 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
 )
 
-// ticking has so many spans, the nth of n microseconds, of which it holds the first only as sums.
-func ticking(spans, summed int64) script {
+// ticking has an open span with so many ticks, the nth of n microseconds and one more
+// between them. It holds the first ticks only as sums.
+func ticking(ticks, summed int64) script {
 	return newScript(func(p *player) {
-		sink, old := p.Sink, new(tree.Fold)
-		for n := range spans {
+		sink, old, main := p.Sink, new(tree.Fold), p.paths.Child(labels.Root, "main")
+		p.Begin(p.stack.Push(1<<20, main, 0))
+		for n := range ticks {
 			p.Sink = sink
 			if n < summed {
 				p.Sink = old
 			}
+			p.run(us)
 			p.leaf("tick", (n+1)*us)
 		}
-		sink.Event(events.Totals(p.paths.Child(labels.Root, "tick"), old.At(p.paths.Child(labels.Root, "tick"))))
+		open := p.stack.Pop(p.now, p.cpu)
+		open.Flags = labels.Open
+		sink.End(open)
+		old.Replay(sink)
 	})
 }
 
 func TestSinceAMomentCountsWhatIsHeldOnlyAsSums(t *testing.T) {
 	m, err := latestMoment(ticking(100, 20))
 	require.NoError(t, err)
-	for _, summed := range []int64{20, 100, 150, 200} {
+	for _, summed := range []int64{0, 20, 100, 150, 200} {
 		since, err := tree.Of(m.after(ticking(200, summed)))
 		require.NoError(t, err)
-		tick := since.Find("tick")
+		main, tick := since.Find("main"), since.Find("main", "tick")
+		assert.Equal(t, []int64{1, 15150 * us, 100 * us}, []int64{main.Count, main.Wall, main.Self}, summed)
 		assert.Equal(t, []int64{100, 15050 * us, 15050 * us}, []int64{tick.Count, tick.Wall, tick.SelfCPU}, summed)
 		median, _ := tick.Quantile(.5)
 		assert.InEpsilonSlice(t, []float64{101 * us, 150 * us, 200 * us}, []float64{tick.PerIteration.Min, median, tick.PerIteration.Max}, .03)

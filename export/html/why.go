@@ -1,8 +1,11 @@
 package html
 
 import (
+	"cmp"
+
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/internal/whytext"
+	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
@@ -28,8 +31,8 @@ type explanations struct {
 	tree    *tree.Tree
 }
 
-// explain returns nil for a label that has neither waits nor samples.
-func (p *page) explain(name string, onlySummed int64) (*why, error) {
+// explain returns nil for a label of which the trace can tell nothing, such as the collector's.
+func (p *page) explain(name string, of *spread) (*why, error) {
 	if !p.sums.Info().HasCode {
 		return nil, nil
 	}
@@ -42,11 +45,11 @@ func (p *page) explain(name string, onlySummed int64) (*why, error) {
 		p.explanations = &explanations{byLabel, census.Tree}
 	}
 	e := p.explanations.byLabel[name]
-	if e == nil {
+	if e == nil && !of.sums.Metrics().Has(labels.Running) {
 		return nil, nil
 	}
-	answer := whytext.New(e, query.Subject{Label: name}, p.explanations.tree, func(other string) bool { return other == name })
-	w := &why{Heading: pretty.Text(answer.Heading()), Tables: []whyTable{}, Notes: append([]string{}, answer.Notes(onlySummed)...)}
+	answer := whytext.New(cmp.Or(e, new(query.Explanation)), query.Subject{Label: name}, p.explanations.tree, func(other string) bool { return other == name })
+	w := &why{Heading: pretty.Text(answer.Heading()), Tables: []whyTable{}, Notes: append([]string{}, answer.Notes(of.onlySummed)...)}
 	for _, t := range answer.Tables(whytext.DefaultLimit) {
 		for _, row := range t.Rows {
 			row[len(row)-1] = pretty.Text(row[len(row)-1])

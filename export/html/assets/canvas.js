@@ -91,9 +91,11 @@ class Canvas {
     }
     const width = (/** @type {string} */ part) => this.pen.measureText(part).width;
     if (text.length > room || width(text) > room) {
-      // Names that begin alike often differ at their end, so the middle goes.
-      const shortened = (/** @type {number} */ n) =>
-        `${text.slice(0, Math.ceil(n / 2))}…${text.slice(text.length - Math.floor(n / 2))}`;
+      // Long names that begin alike often differ at their end, so the middle goes.
+      const shortened = (/** @type {number} */ n) => {
+        const end = n < 12 ? 0 : Math.floor(n / 2);
+        return `${text.slice(0, n - end)}…${text.slice(text.length - end)}`;
+      };
       const tooLong = firstIndex(Math.min(text.length, Math.floor(room)), (n) => width(shortened(n)) > room);
       text = tooLong > 2 ? shortened(tooLong - 1) : '';
     }

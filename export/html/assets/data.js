@@ -16,8 +16,8 @@
  *   at: string, track: string, run?: string, cut: boolean, attrs: Pairs}} Occurrence
  * @typedef {{heading: string, tables: {title: string, columns: string[], rows: string[][]}[],
  *   notes: string[]}} Why
- * @typedef {{paths: number, count: number, batched: boolean, spread: number[], bins: number[],
- *   slowest: Occurrence[], why?: Why}} Label
+ * @typedef {{paths: number, count: number, onlySummed: number, batched: boolean, spread: number[],
+ *   bins: number[], slowest: Occurrence[], why?: Why}} Label
  * @typedef {{from: number, to: number, columns: number, row: number, rows: number}} Stretch
  *
  * @typedef {object} Backend

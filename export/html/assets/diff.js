@@ -70,12 +70,15 @@ class DiffView {
   /** @param {string[]} titles @returns {Column[]} */
   figureColumns(titles) {
     const {changes} = this;
-    const room = (/** @type {number} */ at) =>
-      changes.reduce((most, {cells}) => Math.max(most, Math.ceil(7.4 * symbols(cells[at]).length)), 0);
+    const pen = /** @type {CanvasRenderingContext2D} */ (el('canvas').getContext('2d'));
+    pen.font = `13px ${getComputedStyle(document.body).fontFamily}`;
+    // The page's digits are all as wide as a zero.
+    const room = (/** @type {number} */ at) => Math.ceil(Math.max(0,
+      ...[...new Set(changes.map(({cells}) => symbols(cells[at]).replace(/\d/g, '0')))].map((t) => pen.measureText(t).width)));
     return titles.flatMap((title, at) => {
       const isChange = titles[at + 1] === '';
       const text = (/** @type {number} */ i) => symbols(changes[i].cells[at]);
-      const shareRoom = isChange ? room(at + 1) + 4 : 0;
+      const shareRoom = isChange ? room(at + 1) + 2 : 0;
       const changeCell = (/** @type {number} */ i) => {
         const {changed, status, cells} = changes[i];
         const tone = changed && status !== 'open' ? toneOf(valueOf(text(i))) : '';
@@ -85,7 +88,7 @@ class DiffView {
       };
       return title === '' ? [] : [{
         key: title.replaceAll(' ', '-'), title: metricTitle({name: title}), hint: 'As timingview diff prints it',
-        width: Math.max(room(at) + shareRoom, 7 * title.length + 14) + 18,
+        width: Math.max(room(at) + shareRoom, 7 * title.length + 14) + 20,
         cell: isChange ? changeCell : text,
         value: title === 'cause' ? text : (/** @type {number} */ i) => valueOf(text(i)),
       }];

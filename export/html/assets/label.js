@@ -17,10 +17,11 @@ class LabelPanel {
     this.details = el('div');
     /** The name that details describes. */
     this.detailed = -1;
-    /** Where the panel was scrolled to before a refresh. */
-    this.scrollTop = this.element.scrollTop;
-    this.drawSums = memo((/** @type {number} */ node, /** @type {Change | undefined} */ change) =>
-      this.element.replaceChildren(...this.sums(node, change), this.details));
+    this.drawSums = memo((/** @type {number} */ node, /** @type {Change | undefined} */ change) => {
+      const {scrollTop} = this.element;
+      this.element.replaceChildren(...this.sums(node, change), this.details);
+      this.element.scrollTop = scrollTop;
+    });
   }
 
   draw() {
@@ -37,18 +38,27 @@ class LabelPanel {
       span.ariaCurrent = span.value === stateText('span') ? 'true' : null;
     }
     if (name !== this.detailed && !this.loading) {
-      this.loading = true;
-      this.details.replaceChildren();
-      load(trace.backend.label(name).then((label) => {
-        const missing = el('p', 'hint', 'This file left out the histogram and slowest spans of this label.');
-        this.details.replaceChildren(...label ? this.describe(label, trace.names[name]) : [missing]);
-      }).finally(() => {
-        this.loading = false;
-        this.detailed = name;
-      }));
-    } else if (!this.loading && this.scrollTop > 0) {
-      this.element.scrollTop = this.scrollTop;
-      this.scrollTop = 0;
+      load(this.fetch());
+    }
+  }
+
+  /** Fills in the details of the selected label, if there is one. */
+  async fetch() {
+    const {trace} = this;
+    const name = trace.nameOf[trace.nodeAt('sel')];
+    if (name === undefined) {
+      return;
+    }
+    this.loading = true;
+    this.detailed = -1;
+    this.details.replaceChildren();
+    try {
+      const label = await trace.backend.label(name);
+      const missing = el('p', 'hint', 'This file left out the histogram and slowest spans of this label.');
+      this.details.replaceChildren(...label ? this.describe(label, trace.names[name]) : [missing]);
+    } finally {
+      this.loading = false;
+      this.detailed = name;
     }
   }
 
@@ -90,7 +100,8 @@ class LabelPanel {
     const scope = label.paths > 1 ? `, at ${plural(label.paths, 'path')}` : '';
     const spread = statistics.map((title, i) => pairList([[title, amount(this.unit, label.spread[i])]]));
     const slowest = el('ol', 'slowest', ...label.slowest.map((span) => el('li', '', this.occurrence(span, name))));
-    const none = metric === 'wall' ? 'The trace holds only the sums of these spans.' : 'No single span has this value.';
+    const summed = `The trace holds ${plural(label.onlySummed, 'span')} only as sums, which may hide slower ones.`;
+    const missing = label.onlySummed > 0 ? summed : label.slowest.length === 0 && 'No single span has this value.';
     return [
       ...explanation(label.why),
       heading(`${what} of ${label.batched ? 'an iteration' : 'a span'}`, plural(label.count, 'span') + scope),
@@ -98,7 +109,7 @@ class LabelPanel {
       el('div', 'figures spread', ...spread),
       heading(metric === 'wall' ? 'Slowest' : `Most ${what.replace(/^.(?=[a-z])/, (c) => c.toLowerCase())}`,
         'wall, cpu, start'),
-      label.slowest.length > 0 ? slowest : el('p', 'hint', none),
+      el('div', '', slowest, missing ? el('p', 'hint', missing) : ''),
     ];
   }
 
@@ -157,10 +168,10 @@ function explanation(why) {
       line.dataset.level = String((text.length - text.trimStart().length) / 4);
       return line;
     });
-    return el('div', '', heading(title, columns.join(', ')), el('ul', 'why', ...lines));
+    return el('div', 'why', heading(title, columns.join(', ')), el('ul', 'why', ...lines));
   });
   return [
-    heading('Why', 'of the label, at every path'), el('p', 'why', symbols(why.heading)),
+    heading('Why', 'as timingview why prints it'), el('p', 'why', symbols(why.heading)),
     ...tables, ...why.notes.map((note) => el('p', 'hint why', note)),
   ];
 }

@@ -12,8 +12,8 @@ let views;
 function main() {
   drawTheme();
   const embedded = byId('data').textContent;
-  const server = embedded ? undefined : new Server(show);
-  load(server ? server.refresh() : unpack(embedded ?? '').then(show));
+  const server = embedded ? undefined : new Server();
+  load(server ? server.refresh() : unpack(embedded ?? '').then((backend) => show(new Views(backend))));
 
   const about = /** @type {HTMLDialogElement} */ (byId('about'));
   const focus = () => views?.focus();
@@ -56,33 +56,35 @@ function main() {
   };
 }
 
-/** Puts a trace in the place of all that was shown of the last. @param {Backend} backend */
-function show(backend) {
+/** Puts the views of a trace in the place of all that was shown of the last. @param {Views} next */
+function show(next) {
   const earlier = views?.current.view.scroller;
-  const {top, element: {scrollLeft}} = earlier ?? {top: 0, element: {scrollLeft: 0}};
-  const hadFocus = !earlier || document.activeElement === earlier.element;
-  views = new Views(new Trace(backend));
+  const left = earlier?.element.scrollLeft ?? 0;
+  views = next;
+  views.mount();
   restoring = true;
   views.draw();
-  const {scroller} = views.current.view;
   if (earlier) {
-    scroller.scrollTo(top);
-    scroller.element.scrollLeft = scrollLeft;
+    const {scroller} = views.current.view;
+    scroller.scrollTo(earlier.top);
+    scroller.element.scrollLeft = left;
     views.draw();
   }
-  if (hadFocus) {
+  if (document.activeElement === document.body) {
     views.focus();
   }
 }
 
 /** The views of one trace, and the panel beside them. In the address: view. */
 class Views {
-  /** @param {Trace} trace */
-  constructor(trace) {
+  /** @param {Backend} backend */
+  constructor(backend) {
+    const trace = new Trace(backend);
     const {overview} = trace;
     const timeline = new TimelineView(trace);
     const diff = overview.diff && new DiffView(trace, overview.diff);
     this.trace = trace;
+    this.timeline = timeline;
     /** @type {{key: string, title: string, view: View}[]} */
     this.tabs = [
       ...diff ? [{key: 'diff', title: 'Diff', view: diff}] : [],
@@ -98,7 +100,20 @@ class Views {
       const matching = trace.matching(text);
       return matching ? plural(view.matches?.(text) ?? trace.nameOf.filter((name) => matching[name]).length, 'path') : '';
     });
+  }
 
+  /** Fetches what is in view, so that these take the place of others without a flash. @param {Views} earlier */
+  async prepare({timeline: {strips: {asked}}}) {
+    const {timeline} = this;
+    const hasRow = asked && asked.row <= timeline.firstRows[timeline.bands.length];
+    await Promise.allSettled([
+      this.panel.fetch(), hasRow && this.current.view === timeline && timeline.strips.fetch(asked),
+    ]);
+  }
+
+  mount() {
+    const {trace} = this;
+    const {overview} = trace;
     document.title = `${overview.title} · timingview`;
     byId('title').textContent = byId('title').title = overview.title;
     byId('tabs').replaceChildren(...this.buttons);

@@ -1,7 +1,7 @@
 /**
  * Says which reading of the trace the page shows.
  * @typedef {{reading: string, recording: string, since: string, sinceAt: number, age: number,
- *   follows: boolean, outdated: boolean, problem: string}} Edition
+ *   follows: boolean, growing: boolean, problem: string}} Edition
  */
 
 /**
@@ -12,9 +12,7 @@ class Server {
   /** The least time between two readings, or two questions whether there is a newer. */
   static pause = 2000;
 
-  /** @param {(backend: Backend) => void} show */
-  constructor(show) {
-    this.show = show;
+  constructor() {
     /** @type {Edition | undefined} */
     this.edition = undefined;
     this.readAt = 0;
@@ -65,20 +63,25 @@ class Server {
     /** @type {Overview & {edition: Edition}} */
     const answer = await this.ask('overview', {since, reading: last?.reading ?? ''});
     const {edition} = answer;
+    const readAt = Date.now() - edition.age;
+    const next = edition.reading === last?.reading ? undefined : new Views({
+      overview: answer,
+      label: (name) => this.askPart(edition, 'label', {name}),
+      fetchStrips: (stretch) => this.askPart(edition, 'timeline', stretch),
+    });
+    if (views) {
+      await next?.prepare(views);
+    }
     // A trace that takes long to read is read less often, to spare its program.
     this.nextAt = performance.now() + Math.max(Server.pause, 4 * (performance.now() - began));
     this.edition = edition;
-    this.readAt = Date.now() - edition.age;
-    this.outdated = edition.outdated;
+    this.readAt = readAt;
+    this.outdated = edition.growing;
     showError(edition.problem && `The trace cannot be read now, so this is an older state of it: ${edition.problem}`);
     const otherTimes = last && (last.recording !== edition.recording || last.since !== edition.since);
     update({since: edition.since, ...otherTimes ? {from: null, to: null, y: null, span: null} : {}});
-    if (edition.reading !== last?.reading) {
-      this.show({
-        overview: answer,
-        label: (name) => this.askPart(edition, 'label', {name}),
-        fetchStrips: (stretch) => this.askPart(edition, 'timeline', stretch),
-      });
+    if (next) {
+      show(next);
     }
   }
 
@@ -90,7 +93,7 @@ class Server {
     const numbers = Object.entries(query).map(([key, value]) => [key, String(BigInt(Math.round(value)))]);
     const part = await this.ask(path, {reading, ...Object.fromEntries(numbers)});
     if (part === undefined && reading === this.edition?.reading) {
-      await this.refresh();
+      this.refreshNow();
     }
     return part ?? Promise.reject(new Superseded());
   }
@@ -139,8 +142,8 @@ class Server {
     const {edition} = this;
     byId('live').hidden = !edition?.follows;
     this.autoButton.ariaPressed = String(Boolean(stateText('auto')));
-    // A diff is of whole runs, and only a trace that was outdated at once goes on.
-    this.sinceButton.hidden = !edition?.outdated || Boolean(views?.trace.overview.diff);
+    // A diff is of whole runs.
+    this.sinceButton.hidden = !edition?.growing || Boolean(views?.trace.overview.diff);
     this.wholeButton.hidden = !edition?.since;
     this.drawAge();
   }
@@ -150,7 +153,7 @@ class Server {
     const seconds = Math.max(Math.floor((Date.now() - this.readAt) / 1000), 0);
     const [size, unit] = seconds >= 7200 ? [3600, 'h'] : seconds >= 120 ? [60, 'min'] : [1, 's'];
     const since = edition?.since ? `From ${duration(edition.sinceAt)} on, read` : 'Read';
-    const changed = this.outdated && !edition?.outdated;
+    const changed = this.outdated && !edition?.growing;
     this.age.textContent = `${since} ${Math.floor(seconds / size)} ${unit} ago${changed ? '; changed since' : ''}`;
     this.age.title = new Date(this.readAt).toLocaleString();
     this.age.className = changed ? 'changed' : 'hint';

@@ -33,7 +33,8 @@ class Strips {
     this.backend = backend;
     /** @type {Map<number, Strip>} */
     this.rows = new Map();
-    this.asked = '';
+    /** @type {Stretch | undefined} */
+    this.asked = undefined;
     this.waiting = false;
   }
 
@@ -48,16 +49,20 @@ class Strips {
 
   /** Asks one thing at a time; the redraw after an answer asks for the next. @param {Stretch} stretch */
   want(stretch) {
-    const question = JSON.stringify(stretch);
-    if (!this.backend.fetchStrips || this.waiting || question === this.asked) {
-      return;
+    if (this.backend.fetchStrips && !this.waiting && JSON.stringify(stretch) !== JSON.stringify(this.asked)) {
+      load(this.fetch(stretch));
     }
-    this.asked = question;
+  }
+
+  /** @param {Stretch} stretch */
+  async fetch(stretch) {
+    this.asked = stretch;
     this.waiting = true;
-    load(this.backend.fetchStrips(stretch).then((strips) => {
+    try {
+      const strips = await this.backend.fetchStrips?.(stretch) ?? [];
       this.rows = new Map(strips.map((packed, i) => [stretch.row + i, new Strip(packed)]));
-    }).finally(() => {
+    } finally {
       this.waiting = false;
-    }));
+    }
   }
 }
