@@ -64,7 +64,7 @@ class DiffView {
       place.title = under;
       return el('span', 'path', this.grid.nameCell(name), place);
     };
-    return {key: 'name', title: 'Label', hint: 'A third click gives the ranking', width: 160, cell, value: (i) => changes[i].name};
+    return {key: 'name', title: 'Label', hint: 'A third click gives the ranking', width: 200, cell, value: (i) => changes[i].name};
   }
 
   /** @param {string[]} titles @returns {Column[]} */

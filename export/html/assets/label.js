@@ -78,8 +78,11 @@ class LabelPanel {
         ...metric.self ? [[`self ${metricTitle(metric).toLowerCase()}`, columnText(metric.unit, metric.self, node)]] : [],
       ]));
     const medians = change && diff ? [
-      heading(Math.max(...diff.runs) > 1 ? 'Medians of the runs' : 'Old and new', 'old → new'),
-      pairList(change.medians.map(([name, old, recent]) => [name, `${old} → ${recent}`]), 'metrics medians'),
+      heading(Math.max(...diff.runs) > 1 ? 'Medians of the runs' : 'The change', 'old → new'),
+      pairList([
+        ...change.medians.map(([name, old, recent]) => /** @type {[string, string]} */ ([name, `${old} → ${recent}`])),
+        ['cause', change.cells[diff.columns.indexOf('cause')]],
+      ], 'metrics'),
     ] : [];
     const scope = runs > 1 ? `Sums over ${runs}${diff ? ' new' : ''} runs` : diff && 'The new run';
     return [
