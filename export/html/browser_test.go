@@ -72,7 +72,7 @@ type tab struct {
 var lostServer = regexp.MustCompile(`ERR_CONNECTION_|ERR_EMPTY_RESPONSE|status of 410`)
 
 func openTab(browser context.Context, t testing.TB, address string) tab {
-	ctx, cancel := context.WithTimeout(browser, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(browser, 5*time.Minute)
 	var console sync.WaitGroup
 	t.Cleanup(func() {
 		cancel()

@@ -126,9 +126,9 @@ func (b *band) takeLevel(depth int, lanes []*lane) {
 }
 
 // rowOf returns the row in which a span is drawn, by itself or in a run; or -1.
-func (p *page) rowOf(s *labels.Span) int {
-	want, merged := barOf(s), -1
-	for _, k := range []*track{p.timeline.byID[s.Track.ID], p.timeline.overflow} {
+func (p *page) rowOf(want *bar, on *labels.Track) int {
+	merged := -1
+	for _, k := range []*track{p.timeline.byID[on.ID], p.timeline.overflow} {
 		if k == nil {
 			continue
 		}

@@ -54,11 +54,7 @@ func (t *timeline) takeSeat(s *labels.Span) seat {
 		return seat{}
 	}
 	among := &k.piles
-	parent := t.seats[s.Parent]
-	if parent.pile == nil {
-		// It has ended, but its request's pile may not be in use again yet.
-		parent.pile = cmp.Or(t.tops[s.Parent], t.tops[s.Root])
-	}
+	parent := t.parentSeat(s)
 	if parent.pile != nil && parent.pile.track == k {
 		if under := (seat{parent.pile, parent.depth + 1}); t.sit(under, start) {
 			return under
@@ -77,6 +73,18 @@ func (t *timeline) takeSeat(s *labels.Span) seat {
 	p.top, t.tops[s.ID] = s.ID, p
 	t.sit(seat{pile: p}, start)
 	return seat{pile: p}
+}
+
+// parentSeat returns the seat of a span's parent, which has no pile if that is not known.
+func (t *timeline) parentSeat(s *labels.Span) seat {
+	if s.Parent == 0 {
+		return seat{}
+	}
+	if open := t.seats[s.Parent]; open.pile != nil {
+		return open
+	}
+	// It has ended, but its request's pile may not be in use again yet.
+	return seat{pile: cmp.Or(t.tops[s.Parent], t.tops[s.Root])}
 }
 
 // sit takes a seat from a time on, and reports whether it was free.

@@ -66,9 +66,10 @@ func (p *page) occurrences(spans []slowSpan) ([]occurrence, error) {
 	}
 	list := make([]occurrence, len(spans))
 	for i, s := range spans {
-		b, at := barOf(&s.Span), s.Start
+		b, at := new(bar), s.Start
+		b.setSpan(&s.Span)
 		o := occurrence{
-			Row: p.rowOf(&s.Span), Start: b.start - p.origin, End: b.end - p.origin,
+			Row: p.rowOf(b, s.Track), Start: b.start - p.origin, End: b.end - p.origin,
 			Track: pretty.Text(s.Track.Name), Cut: p.flagsOf(&s.Span)&spanCut != 0, Attrs: pairs(s.Attrs),
 		}
 		if s.run != nil {

@@ -68,14 +68,16 @@ func newTimeline(b budget) timeline {
 
 func confined(instant int64) int64 { return min(max(instant, -maxTime), maxTime) }
 
-func barOf(s *labels.Span) bar {
+// setSpan fills b in place, since copying a bar would slow every span.
+func (b *bar) setSpan(s *labels.Span) {
 	start, wall := confined(s.Start), confined(max(s.Wall, 0))
-	return bar{start: start, end: start + wall, count: 1, busy: wall, longest: wall, cpu: s.CPU, path: s.Path}
+	b.start, b.end, b.count, b.busy, b.longest = start, start+wall, 1, wall, wall
+	b.cpu, b.path = s.CPU, s.Path
 }
 
 func (t *timeline) span(s *labels.Span, flags labels.Flags) {
-	b := barOf(s)
-	b.flags = flags
+	b := bar{flags: flags}
+	b.setSpan(s)
 	if len(s.Attrs) > 0 {
 		if t.attrBytes+len(s.Attrs) <= t.budget.attrBytes {
 			t.attrBytes += len(s.Attrs)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing/query"
 )
 
 func barsOf(l *lane, from, to, grain int64) (bars []bar) {
@@ -132,6 +133,30 @@ func rowNames(p *page) (rows []string) {
 		rows = append(rows, strings.Join(names, " "))
 	}
 	return rows
+}
+
+func TestTheTimelineShowsSpansAsTheyRan(t *testing.T) {
+	src := newScript(func(p *player) {
+		p.span("a", func() {
+			p.span("b", func() { p.leaf("a", 10) })
+			p.leaf("c", 90)
+		})
+	})
+	for _, c := range []struct {
+		filter query.Options
+		rows   []string
+	}{
+		{query.Options{Ignore: []string{"c"}}, []string{"a", "b", "a"}},
+		{query.Options{Ignore: []string{"b"}, MinShare: .95}, []string{"a", "c"}},
+		{query.Options{Invert: true}, []string{"a", "b c", "a"}},
+		{query.Options{Invert: true, Focus: []string{"c"}}, []string{"a", "c", "a"}},
+		{query.Options{FoldRecursion: true}, []string{"a", "b c", "a"}},
+	} {
+		p, err := read(src, Options{Filter: c.filter}, serverBudget, nil)
+		require.NoError(t, err)
+		assert.Equal(t, c.rows, rowNames(p), c.filter)
+		assert.EqualValues(t, 100, allBars(p.rows[0].lane)[0].end)
+	}
 }
 
 func TestARequestsSpansSitTogether(t *testing.T) {

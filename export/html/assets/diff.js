@@ -64,7 +64,8 @@ class DiffView {
       place.title = under;
       return el('span', 'path', this.grid.nameCell(name), place);
     };
-    return {key: 'name', title: 'Label', hint: 'A third click gives the ranking', width: 200, cell, value: (i) => changes[i].name};
+    const value = (/** @type {number} */ i) => changes[i].name;
+    return {key: 'name', title: 'Label', hint: 'A third click gives the ranking', width: 200, cell, value};
   }
 
   /** @param {string[]} titles @returns {Column[]} */
@@ -72,9 +73,11 @@ class DiffView {
     const {changes} = this;
     const pen = /** @type {CanvasRenderingContext2D} */ (el('canvas').getContext('2d'));
     pen.font = `13px ${getComputedStyle(document.body).fontFamily}`;
-    // The page's digits are all as wide as a zero.
-    const room = (/** @type {number} */ at) => Math.ceil(Math.max(0,
-      ...[...new Set(changes.map(({cells}) => symbols(cells[at]).replace(/\d/g, '0')))].map((t) => pen.measureText(t).width)));
+    const room = (/** @type {number} */ at) => {
+      // The page's digits are all as wide as a zero.
+      const shapes = new Set(changes.map(({cells}) => symbols(cells[at]).replace(/\d/g, '0')));
+      return Math.ceil(Math.max(0, ...[...shapes].map((text) => pen.measureText(text).width)));
+    };
     return titles.flatMap((title, at) => {
       const isChange = titles[at + 1] === '';
       const text = (/** @type {number} */ i) => symbols(changes[i].cells[at]);

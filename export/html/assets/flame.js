@@ -13,8 +13,9 @@ function flameMeasures(trace) {
    * @param {'wall' | 'cpu' | 'waiting'} key @param {Measure['total']} total @param {Measure['self']} own
    * @returns {Measure}
    */
-  const time = (key, total, own) =>
-    ({key, title: metricTitle({name: key}), unit: 'nanoseconds', total, self: own, text: (n) => trace.timeText(n, key)});
+  const time = (key, total, own) => ({
+    key, title: metricTitle({name: key}), unit: 'nanoseconds', total, self: own, text: (n) => trace.timeText(n, key),
+  });
   return [
     time('wall', (n) => wall[n], (n) => self[n]),
     time('cpu', (n) => cpu[n], (n) => selfCpu[n]),
@@ -44,7 +45,8 @@ class FlameView {
     /** @type {Frame[][]} by depth, with the whole trace first */
     this.rows = [];
     this.shownSelection = -1;
-    this.choices = this.measures.map(({key, title}) => button(title, 'Size the frames by this', () => update({by: key})));
+    this.choices = this.measures.map(({key, title}) =>
+      button(title, 'Size the frames by this', () => update({by: key})));
     this.reset = button('Reset zoom', 'Show the whole tree (0)', () => this.zoom(-1));
     this.status = el('span', 'status');
     const tools = el('div', 'tools', el('span', 'group', ...this.choices), this.reset, this.status,

@@ -174,8 +174,9 @@ class Grid {
     const shared = Math.max(0, ...this.neighbours.map((other) => other === name ? 0 : sharedStart(name, other)));
     const split = at >= 0 ? Math.min(shared, at) : shared;
     const [cut, end] = [split < 8 ? 0 : split, at + wanted.length];
-    const rest = at < 0 ? [name.slice(cut)] : [name.slice(cut, at), el('mark', '', name.slice(at, end)), name.slice(end)];
-    const element = el('span', 'name', cut > 0 ? el('span', 'shared', name.slice(0, cut)) : '', el('span', '', ...rest));
+    const rest = at < 0 ? el('span', '', name.slice(cut)) :
+      el('span', '', name.slice(cut, at), el('mark', '', name.slice(at, end)), name.slice(end));
+    const element = el('span', 'name', cut > 0 ? el('span', 'shared', name.slice(0, cut)) : '', rest);
     element.title = name;
     return element;
   }

@@ -72,24 +72,21 @@ class LabelPanel {
     swatch.style.background = `var(--${labelColour(trace.name(node))})`;
     const above = trace.lineage(node).slice(0, -1).map((ancestor) => trace.name(ancestor));
     const place = inverted ? `as a caller of ${shortPath(above.toReversed())}` : `in ${shortPath(above)}`;
-    const metrics = trace.metrics.filter(({total}) => total.values[node] > 0).flatMap((metric) =>
-      /** @type {Pairs} */ ([
-        [metricTitle(metric).toLowerCase(), columnText(metric.unit, metric.total, node)],
-        ...metric.self ? [[`self ${metricTitle(metric).toLowerCase()}`, columnText(metric.unit, metric.self, node)]] : [],
-      ]));
-    const medians = change && diff ? [
-      heading(Math.max(...diff.runs) > 1 ? 'Medians of the runs' : 'The change', 'old → new'),
-      pairList([
-        ...change.medians.map(([name, old, recent]) => /** @type {[string, string]} */ ([name, `${old} → ${recent}`])),
-        ['cause', change.cells[diff.columns.indexOf('cause')]],
-      ], 'metrics'),
-    ] : [];
+    /** @type {Pairs} */
+    const metrics = [];
+    for (const {name, unit, total, self} of trace.metrics.filter((metric) => metric.total.values[node] > 0)) {
+      const title = name.replaceAll('_', ' ');
+      metrics.push([title, columnText(unit, total, node)]);
+      if (self) {
+        metrics.push([`self ${title}`, columnText(unit, self, node)]);
+      }
+    }
     const scope = runs > 1 ? `Sums over ${runs}${diff ? ' new' : ''} runs` : diff && 'The new run';
     return [
       close,
       el('h2', '', swatch, trace.name(node)),
       el('p', 'lineage', above.length > 0 ? place : 'a root'),
-      ...medians,
+      ...change && diff ? medians(diff, change) : [],
       scope ? heading(scope, '') : '',
       el('div', 'figures sums', ...trace.summary(node).map((pair) => pairList([pair]))),
       pairList(metrics, 'metrics sums'),
@@ -156,6 +153,16 @@ class LabelPanel {
 /** @param {string} text @param {string} aside */
 function heading(text, aside) {
   return el('h3', '', text, el('span', '', aside));
+}
+
+/** @param {Diff} diff @param {Change} change */
+function medians(diff, change) {
+  /** @type {Pairs} */
+  const pairs = change.medians.map(([name, old, recent]) => [name, `${old} → ${recent}`]);
+  return [
+    heading(Math.max(...diff.runs) > 1 ? 'Medians of the runs' : 'The change', 'old → new'),
+    pairList([...pairs, ['cause', change.cells[diff.columns.indexOf('cause')]]], 'metrics'),
+  ];
 }
 
 /** Shows what "timingview why" prints. @param {Why} [why] */

@@ -98,7 +98,10 @@ class Views {
     this.active = undefined;
     this.matches = memo((/** @type {View} */ view, /** @type {string} */ text) => {
       const matching = trace.matching(text);
-      return matching ? plural(view.matches?.(text) ?? trace.nameOf.filter((name) => matching[name]).length, 'path') : '';
+      if (!matching) {
+        return '';
+      }
+      return plural(view.matches?.(text) ?? trace.nameOf.filter((name) => matching[name]).length, 'path');
     });
   }
 

@@ -23,7 +23,8 @@ class TreeView {
     this.defaultLevels = this.levelsThatFit(500);
     this.shownSelection = -1;
     this.shownSearch = '';
-    const hashes = (/** @type {string} */ keys) => new Set(keys.split('.').filter(Boolean).map((key) => parseInt(key, 36)));
+    const hashes = (/** @type {string} */ keys) =>
+      new Set(keys.split('.').filter(Boolean).map((key) => parseInt(key, 36)));
     this.exceptions = memo((/** @type {string} */ fold, /** @type {string} */ unfold) =>
       ({folded: hashes(fold), unfolded: hashes(unfold)}));
     this.rows = memo(this.listRows.bind(this));
