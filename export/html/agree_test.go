@@ -225,7 +225,7 @@ func interpreter(seed uint64) script {
 	})
 }
 
-func testFilters(t *testing.T, c command, browser context.Context) {
+func testFilters(browser context.Context, t *testing.T, c command) {
 	trace := save(t, filepath.Join(t.TempDir(), "trace.bin"), interpreter(1))
 	for flags, slowest := range map[string]string{
 		"": "sort", "--ignore=sieve": "run", "--focus=sort": "call", "--from=30ms --to=150ms": "run", "--depth=2": "",
@@ -249,7 +249,7 @@ func testFilters(t *testing.T, c command, browser context.Context) {
 }
 
 // testCorpus shows other tools' traces one after another, as one file that changes.
-func testCorpus(t *testing.T, c command, browser context.Context) {
+func testCorpus(browser context.Context, t *testing.T, c command) {
 	const corpus = "../../../shared/corpus"
 	if os.Getenv("TIMINGVIEW_CI") != "1" {
 		t.Skip("set TIMINGVIEW_CI")
@@ -275,7 +275,7 @@ func testCorpus(t *testing.T, c command, browser context.Context) {
 	}
 }
 
-func testRuns(t *testing.T, c command, browser context.Context) {
+func testRuns(browser context.Context, t *testing.T, c command) {
 	dir := t.TempDir()
 	older, newer := filepath.Join(dir, "old"), filepath.Join(dir, "new")
 	for i := range uint64(3) {
@@ -301,7 +301,7 @@ func testRuns(t *testing.T, c command, browser context.Context) {
 	}
 }
 
-func testWhy(t *testing.T, c command, browser context.Context) {
+func testWhy(browser context.Context, t *testing.T, c command) {
 	trace := filepath.Join(t.TempDir(), "trace.bin")
 	rec, err := timing.Create(trace, timing.WithScheduler())
 	require.NoError(t, err)

@@ -29,11 +29,11 @@ func TestWithTheCommand(t *testing.T) {
 	c := command(filepath.Join(t.TempDir(), "timingview"))
 	out, err := exec.Command("go", "build", "-ldflags=-s", "-o", string(c), "../../cmd/timingview").CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	for name, test := range map[string]func(*testing.T, command, context.Context){
+	for name, test := range map[string]func(context.Context, *testing.T, command){
 		"filters": testFilters, "Corpus": testCorpus, "why": testWhy, "runs": testRuns,
 		"program": testLiveProgram, "file": testChangingFile,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, c, browser) })
+		t.Run(name, func(t *testing.T) { test(browser, t, c) })
 	}
 }
 

@@ -38,7 +38,7 @@ func (b tab) counts() map[string]string {
 		[row.querySelector('.name').textContent, row.children[views.current.view.grid.columns.findIndex(({key}) => key === 'count')].textContent]))`, inView)
 }
 
-func testLiveProgram(t *testing.T, c command, browser context.Context) {
+func testLiveProgram(browser context.Context, t *testing.T, c command) {
 	var current atomic.Pointer[timing.Recorder]
 	start := func() *timing.Recorder {
 		rec := timing.New()
@@ -94,7 +94,7 @@ func testLiveProgram(t *testing.T, c command, browser context.Context) {
 	assert.NotContains(t, b.address(), "since", "the moment was of another recording")
 }
 
-func testChangingFile(t *testing.T, c command, browser context.Context) {
+func testChangingFile(browser context.Context, t *testing.T, c command) {
 	dir := t.TempDir()
 	growing := filepath.Join(dir, "growing.bin")
 	rec, err := timing.Create(growing)

@@ -34,9 +34,10 @@ class Server {
     byId('live').append(this.age,
       el('span', 'group', button('Refresh', 'Read the trace again (R)', () => this.refreshNow()), this.autoButton),
       this.sinceButton, this.wholeButton);
-    for (const type of ['pointerdown', 'pointerup', 'pointercancel']) {
-      addEventListener(type, () => {
-        this.pressed = type === 'pointerdown';
+    // A refresh would take the view away from under a drag.
+    for (const type of /** @type {const} */ (['pointerdown', 'pointermove', 'pointerup', 'pointercancel'])) {
+      addEventListener(type, (event) => {
+        this.pressed = event.buttons === 1;
       });
     }
     setInterval(() => this.tick(), 250);
