@@ -31,7 +31,7 @@ func startBrowser(t testing.TB) context.Context {
 	}
 	require.NoError(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 800),
+		chromedp.ExecPath(path), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
@@ -91,7 +91,7 @@ func openTab(browser context.Context, t testing.TB, address string) tab {
 		}
 	})
 	b := tab{t, ctx}
-	b.do(chromedp.Navigate(address))
+	b.do(chromedp.EmulateViewport(1280, 720), chromedp.Navigate(address))
 	return b
 }
 

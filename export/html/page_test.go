@@ -212,7 +212,6 @@ func testLongNames(t *testing.T, open opener) {
 func testPhone(t *testing.T, open opener) {
 	b := open(compiler(10*ms), Options{}, "")
 	b.do(chromedp.EmulateViewport(360, 740))
-	defer b.do(chromedp.ResetViewport())
 	b.choose("build")
 	assert.False(t, b.overflows("html, aside, aside dd"))
 	assert.Less(t, eval[int](b, `Math.max(...[...document.querySelectorAll('aside dd')].map((e) => e.offsetHeight))`), 24, "no figure is broken")
