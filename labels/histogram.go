@@ -124,7 +124,7 @@ func (h *histogram) all(yield func(float64, int64) bool) {
 		h.pages.each(yield)
 		return
 	}
-	var room [64]float64
+	var room [maxPacked]float64
 	values := h.sorted(room[:0])
 	for first, i := 0, 1; i <= len(values); i++ {
 		if i < len(values) && values[i] == values[first] {
@@ -174,7 +174,7 @@ func (h *histogram) merge(o *histogram) {
 func (h *histogram) quantile(q float64) (float64, bool) {
 	rank := func(total int64) int64 { return max(min(int64(math.Ceil(q*float64(total))), total), 1) }
 	if len(h.packed) > 0 {
-		var room [64]float64
+		var room [maxPacked]float64
 		values := h.sorted(room[:0])
 		return values[rank(int64(len(values)))-1], true
 	}

@@ -17,6 +17,8 @@ import (
 const (
 	bytesPerWorker = 256 << 10
 	bytesPerPath   = 128
+	// Handing a chunk to a worker costs about what decoding this many bytes does.
+	bytesPerChunk = 1024
 )
 
 // countWorkers returns how many goroutines should decode some chunks of events. Tests
@@ -24,7 +26,7 @@ const (
 var countWorkers = func(chunks []chunk, paths int) int {
 	var size int64
 	for _, c := range chunks {
-		size += int64(c.used)
+		size += int64(c.used) - bytesPerChunk
 	}
 	each := bytesPerWorker + bytesPerPath*int64(paths)
 	return int(min(size/each, int64(runtime.GOMAXPROCS(0))))
