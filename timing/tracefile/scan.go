@@ -180,6 +180,10 @@ func (s *scanner) take(c chunk, payload []byte) {
 		f.scheduler.add(c, payload, f.header.Version)
 	case len(payload) > 0:
 		c.Place = f.table.PlaceOf(payload)
+		if len(f.chunks) == cap(f.chunks) {
+			// There may be a million, and append would add only a quarter.
+			f.chunks = slices.Grow(f.chunks, len(f.chunks))
+		}
 		f.chunks = append(f.chunks, c)
 	}
 }
