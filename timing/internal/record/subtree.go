@@ -52,7 +52,7 @@ func (w *writer) addRemote(parent labels.SpanID) {
 func (ws *linkedWriters) add(w *writer) {
 	ws.mu.LockSoon()
 	defer ws.mu.Unlock()
-	w.linked, w.linkedAt = true, len(ws.all)
+	w.linked, w.linkedAt = true, int32(len(ws.all))
 	ws.all = append(ws.all, w)
 }
 

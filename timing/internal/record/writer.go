@@ -53,9 +53,9 @@ type writer struct {
 	size        int           // that the next chunk should have
 	maxChunk    int
 	ofDevice    bool
+	linked      bool  // it is among the recorder's linkedWriters
+	linkedAt    int32 // and where; their lock guards this
 	usage       stackUsage
-	linked      bool // it is among the recorder's linkedWriters
-	linkedAt    int  // and where; their lock guards this
 
 	// shared is the latest of its spans that is the parent of one in another writer.
 	shared atomic.Uint64
