@@ -2,6 +2,7 @@ package instrument
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"io"
 	"os"
@@ -26,6 +27,17 @@ type Build struct {
 
 	tests     bool
 	testFlags []string // build flags may be among them
+}
+
+// buildVariable tells the steps of one build from those of another. It is not set
+// where a user wrote the flag -toolexec.
+const buildVariable = "TIMINGVIEW_BUILD"
+
+// buildingCommand returns a go command that builds.
+func buildingCommand(args ...[]string) *exec.Cmd {
+	cmd := exec.Command("go", slices.Concat(args...)...)
+	cmd.Env = append(cmd.Environ(), buildVariable+"="+rand.Text())
+	return cmd
 }
 
 // goEnv returns the user's GOFLAGS and the folder of the build cache.
@@ -81,7 +93,7 @@ func (b Build) Make(binary string, log io.Writer) error {
 }
 
 func (b Build) goBuild(binary string, flags []string, log io.Writer) error {
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", binary}, flags, b.Packages)...)
+	cmd := buildingCommand([]string{"build", "-o", binary}, flags, b.Packages)
 	cmd.Stdout, cmd.Stderr = log, log
 	end, err := child.Run(cmd)
 	if err == nil && end.Code != 0 {
@@ -104,5 +116,5 @@ func (b Build) Test(testFlags, runner []string) (*exec.Cmd, error) {
 	}
 	self, err := selfCommand(runner...)
 	// A cached result would leave no trace.
-	return exec.Command("go", slices.Concat([]string{"test", "-count=1", "-exec", self}, flags, b.Packages, testFlags)...), err
+	return buildingCommand([]string{"test", "-count=1", "-exec", self}, flags, b.Packages, testFlags), err
 }

@@ -111,7 +111,7 @@ func (s *step) whyNoHooks() (string, error) {
 	if s.Plan == planSelfCheck {
 		return "", nil
 	}
-	return s.judgeHooks()
+	return s.judgeHooks(s.tryHooks)
 }
 
 // run runs the tool with the given arguments.

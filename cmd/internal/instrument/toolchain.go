@@ -119,10 +119,12 @@ func (t toolchain) cachedText(name cache.ActionID, create func() (string, error)
 }
 
 // judgeHooks returns why this toolchain's runtime cannot be hooked, or "" if it can.
-// The answer is kept, so that every step of a build gets the same one.
-func (t toolchain) judgeHooks() (whyNot string, err error) {
-	return t.cachedText(key("hooks", compileVersion()), func() (string, error) {
-		if err := t.tryHooks(); err != nil {
+// Every step of a build must get the same answer. A failure is kept only for the
+// build, since its cause may pass.
+func (t toolchain) judgeHooks(try func() error) (whyNot string, err error) {
+	return t.cachedText(key("hooks", compileVersion(), os.Getenv(buildVariable)), func() (string, error) {
+		_, err := t.cached(key("hooks work", compileVersion()), func() ([]byte, error) { return nil, try() })
+		if err != nil {
 			return err.Error(), nil
 		}
 		return "", nil
