@@ -48,7 +48,11 @@ func (a *app) goTest(build instrument.Build, testFlags []string, recording child
 	if err != nil {
 		return err
 	}
-	runner := []string{"test", "--built", "-o", absolute + string(filepath.Separator), "--options=" + recording.Options, "--"}
+	recording.Trace = absolute + string(filepath.Separator)
+	if err := recording.Check(); err != nil {
+		return err
+	}
+	runner := []string{"test", "--built", "-o", recording.Trace, "--options=" + recording.Options, "--"}
 	cmd, err := build.Test(testFlags, runner)
 	if err != nil {
 		return err

@@ -48,6 +48,9 @@ func addOptionsFlag(cmd *cobra.Command, r *child.Recording) {
 }
 
 func (a *app) buildAndRun(build instrument.Build, args []string, recording child.Recording) error {
+	if err := recording.Check(); err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "timingview-run")
 	if err != nil {
 		return err

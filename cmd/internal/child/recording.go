@@ -1,6 +1,10 @@
 package child
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +19,46 @@ import (
 type Recording struct {
 	Trace   string // as TIMING_TRACE
 	Options string // words to add to TIMING_OPTIONS
+}
+
+// Check returns an error if the recorder would be unable to write the trace. It
+// changes nothing.
+func (r Recording) Check() error {
+	if err := checkWritable(r.Trace); err != nil {
+		return fmt.Errorf("cannot record to %s: %w", r.Trace, err)
+	}
+	return nil
+}
+
+func checkWritable(path string) error {
+	stat, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path:
+		return checkWritable(filepath.Dir(path)) // the recorder makes the folders
+	case err != nil:
+		return errors.Unwrap(err)
+	case stat.IsDir():
+		probe, err := os.CreateTemp(path, "timingview")
+		if err != nil {
+			return errors.Unwrap(err)
+		}
+		return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	case !stat.Mode().IsRegular():
+		return nil // to open a pipe would end it for its reader
+	}
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer f.Close()
+	start, err := io.ReadAll(io.LimitReader(f, 64))
+	switch {
+	case err != nil || len(start) == 0:
+		return err
+	case !tracefile.Is(start):
+		return errors.New("it exists and is not a trace.bin, so it is not replaced")
+	}
+	return checkWritable(filepath.Dir(path)) // a new file takes its place
 }
 
 // Run runs the program on this process's own streams. It also returns the file that
@@ -42,7 +86,8 @@ func (r Recording) Run(program *exec.Cmd) (end End, trace string, err error) {
 		return end, "", err
 	}
 	trace = r.find(strconv.Itoa(end.PID), before)
-	if f, err := os.OpenFile(trace, os.O_RDWR, 0); err == nil {
+	f, err := os.OpenFile(trace, os.O_RDWR, 0)
+	if err == nil {
 		defer f.Close()
 		_ = tracefile.MarkDeath(f, died) // whoever reads the file will hear what is wrong with it
 	}
