@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -122,21 +123,21 @@ func (c *compilation) tryWithSpans(names []string) (printed []byte, err error) {
 	var files []*source.File
 	var packageName string
 	var unread []error
-	for _, path := range c.files.paths {
-		f, err := source.Read(path)
+	for _, file := range c.files.paths {
+		f, err := source.Read(file)
 		if err != nil {
 			unread = append(unread, err)
 			continue
 		}
 		packageName = f.Syntax.Name.Name
-		if !isGlue(path) {
+		if !isGlue(file) {
 			files = append(files, f)
 		}
 	}
 	if packageName == "" {
 		return nil, errors.Join(unread...)
 	}
-	wrapped := wrap.Package(files, chooser(names))
+	wrapped := wrap.Package(path.Base(c.flag("-p")), files, chooser(names))
 	if err := errors.Join(c.files.useEdited(files), c.addGlue(packageName, wrapped)); err != nil {
 		return nil, err
 	}
@@ -151,8 +152,8 @@ func (c *compilation) tryWithSpans(names []string) (printed []byte, err error) {
 }
 
 // isGlue reports whether the go command wrote a file, for cgo or to run tests.
-func isGlue(path string) bool {
-	name := filepath.Base(path)
+func isGlue(file string) bool {
+	name := filepath.Base(file)
 	return strings.HasPrefix(name, "_cgo_") || name == "_testmain.go"
 }
 

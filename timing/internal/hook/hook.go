@@ -8,7 +8,7 @@ package hook
 // Contract must be the same in a program's copy of the recorder and in the command
 // that builds it. Raise it with any change to off.go's declarations, or to what the
 // command's generated code uses of packages timing and record.
-const Contract = 2
+const Contract = 3
 
 // A Ref names one goroutine, and can tell when that is no more. The zero value is none.
 type Ref struct {

@@ -2,7 +2,6 @@ package record
 
 import (
 	"math/rand/v2"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -49,9 +48,7 @@ func StartFunctions(r *Recorder) { functions.Store(newGovernor(r)) }
 
 // EnterFunction begins the span of its caller. If keep is not 0, the user has asked
 // for that function by name, and it is never switched off.
-//
-//go:noinline
-func EnterFunction(f *Function, keep uintptr) (call Call) {
+func EnterFunction(f *Function, name string, keep uintptr) (call Call) {
 	gov := functions.Load()
 	if gov == nil || !hook.Enter() {
 		return call
@@ -63,15 +60,19 @@ func EnterFunction(f *Function, keep uintptr) (call Call) {
 		return call
 	}
 	if f.state.Load() == nil {
-		f.state.CompareAndSwap(nil, &function{site: f, name: callersLabel(), keep: keep != 0})
+		f.state.CompareAndSwap(nil, &function{site: f, name: name, keep: keep != 0})
 	}
 	call.function = f.state.Load()
 	sampled := rand.Uint32()%samplePeriod == 0
 	var beginning int64
 	if sampled {
 		beginning = r.clock.Wall()
+		// A goroutine has no recorder before its first span.
+		if hook.On && hook.Self().Recorder() == nil {
+			call.function.firstSamples.Add(1)
+		}
 	}
-	span := r.Begin(call.function.name, nil)
+	span := r.Begin(name, nil)
 	call.handle, call.id, call.index = span.Handle, span.ID, int32(span.Index())
 	if sampled {
 		call.begun = r.clock.Wall()
@@ -84,25 +85,14 @@ func EnterFunction(f *Function, keep uintptr) (call Call) {
 // EnterBenchmark is EnterFunction for one that runs the loop of the named benchmark.
 // One function often serves a table of sub-benchmarks. Each gets a label of its own,
 // or the iterations of a quick one would hide a change in a slow one.
-//
-//go:noinline
-func EnterBenchmark(f *Function, benchmark string) (call Call) {
-	gov := functions.Load()
-	if gov == nil || gov.rec == nil || !hook.Enter() {
-		return call
-	}
-	if f.state.Load() == nil {
-		f.state.CompareAndSwap(nil, &function{site: f, name: callersLabel(), keep: true})
-	}
-	call.function = f.state.Load()
-	label := call.function.name
+func EnterBenchmark(name, benchmark string) Call {
+	was := hook.SetInRecorder(true) // so that what this allocates is not counted
+	f := new(Function)
 	if _, sub, isSub := strings.Cut(benchmark, "/"); isSub {
-		label += " (" + sub + ")"
+		name += " (" + sub + ")"
 	}
-	span := gov.rec.Begin(label, nil)
-	call.handle, call.id, call.index = span.Handle, span.ID, int32(span.Index())
-	hook.Leave()
-	return call
+	_ = hook.SetInRecorder(was)
+	return EnterFunction(f, name, 1)
 }
 
 // ExitFunction ends the span that EnterFunction began.
@@ -128,15 +118,6 @@ func ExitBenchmark(call Call, iterations int) {
 		gov.observe(call.function, time.Duration(ending-call.begun), time.Duration(cost))
 	}
 	hook.Leave()
-}
-
-// callersLabel returns the name of its caller's caller, less its import path's folders.
-func callersLabel() string {
-	var pc [1]uintptr
-	runtime.Callers(3, pc[:])
-	frame, _ := runtime.CallersFrames(pc[:]).Next()
-	name := frame.Function[strings.LastIndexByte(frame.Function, '/')+1:]
-	return strings.ReplaceAll(name, "%2e", ".") // as in yaml%2ev3
 }
 
 // CloseAtExit closes r as the program exits. The caller's own spans end there as a

@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/timingview/timingview/internal/notes"
@@ -42,6 +43,8 @@ type function struct {
 	site *Function
 	name string
 	keep bool
+	// firstSamples counts those that were the first span of their goroutine.
+	firstSamples atomic.Int64
 
 	// The governor's lock guards these.
 	inWindow int
@@ -51,6 +54,10 @@ type function struct {
 }
 
 func (f *function) meanLength() time.Duration { return f.length / time.Duration(f.samples) }
+
+// startsGoroutines reports whether f is mostly the first span of a goroutine. Switched
+// off, it would have no caller to take its time.
+func (f *function) startsGoroutines() bool { return 2*f.firstSamples.Load() > int64(f.samples) }
 
 // A governor keeps the cost of functions' spans to a share of the program's CPU
 // time, by switching off the functions that give least for it.
@@ -151,7 +158,7 @@ func (gov *governor) closeWindow(cpu time.Duration) (off []*function) {
 // least one. As those go, their callers get shorter, and the next window may do without more.
 func shortestOfHot(window []*function, excess int) (off []*function) {
 	candidates := slices.DeleteFunc(slices.Clone(window), func(f *function) bool {
-		return f.keep || f.off || f.meanLength() >= shortCall
+		return f.keep || f.off || f.startsGoroutines() || f.meanLength() >= shortCall
 	})
 	hottest := 0
 	for _, f := range candidates {

@@ -22,38 +22,38 @@ func (r Result) Declarations(target string) string {
 }
 
 const forFunctions = `
-import "unsafe"
+import _timingviewUnsafe "unsafe"
 
 type _timingviewFunc struct {
 	off   bool
-	state unsafe.Pointer
+	state _timingviewUnsafe.Pointer
 }
 
 var _timingviewFuncs [%[1]d]_timingviewFunc
 
 type _timingviewCall struct {
-	function, handle unsafe.Pointer
+	function, handle _timingviewUnsafe.Pointer
 	id               uint64
 	index, beginCost int32
 	begun            int64
 }
 
 //go:linkname _timingviewEnter %[2]s.EnterFunction
-func _timingviewEnter(f *_timingviewFunc, keep uintptr) _timingviewCall
+func _timingviewEnter(f *_timingviewFunc, label string, keep uintptr) _timingviewCall
 
 //go:linkname _timingviewExit %[2]s.ExitFunction
 func _timingviewExit(_timingviewCall)
 `
 
 const forBenchmarks = `
-//go:linkname _timingviewEnterB %[2]s.EnterBenchmark
-func _timingviewEnterB(f *_timingviewFunc, name string) _timingviewCall
+//go:linkname _timingviewEnterNamed %[2]s.EnterBenchmark
+func _timingviewEnterNamed(label, benchmark string) _timingviewCall
 
-func _timingviewNameOf(b *testing.B) string {
+func _timingviewEnterB(label string, b *testing.B) _timingviewCall {
 	if b == nil {
-		return ""
+		return _timingviewEnterNamed(label, "")
 	}
-	return b.Name()
+	return _timingviewEnterNamed(label, b.Name())
 }
 
 //go:linkname _timingviewExitN %[2]s.ExitBenchmark
@@ -66,4 +66,13 @@ func _timingviewExitB(call _timingviewCall, b *testing.B) {
 		_timingviewExitN(call, b.N)
 	}
 }
+
+func _timingviewCount(iterations *int, more bool) bool {
+	if more {
+		*iterations++
+	}
+	return more
+}
+
+func _timingviewExitPB(call _timingviewCall, iterations *int) { _timingviewExitN(call, *iterations) }
 `

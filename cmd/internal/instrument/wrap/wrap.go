@@ -2,7 +2,7 @@
 //
 // A wrapped function gains one statement, on the line of its opening brace:
 //
-//	if !funcs[7].off { if c := enter(&funcs[7], keep); c.function != nil { defer exit(c) } }
+//	if !funcs[7].off { if c := enter(&funcs[7], "main.parse", keep); c.function != nil { defer exit(c) } }
 //
 // It gains no frame, so tracebacks, runtime.Caller and recover are as they were.
 // enter and exit are bound by the linker, so that a package which the recorder
@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"go/ast"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/timingview/timingview/cmd/internal/instrument/source"
@@ -29,24 +28,33 @@ const (
 	Always
 )
 
-// Package wraps the functions that choose picks. choose gets
-// names such as "parse", "DB.Len" and "(*DB).mmap". A function literal goes with
-// the function that it is in, or with "init" if there is none.
-func Package(files []*source.File, choose func(name string) Choice) Result {
-	w := wrapper{small: newSizer(files)}
+// Package wraps the functions that choose picks, and begins their labels with pkg.
+// choose gets names such as "parse", "DB.Len" and "(*DB).mmap". A function literal
+// goes with the function that it is in, or with "init" if there is none.
+func Package(pkg string, files []*source.File, choose func(name string) Choice) Result {
+	w := wrapper{small: newSizer(files), literalCounts: map[string]int{}}
+	inits := 0
 	for _, f := range files {
+		w.file = f
 		previousEnd := f.Syntax.Name.End()
 		for _, decl := range f.Syntax.Decls {
-			d, isFunc := decl.(*ast.FuncDecl)
-			switch {
-			case !isFunc:
-				w.literals(f, decl, choose("init"))
-			case d.Body != nil && !hasStrictDirective(f.Text(previousEnd, d.Pos())):
-				choice := choose(name(d))
-				w.function(f, d.Type, d.Body, choice)
-				w.literals(f, d.Body, choice)
-			}
+			comments := f.Text(previousEnd, decl.Pos())
 			previousEnd = decl.End()
+			d, isFunc := decl.(*ast.FuncDecl)
+			if !isFunc {
+				w.literals(decl, pkg+".init.func", choose("init"))
+				continue
+			}
+			label := pkg + "." + printedName(d)
+			if name(d) == "init" {
+				label += fmt.Sprint(".", inits)
+				inits++
+			}
+			if d.Body != nil && !hasStrictDirective(comments) {
+				choice := choose(name(d))
+				w.wrap(function{label, d.Type, d.Body, strings.HasPrefix(name(d), "Benchmark")}, choice)
+				w.literals(d.Body, label+".func", choice)
+			}
 		}
 	}
 	return w.Result
@@ -75,72 +83,75 @@ func Exported(f *source.File, statement string) {
 
 type wrapper struct {
 	Result
-	small *sizer
+	small         *sizer
+	file          *source.File   // the one being wrapped
+	literalCounts map[string]int // by the prefix of their labels
 }
 
-func (w *wrapper) function(f *source.File, signature *ast.FuncType, body *ast.BlockStmt, choice Choice) {
-	if choice == Leave || choice == UnlessSmall && w.small.isSmall(body) {
+// A function is a declared one or a literal.
+type function struct {
+	label     string
+	signature *ast.FuncType
+	body      *ast.BlockStmt
+	// runByTesting says that package testing calls it, if it takes a *testing.B.
+	runByTesting bool
+}
+
+func (w *wrapper) wrap(fn function, choice Choice) {
+	if choice == Leave || choice == UnlessSmall && w.small.isSmall(fn.body) {
 		return
 	}
 	// The end of its span would end the one that it hands to its caller.
-	if results := signature.Results; results != nil && strings.Contains(f.Text(results.Pos(), results.End()), "timing.Span") {
+	results := fn.signature.Results
+	if results != nil && strings.Contains(w.file.Text(results.Pos(), results.End()), "timing.Span") {
 		return
 	}
-	keep := 0 // a number, since a program may have given "true" a meaning of its own
-	if choice == Always {
-		keep = 1
+	if !w.wrapBenchmark(fn) && !w.wrapParallelBody(fn) {
+		keep := 0 // a number, since a program may have given "true" a meaning of its own
+		if choice == Always {
+			keep = 1
+		}
+		w.addSpan(fn, fmt.Sprintf("_timingviewEnter(&%s, %q, %d)", w.site(), fn.label, keep), "_timingviewExit(_timingviewC)")
 	}
-	site := fmt.Sprintf("_timingviewFuncs[%d]", w.Functions)
-	enter, exit := fmt.Sprintf("_timingviewEnter(&%s, %d)", site, keep), "_timingviewExit(_timingviewC)"
-	if b := benchmarkOf(f, signature, body); b != "" {
-		enter = fmt.Sprintf("_timingviewEnterB(&%s, _timingviewNameOf(%s))", site, b)
-		exit, w.benchmarks = "_timingviewExitB(_timingviewC, "+b+")", true
-	}
+}
+
+// site returns the variable of the next function that gets a span.
+func (w *wrapper) site() string { return fmt.Sprintf("_timingviewFuncs[%d]", w.Functions) }
+
+func (w *wrapper) addSpan(fn function, enter, exit string) {
 	const statement = "if !%s.off { if _timingviewC := %s; _timingviewC.function != nil { defer %s } };"
-	f.Insert(body.Lbrace+1, fmt.Sprintf(statement, site, enter, exit))
+	w.file.Insert(fn.body.Lbrace+1, fmt.Sprintf(statement, w.site(), enter, exit))
 	w.Functions++
 }
 
-// benchmarkOf returns the name of a function's *testing.B, if it runs that one's loop.
-// Such a function takes the same time however slow the code is, so its span must say
-// how many iterations it had.
-func benchmarkOf(f *source.File, signature *ast.FuncType, body *ast.BlockStmt) string {
-	isTesting := func(spec *ast.ImportSpec) bool { return spec.Name == nil && spec.Path.Value == `"testing"` }
-	for _, p := range signature.Params.List {
-		if len(p.Names) != 1 || f.Text(p.Type.Pos(), p.Type.End()) != "*testing.B" {
-			continue
-		}
-		loops, b := false, p.Names[0].Name
-		ast.Inspect(body, func(node ast.Node) bool {
-			if e, ok := node.(*ast.SelectorExpr); ok {
-				loops = loops || slices.Contains([]string{b + ".N", b + ".Loop", b + ".RunParallel"}, f.Text(e.Pos(), e.End()))
-			}
-			_, isLiteral := node.(*ast.FuncLit)
-			return !isLiteral
-		})
-		if loops && slices.ContainsFunc(f.Syntax.Imports, isTesting) {
-			return b
-		}
-	}
-	return ""
-}
-
-// literals wraps the function literals in root. One that is called or deferred
-// where it stands is only a block of its function, and is left alone.
-func (w *wrapper) literals(f *source.File, root ast.Node, choice Choice) {
-	started, called := map[*ast.CallExpr]bool{}, map[ast.Expr]bool{}
-	for node := range ast.Preorder(root) {
+// literals wraps the function literals in root, and numbers them after a prefix. One that
+// is called or deferred where it stands is only a block of its function, and is left alone.
+//
+// Go's own name for a literal cannot be the label: it has another in each function
+// that its maker is inlined into.
+func (w *wrapper) literals(root ast.Node, prefix string, choice Choice) {
+	started, called, passedToRun := map[*ast.CallExpr]bool{}, map[ast.Expr]bool{}, map[ast.Expr]bool{}
+	ast.Inspect(root, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.GoStmt:
 			started[n.Call] = true
 		case *ast.CallExpr:
 			called[ast.Unparen(n.Fun)] = !started[n]
-		case *ast.FuncLit:
-			if !called[n] {
-				w.function(f, n.Type, n.Body, min(choice, UnlessSmall))
+			method, isMethod := n.Fun.(*ast.SelectorExpr)
+			if isMethod && method.Sel.Name == "Run" && len(n.Args) == 2 {
+				passedToRun[n.Args[1]] = true
 			}
+		case *ast.FuncLit:
+			w.literalCounts[prefix]++
+			label := fmt.Sprint(prefix, w.literalCounts[prefix])
+			if !called[n] {
+				w.wrap(function{label, n.Type, n.Body, passedToRun[n]}, min(choice, UnlessSmall))
+			}
+			w.literals(n.Body, label+".", choice)
+			return false
 		}
-	}
+		return true
+	})
 }
 
 var directive = regexp.MustCompile(`(?m)^\s*//go:(\w+)`)
@@ -159,18 +170,26 @@ func hasStrictDirective(comments string) bool {
 	return false
 }
 
-// name returns a function's name as Go prints it, less the package and any "[...]".
-func name(d *ast.FuncDecl) string {
+// name is printedName without any "[...]".
+func name(d *ast.FuncDecl) string { return strings.ReplaceAll(printedName(d), "[...]", "") }
+
+// printedName returns a function's name as Go prints it, less the package.
+func printedName(d *ast.FuncDecl) string {
+	if d.Type.TypeParams != nil {
+		return d.Name.Name + "[...]"
+	}
 	if d.Recv == nil || len(d.Recv.List) == 0 {
 		return d.Name.Name
 	}
-	format := "T."
+	format, parameters := "%s.%s", ""
 	for node := range ast.Preorder(d.Recv.List[0].Type) {
 		switch n := node.(type) {
 		case *ast.StarExpr:
-			format = "(*T)."
+			format = "(*%s).%s"
+		case *ast.IndexExpr, *ast.IndexListExpr:
+			parameters = "[...]"
 		case *ast.Ident:
-			return strings.Replace(format, "T", n.Name, 1) + d.Name.Name
+			return fmt.Sprintf(format, n.Name+parameters, d.Name.Name)
 		}
 	}
 	return d.Name.Name

@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func literals() { // wrapped
 func wrapped(t *testing.T, choose func(string) Choice) (lines []string, count int) {
 	f, err := source.Parse("/src/p.go", []byte(sample))
 	require.NoError(t, err)
-	count = Package([]*source.File{f}, choose).Functions
+	count = Package("p", []*source.File{f}, choose).Functions
 	_, err = source.Parse("edited.go", f.Edited())
 	require.NoError(t, err)
 	lines = strings.Split(string(f.Edited()), "\n")
@@ -89,4 +90,26 @@ func TestNamesAndChoices(t *testing.T) {
 	assert.Subset(t, names, []string{"leaf", "(*T).get", "List.wait", "init"})
 	assert.Equal(t, 1, count)
 	assert.Contains(t, lines[5], "_timingviewEnter")
+}
+
+func TestLabels(t *testing.T) {
+	f, err := source.Parse("p.go", []byte(`package p
+var first, second = func() { wait() }, func() { wait() }
+func init()                  { wait() }
+func init()                  { go func() { wait() }() }
+func (T) init()              { wait() }
+func Map[E any]()            { defer func() { go func() { wait() }() }(); go func() { wait() }() }
+func (l *List[E]) All() Seq  { return func() { wait() } }
+func (p Pair[K, V]) swap()   { wait() }
+`))
+	require.NoError(t, err)
+	Package("p", []*source.File{f}, func(string) Choice { return UnlessSmall })
+	var labels []string
+	for _, quoted := range regexp.MustCompile(`"(.*?)"`).FindAllStringSubmatch(string(f.Edited()), -1) {
+		labels = append(labels, quoted[1])
+	}
+	assert.Equal(t, []string{
+		"p.init.func1", "p.init.func2", "p.init.0", "p.init.1", "p.init.1.func1", "p.T.init",
+		"p.Map[...]", "p.Map[...].func1.1", "p.Map[...].func2", "p.(*List[...]).All.func1", "p.Pair[...].swap",
+	}, labels)
 }
