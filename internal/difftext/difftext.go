@@ -102,9 +102,9 @@ func causeCell(c *diff.Change) string {
 	switch oldRuns, newRuns := c.Runs(); {
 	case c.Detail != "":
 		return string(c.Cause) + " (" + strings.ReplaceAll(strings.TrimPrefix(c.Detail, "blocked_"), "_", " ") + ")"
-	case c.Status == diff.New && int(c.New.Runs) < newRuns:
+	case c.Status == diff.New && c.New.Runs < newRuns:
 		return fmt.Sprintf("new in %d of %d", c.New.Runs, newRuns)
-	case c.Status == diff.Vanished && int(c.Old.Runs) < oldRuns:
+	case c.Status == diff.Vanished && c.Old.Runs < oldRuns:
 		return fmt.Sprintf("vanished from %d of %d", c.Old.Runs, oldRuns)
 	case c.Cause == "":
 		return string(c.Status)

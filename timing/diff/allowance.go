@@ -127,37 +127,37 @@ func (c *Change) loops(pace float64) map[*Change]float64 {
 		*Change
 		growth float64
 	}
-	var hurried []child
+	var calledMore []child
 	var varying float64 // the old time of the children whose calls changed
 	for each := range c.children() {
 		growth := each.callGrowth()
 		if growth > pace*inStep && !math.IsInf(growth, 0) {
-			hurried = append(hurried, child{each, growth})
+			calledMore = append(calledMore, child{each, growth})
 		}
 		if growth != 1 {
 			varying += each.Old.Wall
 		}
 	}
-	if hurried == nil {
+	if calledMore == nil {
 		return nil
 	}
-	slices.SortFunc(hurried, func(a, b child) int { return cmp.Compare(a.growth, b.growth) })
+	slices.SortFunc(calledMore, func(a, b child) int { return cmp.Compare(a.growth, b.growth) })
 	loops, p := map[*Change]float64{}, c.program
-	for len(hurried) > 0 {
-		first, size := hurried[0], 0
+	for len(calledMore) > 0 {
+		first, size := calledMore[0], 0
 		var before, after float64
-		for ; size < len(hurried) && hurried[size].growth <= first.growth*inStep; size++ {
-			before, after = before+hurried[size].Old.Wall, after+hurried[size].New.Wall
+		for ; size < len(calledMore) && calledMore[size].growth <= first.growth*inStep; size++ {
+			before, after = before+calledMore[size].Old.Wall, after+calledMore[size].New.Wall
 		}
 		// Each outermost span may be a benchmark. Further in, one that overshot has all
 		// its parts called more.
 		overshot := p.goTest && pace == 1 && (c.parent == nil || before > varying*3/4) && !first.hasFixedCalls()
 		if after/before < min(drift, math.Sqrt(first.growth)) || overshot && after/before < overshoot {
-			for _, member := range hurried[:size] {
+			for _, member := range calledMore[:size] {
 				loops[member.Change] = member.growth
 			}
 		}
-		hurried = hurried[size:]
+		calledMore = calledMore[size:]
 	}
 	return loops
 }

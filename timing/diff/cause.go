@@ -6,24 +6,30 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// A Cause is what explains most of a change: "more CPU", "more allocation", "more
-// waiting", "more calls" or "slower calls", or their opposites "less CPU", "less
-// allocation", "less waiting", "fewer calls" and "faster calls". Waiting is wall time
-// less CPU time. Calls are only slower or faster if nothing more is known. Of a metric
-// that is no time, they have "more per call" or "less per call".
+// A Cause is what explains most of a change.
 type Cause string
 
-// causes holds one for growth, and its opposite.
-type causes [2]Cause
-
-var (
-	byCPU        = causes{"more CPU", "less CPU"}
-	byAllocation = causes{"more allocation", "less allocation"}
-	byWaiting    = causes{"more waiting", "less waiting"}
-	byCalls      = causes{"more calls", "fewer calls"}
-	bySpeed      = causes{"slower calls", "faster calls"}
-	byAmount     = causes{"more per call", "less per call"}
+// The causes. Waiting is wall time less CPU time. Calls are only slower or faster if
+// nothing more is known. The last two are for a metric that is no time.
+const (
+	MoreCPU        Cause = "more CPU"
+	LessCPU        Cause = "less CPU"
+	MoreAllocation Cause = "more allocation"
+	LessAllocation Cause = "less allocation"
+	MoreWaiting    Cause = "more waiting"
+	LessWaiting    Cause = "less waiting"
+	MoreCalls      Cause = "more calls"
+	FewerCalls     Cause = "fewer calls"
+	SlowerCalls    Cause = "slower calls"
+	FasterCalls    Cause = "faster calls"
+	MorePerCall    Cause = "more per call"
+	LessPerCall    Cause = "less per call"
 )
+
+var opposites = map[Cause]Cause{
+	MoreCPU: LessCPU, MoreAllocation: LessAllocation, MoreWaiting: LessWaiting,
+	MoreCalls: FewerCalls, SlowerCalls: FasterCalls, MorePerCall: LessPerCall,
+}
 
 // An inquiry splits a change into parts. Each is positive if it goes the way of the
 // whole: that of the calls added, at the old cost each, and what is beyond those.
@@ -35,14 +41,14 @@ type inquiry struct {
 
 // explain sets Cause and Detail.
 func (c *Change) explain(sign float64, cpuChanged bool) {
-	in, found := inquiry{Change: c, sign: sign}, byCalls
+	in := inquiry{Change: c, sign: sign}
+	c.Cause = MoreCalls
 	if before := in.sumOf(oldSide, callCount); before > 0 {
 		in.addedCalls = in.sumOf(newSide, callCount)/before - 1
-		found = in.causes(cpuChanged)
+		c.Cause = in.causeOfGrowth(cpuChanged)
 	}
-	c.Cause = found[0]
 	if sign < 0 {
-		c.Cause = found[1]
+		c.Cause = opposites[c.Cause]
 	}
 }
 
@@ -57,7 +63,8 @@ func (in *inquiry) beyondCalls(f figure) float64 {
 	return in.sign * (in.sumOf(newSide, f) - (1+in.addedCalls)*in.sumOf(oldSide, f))
 }
 
-func (in *inquiry) causes(cpuChanged bool) causes {
+// causeOfGrowth takes a change in either direction for growth.
+func (in *inquiry) causeOfGrowth(cpuChanged bool) Cause {
 	m := in.program.Metric
 	own := figure{m, self, Sum}
 	ofCalls := in.sign * in.addedCalls * in.sumOf(oldSide, own)
@@ -68,25 +75,26 @@ func (in *inquiry) causes(cpuChanged bool) causes {
 	if m == labels.Wall {
 		cpu, waiting = in.lessQueueing(cpu, in.beyondCalls(waitingTime), cpuChanged)
 	}
-	switch blind := m > labels.CPU || math.IsNaN(cpu) || in.program.Stat.Quantile() > 0; {
-	case blind && ofCalls >= in.beyondCalls(own), !blind && ofCalls >= max(cpu, waiting):
-		return byCalls
+	cpuUnknown := m > labels.CPU || math.IsNaN(cpu) || in.program.Stat.Quantile() > 0
+	switch {
+	case cpuUnknown && ofCalls >= in.beyondCalls(own), !cpuUnknown && ofCalls >= max(cpu, waiting):
+		return MoreCalls
 	case m.Unit() != labels.Nanoseconds:
-		return byAmount
-	case blind && m == labels.Wall && in.allocates(own):
-		return byAllocation
-	case blind:
-		return bySpeed
+		return MorePerCall
+	case cpuUnknown && m == labels.Wall && in.allocates(own):
+		return MoreAllocation
+	case cpuUnknown:
+		return SlowerCalls
 	case cpu >= waiting && in.allocates(selfCPUTime):
-		return byAllocation
+		return MoreAllocation
 	case cpu >= waiting:
 		in.detail(in.beyondCalls(selfCPUTime), 1<<labels.GCAssist)
-		return byCPU
+		return MoreCPU
 	}
 	in.detail(waiting, 1<<labels.GCPause)
 	in.detail(waiting, 1<<labels.Runnable|1<<labels.Syscall|labels.Reasons.Metrics())
 	in.detail(waiting, 1<<labels.Blocked)
-	return byWaiting
+	return MoreWaiting
 }
 
 // lessQueueing takes out of a change in waiting what is only a busy machine's answer to

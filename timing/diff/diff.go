@@ -135,7 +135,7 @@ type Change struct {
 // Figures are one side's medians over its runs, with times in nanoseconds. A
 // run that lacks the path counts as zero. What is unknown is NaN.
 type Figures struct {
-	Runs int32 // that have the path
+	Runs int // that have the path
 	// AtLeast says that the figures are lower bounds: spans were open, or not timed.
 	AtLeast bool
 

@@ -174,7 +174,7 @@ func (c *Change) usual(side int, f figure) float64 {
 	if len(values) > 0 && math.IsNaN(values[0]) {
 		return values[0]
 	}
-	return median(values[len(values)-int(c.side(side).Runs):])
+	return median(values[len(values)-c.side(side).Runs:])
 }
 
 func (c *Change) side(side int) *Figures {

@@ -22,7 +22,7 @@ type yardstick struct {
 }
 
 func (r *Report) judge() {
-	var sticks []yardstick
+	var yardsticks []yardstick
 	for _, f := range r.figures() {
 		y := yardstick{figure: f}
 		if slices.ContainsFunc(r.programs, (*program).tellsNoise) {
@@ -31,16 +31,16 @@ func (r *Report) judge() {
 				y.budget.add(c.size(f))
 			}
 		}
-		sticks = append(sticks, y)
+		yardsticks = append(yardsticks, y)
 	}
 	for _, c := range r.Changes {
-		c.judge(sticks)
+		c.judge(yardsticks)
 	}
 	for _, p := range r.programs {
-		for i := range sticks {
-			sticks[i].budget = budget{1, p.total().size(sticks[i].figure)}
+		for i := range yardsticks {
+			yardsticks[i].budget = budget{1, p.total().size(yardsticks[i].figure)}
 		}
-		p.total().judge(sticks)
+		p.total().judge(yardsticks)
 	}
 }
 
@@ -65,7 +65,7 @@ type finding struct {
 }
 
 // judge sets Status, Delta, P, ByCall and Cause.
-func (c *Change) judge(sticks []yardstick) {
+func (c *Change) judge(yardsticks []yardstick) {
 	c.Delta, c.P = c.New.Value-c.Old.Value, math.NaN()
 	switch {
 	case c.Old.Runs == 0 && c.New.Runs > 0:
@@ -78,9 +78,9 @@ func (c *Change) judge(sticks []yardstick) {
 		c.Status = Unknown
 		return
 	}
-	best, cpu := c.find(&sticks[0]), finding{}
-	if len(sticks) > 1 && !math.IsNaN(c.New.SelfCPU-c.Old.SelfCPU) {
-		cpu = c.find(&sticks[1])
+	best, cpu := c.find(&yardsticks[0]), finding{}
+	if len(yardsticks) > 1 && !math.IsNaN(c.New.SelfCPU-c.Old.SelfCPU) {
+		cpu = c.find(&yardsticks[1])
 		if !c.program.tellsNoise() && c.program.queue.explains(c) {
 			best.stands = false
 		}
