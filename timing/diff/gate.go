@@ -185,7 +185,7 @@ func (g *gate) weigh(t *trial, logs pair, from, growth float64) Outcome {
 	apart := logs.gap() > max(limit, usual.margin()) && (!queues || growth > queue.reach(cpu)+2*queue.load*cpu)
 	// Calls are counted, not timed, so no clock's noise is in them.
 	moreCalls := t.stat == Sum && t.parent != nil && t.adjustedLogs(callCount, 0).gap() > limit
-	small, fastestGrew := from < busyShare*t.program.total().Old.Wall, logs[newSide][0]-logs[oldSide][0]
+	small, fastestGrew := from < busyShare*t.program.floor/floorShare, logs[newSide][0]-logs[oldSide][0]
 	switch {
 	case apart, moreCalls, logs.chance(g.budget.factor(t.size)) <= gateAlpha:
 		return Failed

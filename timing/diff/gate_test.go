@@ -52,6 +52,21 @@ func TestABenchmarkIsJudgedByTheCostOfACall(t *testing.T) {
 	assert.Equal(t, Passed, Options{Stat: Avg}.Compare(runs(run(work("a", 1, 9))), runs(run(work("a", 5, 9)))).Check(0.1).Outcome)
 }
 
+func TestTheFakeTimeOfABubbleHidesNoRealGrowth(t *testing.T) {
+	tests := func(cpu int64) []*tree.Tree {
+		var fold tree.Fold
+		paths := labels.NewPaths()
+		const hour = 3600e9
+		fold.Event(events.Note(labels.Note{Kind: "bubble"}))
+		fold.Event(events.Totals(paths.Child(labels.Root, "TestTimeout.func1"),
+			&labels.Stats{Count: 1, Wall: hour, Self: hour, CPU: labels.Unknown, SelfCPU: labels.Unknown}))
+		fold.Event(events.Totals(paths.Child(labels.Root, "TestWork"), &labels.Stats{Count: 1, Wall: cpu, Self: cpu, CPU: cpu, SelfCPU: cpu}))
+		return runs(fold.Finish(labels.Info{Paths: paths}))
+	}
+	assert.Equal(t, Passed, outcome(tests(20e6), tests(21e6)))
+	assert.Equal(t, Failed, outcome(tests(20e6), tests(100e6)))
+}
+
 func TestMoreCallsOfFixedWorkFail(t *testing.T) {
 	for _, program := range []string{"server", "p.test"} {
 		side := func(queries int64) []*tree.Tree {

@@ -30,7 +30,7 @@ func (p *program) foldPartial() []string {
 		if !partial[name] {
 			return n.Name, true
 		}
-		// A goroutine's outermost function has no caller to take its time.
+		// One that no span called has nowhere to put its time.
 		return name + notes.PartialSuffix, n.Parent == nil || n.Flagged(labels.Concurrent) > 0
 	}
 	for _, runs := range p.runs {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/timing/tree"
 )
 
 // timedFor is a run in which 1,000 calls of hash take 100 ms, and some have spans.
@@ -52,4 +54,12 @@ func TestAnOutermostFunctionThatWasSwitchedOffStays(t *testing.T) {
 	require.Len(t, r.Changes, 1)
 	assert.Equal(t, []string{"job (partial)"}, r.Changes[0].Path())
 	assert.Equal(t, Slower, r.Changes[0].Status)
+}
+
+func TestAnOutermostFunctionThatWasSwitchedOffIsJudgedByTheCostOfACall(t *testing.T) {
+	job := func(calls, each int64) []*tree.Tree {
+		return runs(run(work("job (partial)", calls, each), work("main", 1, 1e9)))
+	}
+	assert.Equal(t, Passed, outcome(job(10_000, 1000), job(30_000, 1000)))
+	assert.Equal(t, Failed, outcome(job(30_000, 1000), job(10_000, 3000)))
 }

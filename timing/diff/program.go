@@ -129,7 +129,7 @@ func (p *program) align() {
 // oldAmount returns the old run's wall time, or its sum of the metric that is compared.
 func (p *program) oldAmount() (sum float64) {
 	if p.Metric == labels.Wall {
-		return p.total().Old.Wall
+		return p.oldWall()
 	}
 	for _, c := range p.changes[1:] {
 		if v := c.median(oldSide, figure{p.Metric, self, Sum}); !math.IsNaN(v) {
@@ -137,6 +137,20 @@ func (p *program) oldAmount() (sum float64) {
 		}
 	}
 	return sum
+}
+
+// oldWall leaves out the fake time of testing/synctest, in which a test may sleep for
+// hours. Spans in its bubbles are outermost ones without CPU time.
+func (p *program) oldWall() float64 {
+	var walls []float64
+	for _, t := range p.runs[oldSide] {
+		hasBubbles := slices.ContainsFunc(t.Notes(), func(n labels.Note) bool { return n.Kind == "bubble" })
+		roots := slices.DeleteFunc(slices.Clone(t.Roots), func(n *tree.Node) bool { return hasBubbles && !n.HasCPU() })
+		outermost := report.Outermost(roots)
+		walls = append(walls, p.total().read(outermost, wallTime))
+	}
+	slices.Sort(walls)
+	return median(walls)
 }
 
 // addPath adds a path and all below it, given its node and its children in each run.

@@ -1,6 +1,11 @@
 package diff
 
-import "math"
+import (
+	"math"
+	"strings"
+
+	"github.com/timingview/timingview/internal/notes"
+)
 
 // A trial is one figure of a path that is large enough to judge.
 type trial struct {
@@ -20,6 +25,8 @@ func (t *trial) stats() []Stat {
 	}
 	before, after := t.values(nil, oldSide, callCount), t.values(nil, newSide, callCount)
 	switch {
+	case strings.HasSuffix(t.Name, notes.PartialSuffix):
+		return []Stat{Avg} // its calls say only when it was switched off
 	case t.parent == nil, t.batched, min(before[0], after[0]) == max(before[len(before)-1], after[len(after)-1]):
 		return []Stat{Sum}
 	case median(after) > median(before)*t.pace*inStep:
