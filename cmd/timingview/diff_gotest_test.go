@@ -133,7 +133,7 @@ func TestTheManualsRecipeForCI(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		t.Skip(err)
 	}
-	page, err := os.ReadFile("../../docs/questions.md")
+	page, err := os.ReadFile("../../docs/diff.md")
 	require.NoError(t, err)
 	recipe := regexp.MustCompile(`(?ms)^check_speed\(\) .*?^}`).Find(page)
 	require.NotNil(t, recipe)
