@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/timingview/timingview/internal/events"
-	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -19,9 +18,6 @@ const (
 	assistName  = "GC mark assist"
 	pausePrefix = "stop-the-world"
 )
-
-var noteUnpaired = notes.Define("began-earlier",
-	"span began before the execution trace, and was left out", "spans began before the execution trace, and were left out")
 
 type phaseKind uint8
 
@@ -77,19 +73,15 @@ func pop(s *events.Stack, now int64, flags labels.Flags) *labels.Span {
 	return sp
 }
 
-// unpaired counts an end whose beginning is not in the trace.
-func (e *emitter) unpaired(name string) {
-	noteUnpaired.Send(e.sink, name, 1)
-}
-
 // A collector turns the runtime's phases into spans. A cycle lasts from the
 // start of marking to the end of the pause that finishes it. Pauses, assists
-// and the sweeps that follow are its concurrent children.
+// and the sweeps that follow are its concurrent children. A phase that began before
+// the trace is left out without a note: a trace often starts in the middle of one.
 type collector struct {
 	*emitter
 	tracks [len(phaseTracks)]*labels.Track
 	cycles events.Stack
-	cycle  labels.SpanID // the latest
+	cycle  labels.SpanID // the latest, unless the trace has had a gap since
 	paused bool
 	open   map[phaseKey]*events.Stack
 	spare  []*events.Stack
@@ -118,8 +110,8 @@ func (c *collector) phase(e phaseEvent) {
 	case e.begin:
 		c.end(key, e.time, labels.Forced)
 		c.begin(key, e)
-	case !c.end(key, e.time, 0):
-		c.unpaired(e.name)
+	default:
+		c.end(key, e.time, 0)
 	}
 	if e.kind == pausePhase {
 		c.paused = e.begin
@@ -153,19 +145,17 @@ func (c *collector) begin(key phaseKey, e phaseEvent) {
 	c.sink.Begin(c.push(s, parent, e.name, e.time))
 }
 
-func (c *collector) end(key phaseKey, now int64, flags labels.Flags) bool {
-	s, ok := c.open[key]
-	if ok {
+func (c *collector) end(key phaseKey, now int64, flags labels.Flags) {
+	if s, ok := c.open[key]; ok {
 		c.sink.End(pop(s, now, flags))
 		delete(c.open, key)
 		c.spare = append(c.spare, s)
 	}
-	return ok
 }
 
 // finish ends what is still open where the trace stops.
 func (c *collector) finish(now int64) {
-	c.paused = false
+	c.paused, c.cycle = false, 0
 	byID := func(a, b phaseKey) int { return cmp.Compare(c.open[a].Top().ID, c.open[b].Top().ID) }
 	for _, key := range slices.SortedFunc(maps.Keys(c.open), byID) {
 		c.end(key, now, labels.Open)

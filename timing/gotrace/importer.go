@@ -20,6 +20,8 @@ const maxMisnested = 100
 var (
 	noteManyLogs = notes.Define("many-logs", "log passed the cap on names, and counts as "+labels.Overflow,
 		"logs passed the cap on names, and count as "+labels.Overflow)
+	noteBeganEarlier = notes.Define("began-earlier", "span began before the execution trace, and was left out",
+		"spans began before the execution trace, and were left out")
 	noteStrayEnd = notes.Define("stray-end", "end of a region that was not open was left out",
 		"ends of regions that were not open were left out")
 )
@@ -124,7 +126,7 @@ func (im *importer) endRegion(g *goroutine, name string) {
 		r.pastCap--
 		return
 	case len(r.open) == 0:
-		im.unpaired(name)
+		noteBeganEarlier.Send(im.sink, name, 1)
 		return
 	}
 	for depth := len(r.open) - 1; depth >= max(len(r.open)-maxMisnested, 0); depth-- {

@@ -100,7 +100,18 @@ func TestCycleUnderWayAtTheStart(t *testing.T) {
 	tr := fold(t, open(t, s.at(60).event(evGCEnd, 2).bytes()))
 	assert.Zero(t, find(t, tr, "GC cycle").Count)
 	assert.EqualValues(t, 30, find(t, tr, "GC cycle", "GC mark assist").Wall)
-	assert.Equal(t, "GC concurrent mark phase", tr.Notes()[0].Name)
+	assert.Empty(t, tr.Notes())
+}
+
+func TestAssistAfterAGapIsOfNoEarlierCycle(t *testing.T) {
+	s := newScript().at(10).event(evGCBegin, 1, 0).at(20).event(evGCEnd, 2)
+	s.bytes()
+	s.generation++
+	s.at(1000).startGeneration().event(evGCActive, 9).at(1020).event(evAssistBegin, 0).at(1050).event(evAssistEnd)
+	all := spans(t, open(t, s.bytes()))
+	require.Len(t, all, 3)
+	assert.EqualValues(t, 30, all[2].Wall)
+	assert.Zero(t, all[2].Parent)
 }
 
 func TestTasks(t *testing.T) {
