@@ -17,6 +17,15 @@ import (
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
+// byTime has a file merge its tracks, as it does for the scheduler's split.
+type byTime struct{ labels.Source }
+
+func (s byTime) Replay(sink labels.Sink) error { return s.Source.Replay(inOrder{sink}) }
+
+type inOrder struct{ labels.Sink }
+
+func (inOrder) SpansMissing(int64) {}
+
 // readHostile holds any file to the rules, in memory that follows its size.
 func readHostile(t *testing.T, b []byte) {
 	var before, after runtime.MemStats
@@ -30,6 +39,7 @@ func readHostile(t *testing.T, b []byte) {
 	require.LessOrEqual(t, spans, len(b))
 	got.Notes()
 	foldWith(t, 3, b)
+	fold(t, byTime{f})
 	if r := f.Scheduler(); r != nil {
 		_, err := io.Copy(io.Discard, r)
 		require.NoError(t, err)
@@ -116,6 +126,7 @@ func TestMutatedChunksKeepTheRules(t *testing.T) {
 		fold(t, mustOpen(t, sealed(b)))
 		if try%10 == 0 {
 			foldWith(t, 3, sealed(b))
+			fold(t, byTime{mustOpen(t, sealed(b))})
 		}
 	}
 }
