@@ -7,6 +7,6 @@ import "embed"
 // Sources has package timing and what it imports from this module, by their paths
 // in it. It is here because a package can embed only what is below its folder.
 //
-//go:embed labels/*.go internal/events/*.go internal/notes/*.go
+//go:embed labels/*.go internal/caps/*.go internal/events/*.go internal/notes/*.go
 //go:embed timing/*.go timing/tree/*.go timing/internal/*/*.go timing/internal/*/*.s
 var Sources embed.FS

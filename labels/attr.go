@@ -7,15 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
-)
 
-// The caps on attributes, in bytes. A longer key or text is cut; attributes
-// that would take a span past MaxAttrBytes are left out. The span is then
-// flagged [Clipped].
-const (
-	MaxAttrKey   = 255
-	MaxAttrText  = 4096
-	MaxAttrBytes = 8192
+	"github.com/timingview/timingview/internal/caps"
 )
 
 // Kind is the type of an attribute's value.
@@ -32,6 +25,9 @@ const (
 
 // An Attr is a typed key and value on a span or a mark. Making one allocates
 // nothing. Attributes are not part of a span's path.
+//
+// A key is cut at 255 bytes and a text at 4 KiB, and attributes that would take a span
+// past 8 KiB are left out. The span is then flagged [Clipped].
 type Attr struct {
 	Key  string
 	text string
@@ -102,10 +98,10 @@ func (l Attrs) Append(attrs ...Attr) (_ Attrs, whole bool) {
 	for i := range attrs {
 		a := &attrs[i]
 		key, text := a.Key, a.text
-		if len(key) > MaxAttrKey || len(text) > MaxAttrText {
-			key, text, whole = clip(key, MaxAttrKey), clip(text, MaxAttrText), false
+		if len(key) > caps.MaxAttrKey || len(text) > caps.MaxAttrText {
+			key, text, whole = clip(key, caps.MaxAttrKey), clip(text, caps.MaxAttrText), false
 		}
-		if len(l)+len(key)+len(text)+2+binary.MaxVarintLen64 > MaxAttrBytes {
+		if len(l)+len(key)+len(text)+2+binary.MaxVarintLen64 > caps.MaxAttrBytes {
 			whole = false
 			continue
 		}
@@ -124,7 +120,7 @@ func PackedSize(attrs ...Attr) (size int) {
 	for i := range attrs {
 		size += len(attrs[i].Key) + len(attrs[i].text) + 2 + binary.MaxVarintLen64
 	}
-	return min(size, MaxAttrBytes)
+	return min(size, caps.MaxAttrBytes)
 }
 
 // All yields each key once, with its last value, in order of first appearance.

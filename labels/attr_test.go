@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -62,7 +63,7 @@ func TestGetFindsTheLast(t *testing.T) {
 }
 
 func TestLongAttrsAreCutBetweenCharacters(t *testing.T) {
-	key, text := strings.Repeat("k", labels.MaxAttrKey), strings.Repeat("t", labels.MaxAttrText)
+	key, text := strings.Repeat("k", caps.MaxAttrKey), strings.Repeat("t", caps.MaxAttrText)
 	for _, c := range []struct{ in, want labels.Attr }{
 		{labels.String(key, text), labels.String(key, text)},
 		{labels.Int(key+"k", 1), labels.Int(key, 1)},
@@ -76,15 +77,15 @@ func TestLongAttrsAreCutBetweenCharacters(t *testing.T) {
 }
 
 func TestAttrsPastTheCapAreLeftOut(t *testing.T) {
-	big := labels.String("big", strings.Repeat("t", labels.MaxAttrText))
+	big := labels.String("big", strings.Repeat("t", caps.MaxAttrText))
 	l, whole := pack(big).Append(big, labels.Int("small", 1))
 	assert.False(t, whole)
 	assert.Equal(t, []labels.Attr{big, labels.Int("small", 1)}, slices.Collect(l.All()))
 
-	for range labels.MaxAttrBytes {
+	for range caps.MaxAttrBytes {
 		l, _ = l.Append(labels.Int64("n", math.MinInt64))
 	}
-	assert.LessOrEqual(t, len(l), labels.MaxAttrBytes)
+	assert.LessOrEqual(t, len(l), caps.MaxAttrBytes)
 }
 
 func TestCutAttrsGiveThoseThatAreWhole(t *testing.T) {

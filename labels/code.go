@@ -1,9 +1,6 @@
 package labels
 
-import (
-	"strings"
-	"time"
-)
+import "strings"
 
 // A Frame is one line of a program.
 type Frame struct {
@@ -59,10 +56,8 @@ func (p Place) Line() (line, callee Frame) {
 	return line, callee
 }
 
-// SamplePeriod is the CPU time between two samples of Go's profiler. A trace does not record it.
-const SamplePeriod = 10 * time.Millisecond
-
-// A Sample says where Go's CPU profiler found a span's goroutine.
+// A Sample says where Go's CPU profiler found a span's goroutine. It takes one for
+// each 10 ms of CPU time.
 type Sample struct{ At Place }
 
 func (s *Sample) clone() Detail { return new(*s) }

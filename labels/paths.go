@@ -9,20 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/timingview/timingview/internal/caps"
 )
 
-// The caps on paths. A span past MaxPaths, MaxNameBytes or MaxDepth is counted
-// under the name [Overflow]. A name longer than MaxName is cut and given a
-// checksum, so that two long names stay apart.
-const (
-	MaxPaths     = 1_000_000
-	MaxNameBytes = 64 << 20
-	MaxDepth     = 10_000
-	MaxName      = 32 << 10
-)
-
-// Overflow names the node that stands in for the paths past a cap. It has no
-// children: spans inside it only add to its count.
+// Overflow names the node that stands in for the paths past a cap: a million paths,
+// 64 MiB of names, or a depth of 10,000. It has no children: spans inside it only add
+// to its count.
 const Overflow = "(overflow)"
 
 // A PathID identifies a path of names within one [Paths]. Ids are dense, and a
@@ -61,7 +54,7 @@ type pathEntry struct {
 
 // NewPaths returns a table that holds only [Root].
 func NewPaths() *Paths {
-	p := &Paths{pathsLeft: MaxPaths, bytesLeft: MaxNameBytes}
+	p := &Paths{pathsLeft: caps.MaxPaths, bytesLeft: caps.MaxNameBytes}
 	p.index.seed = maphash.MakeSeed()
 	p.blocks.Store(&[]*pathBlock{new(pathBlock)})
 	p.count.Store(1)
@@ -79,7 +72,7 @@ func (p *Paths) Limit(paths, nameBytes int) {
 
 // Child returns the path of name under parent, adding it if it is new. Past a
 // cap it returns parent's [Overflow] child, and under such a node it returns
-// parent itself. It does not retain name.
+// parent itself. It does not retain name. One over 32 KiB is cut and given a checksum.
 func (p *Paths) Child(parent PathID, name string) PathID {
 	name = cutName(name)
 	hash := p.index.hash(parent, name)
@@ -95,7 +88,7 @@ func (p *Paths) Child(parent PathID, name string) PathID {
 	if id := p.find(hash, parent, name); id != Root {
 		return id
 	}
-	if name != Overflow && p.pathsLeft > 0 && p.bytesLeft >= len(name) && above.depth < MaxDepth {
+	if name != Overflow && p.pathsLeft > 0 && p.bytesLeft >= len(name) && above.depth < caps.MaxDepth {
 		p.pathsLeft--
 		p.bytesLeft -= len(name)
 		return p.add(hash, pathEntry{p.keep(name), parent, above.depth + 1})
@@ -168,7 +161,7 @@ func (p *Paths) entry(id PathID) *pathEntry {
 	return &(*p.blocks.Load())[id/pathsPerBlock][id%pathsPerBlock]
 }
 
-// A cut name ends in this mark and eight hex digits. It is longer than MaxName,
+// A cut name ends in this mark and eight hex digits. It is longer than caps.MaxName,
 // which tells it from every whole name.
 const (
 	cutMark   = "…#"
@@ -176,13 +169,13 @@ const (
 )
 
 func cutName(name string) string {
-	if len(name) <= MaxName {
+	if len(name) <= caps.MaxName {
 		return name
 	}
-	if len(name) <= MaxName+cutSuffix && strings.HasPrefix(name[len(name)-cutSuffix:], cutMark) {
+	if len(name) <= caps.MaxName+cutSuffix && strings.HasPrefix(name[len(name)-cutSuffix:], cutMark) {
 		return name
 	}
-	return clip(name, MaxName) + fmt.Sprintf("%s%08x", cutMark, crc32.ChecksumIEEE([]byte(name)))
+	return clip(name, caps.MaxName) + fmt.Sprintf("%s%08x", cutMark, crc32.ChecksumIEEE([]byte(name)))
 }
 
 // clip returns at most n bytes of s, without splitting a character.

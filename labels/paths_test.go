@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -73,8 +74,8 @@ func TestPathsFromManyGoroutines(t *testing.T) {
 
 func TestCapOnPaths(t *testing.T) {
 	p := labels.NewPaths()
-	p.Limit(2, labels.MaxNameBytes)
-	p.Limit(100, labels.MaxNameBytes) // cannot raise it
+	p.Limit(2, caps.MaxNameBytes)
+	p.Limit(100, caps.MaxNameBytes) // cannot raise it
 	a, b := p.Child(labels.Root, "a"), p.Child(labels.Root, "b")
 
 	over := p.Child(a, "c")
@@ -92,7 +93,7 @@ func TestCapOnPaths(t *testing.T) {
 
 func TestCapOnNameBytes(t *testing.T) {
 	p := labels.NewPaths()
-	p.Limit(labels.MaxPaths, 10)
+	p.Limit(caps.MaxPaths, 10)
 	for _, c := range [][2]string{
 		{"1234567", "1234567"}, {"abcd", labels.Overflow}, {"abc", "abc"}, {"x", labels.Overflow},
 	} {
@@ -103,28 +104,28 @@ func TestCapOnNameBytes(t *testing.T) {
 func TestCapOnDepth(t *testing.T) {
 	p := labels.NewPaths()
 	id := labels.Root
-	for range labels.MaxDepth + 50 {
+	for range caps.MaxDepth + 50 {
 		id = p.Child(id, "f")
 	}
 	assert.Equal(t, labels.Overflow, p.Name(id))
 	assert.Equal(t, "f", p.Name(p.Parent(id)))
-	assert.Equal(t, labels.MaxDepth+1, p.Depth(id))
-	assert.Equal(t, labels.MaxDepth+2, p.Len())
+	assert.Equal(t, caps.MaxDepth+1, p.Depth(id))
+	assert.Equal(t, caps.MaxDepth+2, p.Len())
 }
 
 func TestLongNames(t *testing.T) {
 	p := labels.NewPaths()
-	whole := strings.Repeat("x", labels.MaxName)
+	whole := strings.Repeat("x", caps.MaxName)
 	assert.Equal(t, whole, p.Name(p.Child(labels.Root, whole)))
 
 	for pad := range 4 {
-		long := strings.Repeat("x", pad) + strings.Repeat("😀", labels.MaxName)
+		long := strings.Repeat("x", pad) + strings.Repeat("😀", caps.MaxName)
 		id := p.Child(labels.Root, long+"a")
 		cut := p.Name(id)
 		assert.NotEqual(t, id, p.Child(labels.Root, long+"b"))
 		assert.Equal(t, id, p.Child(labels.Root, cut), "a name read back from a file is not cut again")
 		assert.True(t, utf8.ValidString(cut))
-		assert.Greater(t, len(cut), labels.MaxName)
-		assert.Less(t, len(cut), labels.MaxName+16)
+		assert.Greater(t, len(cut), caps.MaxName)
+		assert.Less(t, len(cut), caps.MaxName+16)
 	}
 }

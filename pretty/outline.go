@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
@@ -196,7 +197,7 @@ func (o *outline) walk(visit func(depth int, l *line)) {
 		visited[index] = true
 		visit(depth, &o.lines[index])
 		for c := o.lines[index].child; c != 0; c = o.lines[c].next {
-			descend(c, min(depth+1, labels.MaxDepth))
+			descend(c, min(depth+1, caps.MaxDepth))
 		}
 	}
 	for _, root := range o.link() {

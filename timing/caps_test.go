@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
@@ -34,7 +35,7 @@ func TestSpansPastTheDepthAreCounted(t *testing.T) {
 			rec, track, clock := fake()
 			begin := nester(rec, track)
 			var open []timing.Span
-			for range labels.MaxDepth + extra {
+			for range caps.MaxDepth + extra {
 				open = append(open, begin())
 				clock.Run(1)
 			}
@@ -43,8 +44,8 @@ func TestSpansPastTheDepthAreCounted(t *testing.T) {
 			}
 
 			for _, got := range []*tree.Tree{rec.Snapshot(), fold(t, written(t, rec))} {
-				require.EqualValues(t, labels.MaxDepth+extra, got.Find("deep").Wall)
-				last := got.Find(append(slices.Repeat([]string{"deep"}, labels.MaxDepth), labels.Overflow)...)
+				require.EqualValues(t, caps.MaxDepth+extra, got.Find("deep").Wall)
+				last := got.Find(append(slices.Repeat([]string{"deep"}, caps.MaxDepth), labels.Overflow)...)
 				require.Equal(t, [...]int64{extra, extra, extra}, [...]int64{last.Count, last.Wall, last.Self})
 				require.Empty(t, last.Children())
 				require.Equal(t, "[{spans passed the cap on paths or depth, and count as (overflow) deep 5}]", notes(got))
@@ -55,7 +56,7 @@ func TestSpansPastTheDepthAreCounted(t *testing.T) {
 
 func TestSpansPastTheCapOnPathsAreCounted(t *testing.T) {
 	rec, track, clock := fake()
-	rec.Events().Info().Paths.Limit(3, labels.MaxNameBytes)
+	rec.Events().Info().Paths.Limit(3, caps.MaxNameBytes)
 	for _, name := range []string{"a", "b", "c", "d", "a"} {
 		s := track.Begin(name)
 		clock.Run(10)
@@ -73,7 +74,7 @@ func TestSpansPastTheCapOnPathsAreCounted(t *testing.T) {
 
 func TestAttributesOfACountedSpanGoToNoOther(t *testing.T) {
 	rec, track, _ := fake()
-	rec.Events().Info().Paths.Limit(1, labels.MaxNameBytes)
+	rec.Events().Info().Paths.Limit(1, caps.MaxNameBytes)
 	attr := labels.Int("n", 1)
 	track.Begin("plain").End()
 	outer := track.Begin("past the cap")
@@ -92,14 +93,14 @@ func TestAttributesOfACountedSpanGoToNoOther(t *testing.T) {
 
 func TestLongNamesAreCutAndKeptApart(t *testing.T) {
 	rec, track, _ := fake()
-	long := strings.Repeat("é", labels.MaxName)
+	long := strings.Repeat("é", caps.MaxName)
 	for _, name := range []string{long + "1", long + "2", long + "1"} {
 		track.Begin(name).End()
 	}
 	got := rec.Snapshot()
 	require.Len(t, got.Roots, 2)
 	require.Equal(t, [...]int64{2, 1}, [...]int64{got.Roots[0].Count, got.Roots[1].Count})
-	require.Less(t, len(got.Roots[0].Name), labels.MaxName+16)
+	require.Less(t, len(got.Roots[0].Name), caps.MaxName+16)
 	require.Contains(t, notes(got), "had their name cut")
 	requireEveryReading(t, got, rec)
 }
@@ -164,17 +165,17 @@ func TestAttributesComeBackAsGiven(t *testing.T) {
 
 func TestAttributesPastTheCapsAreCutAndCounted(t *testing.T) {
 	rec, track, _ := fake()
-	track.Begin("text", labels.String("k", strings.Repeat("v", labels.MaxAttrText+1))).End()
-	track.Begin("key", labels.Int(strings.Repeat("k", labels.MaxAttrKey+1), 7)).End()
-	track.Begin("many", slices.Repeat([]labels.Attr{labels.Int("n", 1)}, labels.MaxAttrBytes)...).End()
-	track.Begin("whole", labels.String("k", strings.Repeat("v", labels.MaxAttrText))).End()
+	track.Begin("text", labels.String("k", strings.Repeat("v", caps.MaxAttrText+1))).End()
+	track.Begin("key", labels.Int(strings.Repeat("k", caps.MaxAttrKey+1), 7)).End()
+	track.Begin("many", slices.Repeat([]labels.Attr{labels.Int("n", 1)}, caps.MaxAttrBytes)...).End()
+	track.Begin("whole", labels.String("k", strings.Repeat("v", caps.MaxAttrText))).End()
 
 	spans := spansOf(t, rec.Events())
 	text, _ := spans[0].Attrs.Get("k")
-	require.Len(t, text.Text(), labels.MaxAttrText)
-	number, _ := spans[1].Attrs.Get(strings.Repeat("k", labels.MaxAttrKey))
+	require.Len(t, text.Text(), caps.MaxAttrText)
+	number, _ := spans[1].Attrs.Get(strings.Repeat("k", caps.MaxAttrKey))
 	require.EqualValues(t, 7, number.Int())
-	require.InDelta(t, labels.MaxAttrBytes-8, len(spans[2].Attrs), 8)
+	require.InDelta(t, caps.MaxAttrBytes-8, len(spans[2].Attrs), 8)
 	const cut = "spans had attributes cut or left out"
 	require.Equal(t, []labels.Note{
 		{Text: cut, Name: "text", Count: 1}, {Text: cut, Name: "key", Count: 1}, {Text: cut, Name: "many", Count: 1},

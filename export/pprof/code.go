@@ -8,6 +8,7 @@ import (
 	"github.com/timingview/timingview/export/internal/sums"
 	"github.com/timingview/timingview/export/internal/text"
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -75,7 +76,7 @@ func (c *code) Event(e labels.Event) {
 	case *labels.Wait:
 		c.add(e, d.At.Calls, d.Metric, d.Self)
 	case *labels.Sample:
-		c.add(e, d.At.Calls, labels.CPU, int64(labels.SamplePeriod))
+		c.add(e, d.At.Calls, labels.CPU, int64(report.SamplePeriod))
 	default:
 		c.To.Event(e)
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/tree"
@@ -70,7 +71,7 @@ func (c *Census) newCounter(paths *labels.Paths, next labels.Sink) *counter {
 		paths:     paths,
 		fold:      tree.Fold{NoMarks: true, NoHistograms: true},
 		capped: events.NewPathMap(paths, false, func(_ bool, _ labels.PathID, name string) bool {
-			return name == labels.Overflow || len(name) > labels.MaxName
+			return name == labels.Overflow || len(name) > caps.MaxName
 		}),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"strconv"
+	"time"
 
 	"github.com/timingview/timingview/labels"
 )
@@ -89,13 +90,16 @@ func Chain(w *labels.Wait) (lines []string) {
 	return lines
 }
 
+// SamplePeriod is the CPU time between two samples of Go's profiler. A trace does not record it.
+const SamplePeriod = 10 * time.Millisecond
+
 // SampleTime returns what one of n samples stands for, of some CPU or running time. That is
 // less than an even share if the profiler ran for only a part of the time.
 func SampleTime(total Figure, n int64) float64 {
 	if !total.Known {
-		return float64(labels.SamplePeriod)
+		return float64(SamplePeriod)
 	}
-	return min(total.Float64()/float64(n), float64(labels.SamplePeriod))
+	return min(total.Float64()/float64(n), float64(SamplePeriod))
 }
 
 // Margin returns how far the true share may lie from k of n samples, 19 times in 20. It is
@@ -116,5 +120,5 @@ func FewSamples(n int64) string {
 		return ""
 	}
 	return fmt.Sprintf("too few CPU samples (%d) to trust their shares, which may be off by %.0f points: "+
-		"%d take %v of CPU time in these spans", n, 100*Margin(n/2, n), enoughSamples, enoughSamples*labels.SamplePeriod)
+		"%d take %v of CPU time in these spans", n, 100*Margin(n/2, n), enoughSamples, enoughSamples*SamplePeriod)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"strconv"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -21,7 +22,7 @@ func appendArgs(list labels.Attrs, object []byte, prefix string, depth int) (_ l
 		fits := true
 		switch value := s.value(); {
 		case len(value) == 0 || string(value) == "null":
-		case value[0] == '{' && depth < flattenDepth && len(key) < labels.MaxAttrKey:
+		case value[0] == '{' && depth < flattenDepth && len(key) < caps.MaxAttrKey:
 			list, fits = appendArgs(list, value, key+".", depth+1)
 		default:
 			list, fits = list.Append(attr(key, value))
@@ -58,7 +59,7 @@ type attrStore struct{ blocks [][]byte }
 // An attrRef is a list's place in an attrStore. Zero is the empty list.
 type attrRef struct{ block, offset uint32 }
 
-const attrBlockSize = 16 * labels.MaxAttrBytes
+const attrBlockSize = 16 * caps.MaxAttrBytes
 
 func (st *attrStore) add(list labels.Attrs) attrRef {
 	if len(list) == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/gotrace"
@@ -148,7 +149,7 @@ func TestMisnestedRegionKeepsWhatCameBefore(t *testing.T) {
 }
 
 func TestNestingPastTheCap(t *testing.T) {
-	const depth, past = labels.MaxDepth + 500, 500
+	const depth, past = caps.MaxDepth + 500, 500
 	s := newScript()
 	for i := range uint64(depth) {
 		s.at(10 + i).begin("r")

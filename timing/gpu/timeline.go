@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/internal/record"
@@ -166,7 +167,7 @@ func (t *Timeline) admit(s step) bool {
 		t.why = noteFailed
 	case len(t.pending) >= MaxPending:
 		t.why = noteBehind
-	case s.kind == begin && len(t.open) >= labels.MaxDepth:
+	case s.kind == begin && len(t.open) >= caps.MaxDepth:
 		t.why = noteDeep
 	default:
 		err := t.record(s)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/gpu"
@@ -255,7 +256,7 @@ func TestMemoryIsBounded(t *testing.T) {
 
 func TestSpansThatNeverEndAreBounded(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
-		for range labels.MaxDepth + 5 {
+		for range caps.MaxDepth + 5 {
 			r.Begin("f")
 		}
 		assert.Contains(t, notes(r.rec.Snapshot()),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -124,7 +125,7 @@ func (o Options) narrow(src labels.Source, start time.Time) labels.Source {
 	if len(o.Split) > 0 {
 		src = split(src, o.Split)
 	}
-	o.Depth = min(o.Depth, labels.MaxDepth+1)
+	o.Depth = min(o.Depth, caps.MaxDepth+1)
 	if o.ByTrack {
 		src = byTrack(src)
 		if o.Depth > 0 {

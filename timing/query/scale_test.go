@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -95,7 +96,7 @@ func TestInvertPastTheCapOnPathsLosesNoTime(t *testing.T) {
 		log.Event(events.Totals(path, &labels.Stats{Count: 1, Self: 1}))
 	}
 	src := Filter(log, Options{Invert: true})
-	src.Info().Paths.Limit(500, labels.MaxNameBytes)
+	src.Info().Paths.Limit(500, caps.MaxNameBytes)
 	inverted := fold(t, src)
 	require.Len(t, inverted.Roots, 100)
 	var self int64

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
@@ -29,7 +30,7 @@ func (t *Tree) Notes() []labels.Note {
 		all.Count(noteOpen, n.Name, n.Flagged(labels.Open))
 		all.Count(noteForced, n.Name, n.Flagged(labels.Forced))
 		all.Count(noteClipped, n.Name, n.Flagged(labels.Clipped))
-		if len(n.Name) > labels.MaxName {
+		if len(n.Name) > caps.MaxName {
 			all.Count(noteNameCut, string([]rune(n.Name)[:40])+"…", n.Count)
 		}
 		if n.Name == labels.Overflow {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
@@ -20,7 +21,7 @@ func TestNotes(t *testing.T) {
 	log.End(&labels.Span{Path: a, Flags: labels.Open})
 	log.End(&labels.Span{Path: paths.Child(a, "a"), Flags: labels.Open | labels.Clipped})
 	log.End(&labels.Span{Path: paths.Child(a, "b"), Flags: labels.Forced})
-	log.End(&labels.Span{Path: paths.Child(a, strings.Repeat("é", labels.MaxName))})
+	log.End(&labels.Span{Path: paths.Child(a, strings.Repeat("é", caps.MaxName))})
 	paths.Limit(0, 0)
 	log.End(&labels.Span{Path: paths.Child(a, "c")})
 	log.End(&labels.Span{Path: paths.Child(a, "d")})

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
@@ -73,7 +74,7 @@ func TestOfReportsAFailedRead(t *testing.T) {
 }
 
 func TestDeepestTree(t *testing.T) {
-	const depth = labels.MaxDepth
+	const depth = caps.MaxDepth
 	tr := fold(t, strings.Repeat("f( 2 ", depth)+strings.Repeat(") ", depth))
 	var merged tree.Tree
 	merged.Merge(tr)
@@ -116,7 +117,7 @@ func TestMergeOfTheRest(t *testing.T) {
 }
 
 func TestSpansPastTheDepthCapCountOnce(t *testing.T) {
-	const depth = labels.MaxDepth + 100
+	const depth = caps.MaxDepth + 100
 	tr := fold(t, strings.Repeat("f( ", depth)+"10 "+strings.Repeat(") ", depth))
 	assert.Equal(t, []string{"f x10000 10 self 0", "(overflow) x100 10 self 10"}, rows(tr))
 	overflow := tr.Flat()[1]

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/arch"
 	"github.com/timingview/timingview/timing/internal/hook"
@@ -14,7 +15,7 @@ const (
 	maxHomes = 16
 	// Past this many entries it forgets the oldest, which must have leaked: no path
 	// is so deep.
-	maxEntries = 2 * labels.MaxDepth
+	maxEntries = 2 * caps.MaxDepth
 )
 
 // A goroutine is what Recorder.Begin knows of one: where its innermost span is.

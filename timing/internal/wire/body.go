@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/timingview/timingview/labels"
+import (
+	"github.com/timingview/timingview/internal/caps"
+	"github.com/timingview/timingview/labels"
+)
 
 // A Body is what follows the time of an event, for a recorder to write with that in
 // one store. It gives the same bytes as [Event.Append]. Its low byte is its size
@@ -12,7 +15,7 @@ type Body uint64
 const maxBody = 5
 
 // Every path, with its overflow child, has an id of three bytes.
-const _ = uint(1<<21 - (2*labels.MaxPaths + 2 + firstPath))
+const _ = uint(1<<21 - (2*caps.MaxPaths + 2 + firstPath))
 
 // Body starts an event of a kind that carries no length.
 func (k EventKind) Body() Body { return Body(k)<<8 | 1<<1 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
@@ -123,7 +124,7 @@ func (d *Decoder) decodeCommon(t *track, code uint64, b []byte, i int, sink labe
 		if d.beginSlot(t, n[0], n[1], n[2], nil, sink) {
 			return i
 		}
-	case kind == Attributes && n[1] <= uint64(min(len(b)-i, labels.MaxAttrBytes)):
+	case kind == Attributes && n[1] <= uint64(min(len(b)-i, caps.MaxAttrBytes)):
 		t.clipped, t.attrs = n[0] != 0, b[i:][:n[1]]
 		return i + len(t.attrs)
 	case kind == Allocated && d.version > 1:
@@ -204,7 +205,7 @@ func (d *Decoder) apply(t *track, e *Event, sink labels.Sink) bool {
 		t.goroutine = n[0]
 	case Attributes:
 		t.clipped, t.attrs = n[0] != 0, e.Texts[0]
-		return len(t.attrs) <= labels.MaxAttrBytes
+		return len(t.attrs) <= caps.MaxAttrBytes
 	case LateAttributes:
 		t.takeLateAttrs(n[0])
 	case Mark:

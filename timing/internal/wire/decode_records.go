@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -129,7 +130,7 @@ func (d *Decoder) decodeBegin(r *reader, sp *labels.Span) {
 	st.start += r.int()
 	sp.Start, sp.Path, sp.Depth = st.start, d.path(r.uint()), int32(r.upTo(maxDepth))
 	sp.Flags, sp.Goroutine = labels.Flags(r.uint()), r.uint()
-	sp.Attrs = append(sp.Attrs, r.take(r.upTo(labels.MaxAttrBytes))...)
+	sp.Attrs = append(sp.Attrs, r.take(r.upTo(caps.MaxAttrBytes))...)
 }
 
 func (d *Decoder) beginRecord(r *reader, sink labels.Sink) {
@@ -167,7 +168,7 @@ func (d *Decoder) endRecord(r *reader, sink labels.Sink) {
 	flags, goroutine, values := labels.Flags(r.uint()), r.uint(), d.values(r, &st.values)
 	var attrs []byte
 	if d.version > 1 && len(r.b) > 0 {
-		attrs = r.take(r.upTo(labels.MaxAttrBytes))
+		attrs = r.take(r.upTo(caps.MaxAttrBytes))
 	}
 	if r.bad || sp == nil {
 		return

@@ -3,6 +3,7 @@ package wire
 import (
 	"io"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -50,7 +51,7 @@ func (w *Output) define() {
 	var table []byte
 	for n := w.paths.Len(); w.defined < n; {
 		table = AppendPath(table, w.paths, labels.PathID(w.defined))
-		if w.defined++; w.defined == n || len(table) > MaxChunk-MaxRecord-labels.MaxName {
+		if w.defined++; w.defined == n || len(table) > MaxChunk-MaxRecord-caps.MaxName {
 			w.Chunk(KindTable, table)
 			table = table[:0]
 		}

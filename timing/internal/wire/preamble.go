@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -13,7 +14,7 @@ const MaxRestated = 16
 const MaxPreamble = MaxShort + (18+4*MaxRestated)*10
 
 // maxDepth allows the deepest path its overflow child.
-const maxDepth = labels.MaxDepth + 1
+const maxDepth = caps.MaxDepth + 1
 
 // MinCoarseSpan is the shortest span whose CPU time a coarse clock can tell. Its
 // tick is at most 10 ms, which is 2% of that.

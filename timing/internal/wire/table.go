@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -99,7 +100,7 @@ type Table struct {
 }
 
 // maxPathID allows each path its overflow child.
-const maxPathID = 2*labels.MaxPaths + 1
+const maxPathID = 2*caps.MaxPaths + 1
 
 // NewTable returns an empty table for a file of some version.
 func NewTable(version uint32) *Table {

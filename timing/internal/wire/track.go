@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -168,7 +169,7 @@ func (t *track) takeLateAttrs(index uint64) {
 		from = min(t.late[index].from, from)
 	}
 	t.takeAttrs(sp)
-	if len(sp.Attrs) > labels.MaxAttrBytes {
+	if len(sp.Attrs) > caps.MaxAttrBytes {
 		// A key that is set again and again needs only its last value.
 		var whole bool
 		sp.Attrs, whole = sp.Attrs[:from].Append(slices.Collect(sp.Attrs[from:].All())...)

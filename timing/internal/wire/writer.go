@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -84,7 +85,7 @@ func (w *Records) Begin(s *labels.Span) { w.buf = w.appendBegin(w.record(recBegi
 
 func (w *Records) appendBegin(b []byte, s *labels.Span) []byte {
 	attrs, flags := s.Attrs, s.Flags
-	if w.NoAttrs && len(attrs) > 0 || len(attrs) > labels.MaxAttrBytes {
+	if w.NoAttrs && len(attrs) > 0 || len(attrs) > caps.MaxAttrBytes {
 		attrs, flags = nil, flags|labels.Clipped
 	}
 	parent := s.ID - s.Parent
@@ -106,7 +107,7 @@ func (w *Records) End(s *labels.Span) {
 	} else {
 		b = appendValues(b, s.Values.Known, s.Values)
 	}
-	if w.LateAttrs && len(s.Attrs) > 0 && len(s.Attrs) <= labels.MaxAttrBytes {
+	if w.LateAttrs && len(s.Attrs) > 0 && len(s.Attrs) <= caps.MaxAttrBytes {
 		b = AppendText(b, s.Attrs)
 	}
 	w.buf = b
