@@ -147,7 +147,11 @@ func (c *Change) loops(pace float64) map[*Change]float64 {
 		first, size := calledMore[0], 0
 		var before, after float64
 		for ; size < len(calledMore) && calledMore[size].growth <= first.growth*inStep; size++ {
-			before, after = before+calledMore[size].Old.Wall, after+calledMore[size].New.Wall
+			member := calledMore[size]
+			before, after = before+member.Old.Wall, after+member.New.Wall
+			if member.isBenchmark() {
+				loops[member.Change] = member.growth
+			}
 		}
 		// Each outermost span may be a benchmark. Further in, one that overshot has all
 		// its parts called more.
@@ -160,6 +164,14 @@ func (c *Change) loops(pace float64) map[*Change]float64 {
 		calledMore = calledMore[size:]
 	}
 	return loops
+}
+
+// isBenchmark reports whether c is the first span of a goroutine of a Go test, and counts
+// iterations whose number is left to chance. One more round may then double its time.
+func (c *Change) isBenchmark() bool {
+	outermost := c.parent.parent == nil || !c.all(notConcurrent)
+	countsIterations := c.all(func(s *labels.Stats) bool { return s.PerIteration.Iterations > s.Count })
+	return c.program.goTest && outermost && countsIterations && !c.hasFixedCalls()
 }
 
 // hasFixedCalls reports whether several runs of each side agree on the number of calls.

@@ -52,6 +52,20 @@ func TestABenchmarkIsJudgedByTheCostOfACall(t *testing.T) {
 	assert.Equal(t, Passed, Options{Stat: Avg}.Compare(runs(run(work("a", 1, 9))), runs(run(work("a", 5, 9)))).Check(0.1).Outcome)
 }
 
+func TestABenchmarkMayRunForAnyTime(t *testing.T) {
+	benchmark := func(iterations, each int64) []*tree.Tree {
+		var fold tree.Fold
+		paths := labels.NewPaths()
+		time := iterations * each
+		stats := labels.Stats{Count: 4, Wall: time, Self: time, CPU: time, SelfCPU: time}
+		stats.PerIteration.Iterations = iterations
+		fold.Event(events.Totals(paths.Child(labels.Root, "p.BenchmarkParse"), &stats))
+		return runs(fold.Finish(labels.Info{Paths: paths, Program: "p.test"}))
+	}
+	assert.Equal(t, Passed, outcome(benchmark(100_000, 10_000), benchmark(210_000, 10_000)))
+	assert.Equal(t, Failed, outcome(benchmark(100_000, 10_000), benchmark(210_000, 13_000)))
+}
+
 func TestTheFakeTimeOfABubbleHidesNoRealGrowth(t *testing.T) {
 	tests := func(cpu int64) []*tree.Tree {
 		var fold tree.Fold
