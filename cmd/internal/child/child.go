@@ -15,7 +15,7 @@ type End struct {
 	Code int
 	// Signal is what killed it, or nil.
 	Signal os.Signal
-	PID    int
+	pid    int
 }
 
 // Run runs cmd to its end, and passes on the signals that are sent to this process.
@@ -41,10 +41,11 @@ func Run(cmd *exec.Cmd) (End, error) {
 				_ = cmd.Process.Signal(s) // it may have just ended
 			}
 		case err := <-done:
-			if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+			_, exited := errors.AsType[*exec.ExitError](err)
+			if err != nil && !exited {
 				return End{}, err
 			}
-			end := End{Code: cmd.ProcessState.ExitCode(), PID: cmd.Process.Pid}
+			end := End{Code: cmd.ProcessState.ExitCode(), pid: cmd.Process.Pid}
 			noteSignal(&end, cmd.ProcessState)
 			return end, nil
 		}

@@ -85,7 +85,7 @@ func (r Recording) Run(program *exec.Cmd) (end End, trace string, err error) {
 	if err != nil {
 		return end, "", err
 	}
-	trace = r.find(strconv.Itoa(end.PID), before)
+	trace = r.find(strconv.Itoa(end.pid), before)
 	f, err := os.OpenFile(trace, os.O_RDWR, 0)
 	if err == nil {
 		defer f.Close()

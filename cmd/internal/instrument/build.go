@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -38,6 +39,34 @@ func buildingCommand(args ...[]string) *exec.Cmd {
 	cmd := exec.Command("go", slices.Concat(args...)...)
 	cmd.Env = append(cmd.Environ(), buildVariable+"="+rand.Text())
 	return cmd
+}
+
+// toolexecFlag returns the flag that makes the go command run its tools through us.
+func toolexecFlag(o Options) (string, error) {
+	args := []string{"toolexec", "--plan=" + o.Plan}
+	for _, pattern := range o.Funcs {
+		args = append(args, "--funcs="+pattern)
+	}
+	command, err := selfCommand(args...)
+	return "-toolexec=" + command, err
+}
+
+// selfCommand returns this program with arguments, as the value of such a flag of
+// the go command as -exec. Those have quotes, but no escapes.
+func selfCommand(args ...string) (string, error) {
+	self, err := os.Executable()
+	words := append([]string{self}, args...)
+	for i, word := range words {
+		quote := `'`
+		if strings.Contains(word, quote) {
+			quote = `"`
+		}
+		if strings.Contains(word, quote) {
+			return "", fmt.Errorf("the go command cannot be given a word with both kinds of quote: %s", word)
+		}
+		words[i] = quote + word + quote
+	}
+	return strings.Join(words, " "), err
 }
 
 // goEnv returns the user's GOFLAGS and the folder of the build cache.

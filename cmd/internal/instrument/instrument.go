@@ -71,4 +71,5 @@ func key(parts ...any) [sha256.Size]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "timingview %#v", parts))
 }
 
+// within reports whether an import path is a folder's, or below it.
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }

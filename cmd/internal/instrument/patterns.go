@@ -81,15 +81,15 @@ func matchesPath(pattern, importPath string) bool {
 var functionPart = regexp.MustCompile(`^[\pL_*(][\pL\pN_*().]*$`)
 
 // selection returns the function names, with their wildcards, that a pattern picks
-// in a package, which is tells from others. Both parts of PACKAGE.FUNCTION may hold
+// in the package that namesPackage looks for. Both parts of PACKAGE.FUNCTION may hold
 // dots, so each dot is tried as the one between them.
-func selection(pattern string, is func(packages string) bool) (names []string) {
-	if is(pattern) {
+func selection(pattern string, namesPackage func(pattern string) bool) (names []string) {
+	if namesPackage(pattern) {
 		return []string{"*"}
 	}
 	pattern = strings.ReplaceAll(pattern, "[...]", "") // as in a generic function's label
 	for i, c := range pattern {
-		if c == '.' && functionPart.MatchString(pattern[i+1:]) && is(pattern[:i]) {
+		if c == '.' && functionPart.MatchString(pattern[i+1:]) && namesPackage(pattern[:i]) {
 			names = append(names, pattern[i+1:])
 		}
 	}

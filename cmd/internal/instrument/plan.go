@@ -1,32 +1,12 @@
 package instrument
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"go/build"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/timingview/timingview/cmd/internal/instrument/source"
-	"github.com/timingview/timingview/cmd/internal/instrument/wrap"
 )
-
-// A listed package is one of the build's, or one that they import.
-type listed struct {
-	identity
-	Dir               string
-	GoFiles, CgoFiles []string
-	DepOnly           bool
-	Deps              []string // only of tests
-	Module            *struct {
-		Path string
-		Main bool
-	}
-}
 
 // So many packages can each have a flag of their own on any system's command line.
 const maxPackageFlags = 200
@@ -66,26 +46,6 @@ func (b Build) plan(goflags string) ([]string, error) {
 	}
 	toolexec, err := toolexecFlag(options)
 	return append(flags, toolexec), err
-}
-
-func (p listed) isProgram() bool { return p.Name == "main" && !p.DepOnly }
-
-func (p listed) isTest() bool { return p.isProgram() && strings.HasSuffix(p.ImportPath, ".test") }
-
-func (b Build) list() ([]listed, error) {
-	args := []string{"list", "-deps", "-json=ImportPath,Name,Standard,Dir,GoFiles,CgoFiles,DepOnly,Module"}
-	if b.tests {
-		args = append(args, "-test", "-json=Deps")
-	}
-	listing, err := output(exec.Command("go", slices.Concat(args, b.GoFlags, b.Packages)...))
-	var packages []listed
-	for d := json.NewDecoder(strings.NewReader(listing)); err == nil && d.More(); {
-		var p listed
-		err = d.Decode(&p)
-		p.ImportPath = withoutTestSuffix(p.ImportPath)
-		packages = append(packages, p)
-	}
-	return packages, err
 }
 
 func hasFlag(flags []string, name string) bool {
@@ -146,28 +106,6 @@ func resolve(patterns []string, packages []listed) (resolved []string, err error
 	return resolved, nil
 }
 
-// declaresAny reports whether the package may have a function that one of the names picks.
-func (p listed) declaresAny(names []string) bool {
-	choose := chooser(names)
-	return slices.Contains(names, "*") || slices.ContainsFunc(slices.Concat(p.GoFiles, p.CgoFiles), func(file string) bool {
-		if filepath.IsAbs(file) {
-			return false // the go command wrote it
-		}
-		f, err := source.Read(filepath.Join(p.Dir, file))
-		// The compiler will say what is wrong with a file that cannot be read.
-		return err != nil || slices.ContainsFunc(wrap.Names(f), func(name string) bool { return choose(name) != wrap.Leave })
-	})
-}
-
-// isOrIsIn is [identity.is], and knows patterns that name folders too.
-func (p listed) isOrIsIn(pattern string) bool {
-	if !build.IsLocalImport(pattern) {
-		return p.is(pattern)
-	}
-	folder, err := filepath.Abs(pattern)
-	return err == nil && matchesPath(filepath.ToSlash(folder), filepath.ToSlash(p.Dir))
-}
-
 // packageFlags returns a flag for each package in which patterns pick functions.
 func packageFlags(patterns []string, packages []listed) (flags []string) {
 	// Files named on the command line may share their folder with another package.
@@ -187,40 +125,4 @@ func packageFlags(patterns []string, packages []listed) (flags []string) {
 	}
 	slices.Sort(flags)
 	return slices.Compact(flags)
-}
-
-// folderPattern returns the package's folder as the go command takes it in -gcflags, if it can.
-func (p listed) folderPattern() (pattern string, ok bool) {
-	here, _ := os.Getwd() // without it, Rel fails
-	folder, err := filepath.Rel(here, p.Dir)
-	ok = err == nil && !strings.Contains(folder, "...") && !strings.Contains(folder, "=")
-	return "./" + filepath.ToSlash(folder) + "/", ok
-}
-
-// toolexecFlag returns the flag that makes the go command run its tools through us.
-func toolexecFlag(o Options) (string, error) {
-	args := []string{"toolexec", "--plan=" + o.Plan}
-	for _, pattern := range o.Funcs {
-		args = append(args, "--funcs="+pattern)
-	}
-	command, err := selfCommand(args...)
-	return "-toolexec=" + command, err
-}
-
-// selfCommand returns this program with arguments, as the value of such a flag of
-// the go command as -exec. Those have quotes, but no escapes.
-func selfCommand(args ...string) (string, error) {
-	self, err := os.Executable()
-	words := append([]string{self}, args...)
-	for i, word := range words {
-		quote := `'`
-		if strings.Contains(word, quote) {
-			quote = `"`
-		}
-		if strings.Contains(word, quote) {
-			return "", fmt.Errorf("the go command cannot be given a word with both kinds of quote: %s", word)
-		}
-		words[i] = quote + word + quote
-	}
-	return strings.Join(words, " "), err
 }

@@ -20,7 +20,7 @@ const (
 	windowSamples = 128
 
 	// The spans of functions may cost this share of the program's CPU time. What they
-	// leave unspent is saved for a burst of calls.
+	// leave unspent is saved for a burst of calls, and they may overspend by maxDebt.
 	spanShare    = 0.05
 	firstSavings = 10 * time.Millisecond
 	maxSavings   = 50 * time.Millisecond

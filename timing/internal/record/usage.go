@@ -56,8 +56,8 @@ type stackUsage struct {
 }
 
 // followOwner is the direct path's reading of the owner, who is the caller. It returns
-// what to write for an event, or 0 if the general path must. That is to say all of
-// usage.unwritten.
+// what to write for an event, which includes all of usage.unwritten, or 0 if the general
+// path must write it.
 func (w *writer) followOwner(tick uint64, caller arch.Caller, event wire.Body) wire.Body {
 	var waited int64
 	if w.clock.ByGoroutine() {
@@ -75,7 +75,8 @@ func (w *writer) followOwner(tick uint64, caller arch.Caller, event wire.Body) w
 		return event
 	}
 	u.seen, u.unwritten = now, allocated
-	if both := allocatedBody(allocated).ThenEnd(); waited == 0 && event == wire.EndBody && both.Fits() {
+	both := allocatedBody(allocated).ThenEnd()
+	if waited == 0 && event == wire.EndBody && both.Fits() {
 		return both
 	}
 	// These writes come back here, and must find nothing more to say.
