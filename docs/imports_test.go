@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"internal/report"},
 	{"internal/eventtest", "internal/cells", "internal/atomicfile", "timing/internal", "pretty"},
 	{"timing", "timing/tracefile", "timing/chrometrace", "timing/gotrace", "timing/query", "timing/diff"},
-	{"timing/input", "timing/gpu", "timing/timingtest", "export/internal", "internal/difftext", "internal/whytext"},
+	{"timing/input", "timing/gpu", "timing/timingtest", "export/internal", "internal/difftext", "internal/explain"},
 	{"export"},
 	{"timing/live"},
 	{"cmd", "examples", "docs", "timing/internal/bench"},

@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,13 +18,6 @@ import (
 	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
-
-// maxListed is the most spans and marks of a subtree that are printed one by
-// one, unless all are asked for.
-const maxListed = 10_000
-
-// maxInherited is how many attributes of the nearest ancestors a heading shows.
-const maxInherited = 8
 
 func newSlowestCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -56,7 +47,7 @@ what released them, and where they ran.
 		if err := filter.Check(); err != nil {
 			return err
 		}
-		s.name, s.files, s.matches = args[0], args[1:], query.Matcher(args[0])
+		s.name, s.files, s.matches = args[0], args[1:], events.Matcher(args[0])
 		s.where = query.Options{From: filter.From, To: filter.To, Focus: filter.Focus, Ignore: filter.Ignore}
 		s.shape = query.Options{Depth: filter.Depth, MinShare: filter.MinShare, Split: filter.Split, Metric: filter.Metric}
 		return s.run()
@@ -101,7 +92,7 @@ func (s *slowest) run() error {
 		s.tree, s.onlySummed = merge(s.tree, census.Tree), s.onlySummed+census.OnlySummed
 		s.rank(file.name, found)
 		if s.several() {
-			return s.detach()
+			return s.keepAsText()
 		}
 		return s.report()
 	})
@@ -111,7 +102,8 @@ func (s *slowest) run() error {
 	return s.report()
 }
 
-func (s *slowest) detach() error {
+// keepAsText prints the best so far to memory, since their file is about to be closed.
+func (s *slowest) keepAsText() error {
 	for i := range s.best {
 		if l := &s.best[i]; l.text == nil {
 			text := new(bytes.Buffer)
@@ -183,73 +175,6 @@ func (s *slowest) rank(file string, found []query.Occurrence) {
 		best.Offer(o.Span.Total(s.shape.Metric), &listing{Occurrence: o, file: file})
 	}
 	s.best = best.Sorted()
-}
-
-func (s *slowest) print(w io.Writer, l *listing) error {
-	if l.text != nil {
-		_, err := l.text.WriteTo(w)
-		return err
-	}
-	heading := report.Path(l.Path) + " at " + pretty.Duration(time.Duration(l.Span.Start))
-	if name := l.Span.Track.Name; name != "" {
-		heading += " on " + name
-	}
-	if s.several() {
-		heading += " in " + l.file
-	}
-	var inherited []string
-	for _, outer := range l.Ancestors {
-		for a := range outer.Attrs.All() {
-			inherited = append(inherited, a.Key+"="+a.Text())
-		}
-	}
-	if len(inherited) > 0 {
-		heading += ", within " + strings.Join(inherited[max(len(inherited)-maxInherited, 0):], " ")
-	}
-	fmt.Fprintln(w, pretty.Text(heading))
-	if err := s.subtree(w, query.Filter(l.Source, s.shape)); err != nil {
-		return err
-	}
-	return explain(w, &l.Occurrence)
-}
-
-func (s *slowest) subtree(w io.Writer, src labels.Source) error {
-	var style []pretty.Option
-	if s.color {
-		style = append(style, pretty.WithColor())
-	}
-	var c report.Census
-	if err := c.Read(src); err != nil {
-		return err
-	}
-	t, lines := c.Tree, c.Marks
-	for n := range t.All() {
-		lines += n.Count
-	}
-	if s.each || lines <= maxListed {
-		return pretty.Each(w, src, style...)
-	}
-	// The root's own line has its attributes.
-	root := events.NewLog(src.Info())
-	err := src.Replay(events.OnEnd(func(span *labels.Span) {
-		if span.Parent == 0 {
-			root.Begin(span)
-			root.End(span)
-		}
-	}))
-	if err != nil {
-		return err
-	}
-	if err := pretty.Each(w, root, style...); err != nil {
-		return err
-	}
-	var dump strings.Builder
-	if err := pretty.Dump(&dump, t, style...); err != nil {
-		return err
-	}
-	_, below, _ := strings.Cut(dump.String(), "\n")
-	_, err = fmt.Fprintf(w, "%s(%d spans and marks, summed by path; --each lists them)\n", below, lines)
-	return err
 }
 
 // notFound says that the label is missing, and what the user may have meant.

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/explain"
 	"github.com/timingview/timingview/internal/report"
-	"github.com/timingview/timingview/internal/whytext"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/query"
 )
 
 var errNoCode = errors.New("the trace has no stacks: record it with timing.WithScheduler for waits, or " +
@@ -32,7 +32,7 @@ Go execution trace. A line is the innermost one outside Go's standard library.`,
 	w := &why{app: a}
 	format, filter := addFormat(cmd), addFiltersBut(cmd, "by-track", "invert", "fold-recursion", "depth", "min-share", "metric")
 	cmd.Flags().BoolVar(&w.subject.Total, "total", false, "include the spans under the label")
-	cmd.Flags().UintVarP(&w.limit, "limit", "n", whytext.DefaultLimit, "as text, print `N` functions and N lines that waited; 0 is all")
+	cmd.Flags().UintVarP(&w.limit, "limit", "n", explain.DefaultLimit, "as text, print `N` functions and N lines that waited; 0 is all")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		w.subject.Label, filter.Deduct = args[0], true
 		return a.read(args[1:], filter, withoutAttrs, func(src labels.Source) error { return w.run(src, *format) })
@@ -51,23 +51,23 @@ func needLabelAndFiles(cmd *cobra.Command, args []string) error {
 // A why is one run of the command.
 type why struct {
 	*app
-	subject query.Subject
+	subject explain.Subject
 	limit   uint
 
-	*whytext.Answer
+	*explain.Answer
 }
 
 func (w *why) run(src labels.Source, format string) error {
 	if !src.Info().HasCode {
 		return errNoCode
 	}
-	matches := query.Matcher(w.subject.Label)
+	matches := events.Matcher(w.subject.Label)
 	census := report.Census{Label: matches}
-	explanation, err := query.Why(census.Tap(src), w.subject)
+	explanation, err := explain.Of(census.Tap(src), w.subject)
 	if err != nil {
 		return err
 	}
-	w.Answer = whytext.New(explanation, w.subject, census.Tree, matches)
+	w.Answer = explain.NewAnswer(explanation, w.subject, census.Tree, matches)
 	if w.Sums.Count == 0 {
 		w.printNotes("", census.Tree.Notes()) // they may say why
 		return noSuchLabel(census.Tree, w.subject.Label)

@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"github.com/timingview/timingview/internal/cells"
+	"github.com/timingview/timingview/internal/explain"
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/query"
 )
 
 // whyColumns are those of a row for each line that has samples, and for each releaser of
@@ -38,7 +38,7 @@ func (w *why) printTable(format string) error {
 	return t.Close()
 }
 
-func writeWaits(t *cells.Writer, w *query.Waits) {
+func writeWaits(t *cells.Writer, w *explain.Waits) {
 	t.Text(w.Longest.Metric.String())
 	writePlace(t, w.Longest.At)
 	t.Int(w.Count)

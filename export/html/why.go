@@ -3,11 +3,10 @@ package html
 import (
 	"cmp"
 
+	"github.com/timingview/timingview/internal/explain"
 	"github.com/timingview/timingview/internal/report"
-	"github.com/timingview/timingview/internal/whytext"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/pretty"
-	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
 
@@ -27,7 +26,7 @@ type whyTable struct {
 // explanations holds those of all labels. Stacks take a replay of their own, so they
 // are read only when the first is asked for.
 type explanations struct {
-	byLabel map[string]*query.Explanation
+	byLabel map[string]*explain.Explanation
 	tree    *tree.Tree
 }
 
@@ -38,7 +37,7 @@ func (p *page) explain(name string, of *spread) (*why, error) {
 	}
 	if p.explanations == nil {
 		var census report.Census
-		byLabel, err := query.WhyEach(census.Tap(p.sums))
+		byLabel, err := explain.EachLabel(census.Tap(p.sums))
 		if err != nil {
 			return nil, err
 		}
@@ -48,9 +47,9 @@ func (p *page) explain(name string, of *spread) (*why, error) {
 	if e == nil && !of.sums.Metrics().Has(labels.Running) {
 		return nil, nil
 	}
-	answer := whytext.New(cmp.Or(e, new(query.Explanation)), query.Subject{Label: name}, p.explanations.tree, func(other string) bool { return other == name })
+	answer := explain.NewAnswer(cmp.Or(e, new(explain.Explanation)), explain.Subject{Label: name}, p.explanations.tree, func(other string) bool { return other == name })
 	w := &why{Heading: pretty.Text(answer.Heading()), Tables: []whyTable{}, Notes: append([]string{}, answer.Notes(of.onlySummed)...)}
-	for _, t := range answer.Tables(whytext.DefaultLimit) {
+	for _, t := range answer.Tables(explain.DefaultLimit) {
 		for _, row := range t.Rows {
 			row[len(row)-1] = pretty.Text(row[len(row)-1])
 		}

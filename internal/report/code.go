@@ -85,7 +85,7 @@ func Chain(w *labels.Wait) (lines []string) {
 		if e.At.Paths != nil && e.At.Path != w.By.Path {
 			in = " in " + e.At.Paths.Name(e.At.Path)
 		}
-		lines = append(lines, fmt.Sprintf("%s waited %s%s at %s", which, Amount(labels.Nanoseconds, labels.SumOf(e.Wall)), in, Line(e.At)))
+		lines = append(lines, fmt.Sprintf("%s waited %s%s at %s", which, Duration(e.Wall), in, Line(e.At)))
 	}
 	return lines
 }

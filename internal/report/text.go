@@ -157,3 +157,6 @@ func Label(name string) string {
 	}
 	return Text(name)
 }
+
+// Duration is [Amount] for a time.
+func Duration(nanoseconds int64) string { return Amount(labels.Nanoseconds, labels.SumOf(nanoseconds)) }

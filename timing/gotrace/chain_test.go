@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/explain"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/gotrace"
@@ -93,9 +94,9 @@ func plantChain(t *testing.T, span func(name string, work func())) {
 	all.Wait()
 }
 
-func why(t *testing.T, src labels.Source, label string) *query.Explanation {
+func why(t *testing.T, src labels.Source, label string) *explain.Explanation {
 	t.Helper()
-	e, err := query.Why(src, query.Subject{Label: label})
+	e, err := explain.Of(src, explain.Subject{Label: label})
 	require.NoError(t, err)
 	return e
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/explain"
 	"github.com/timingview/timingview/timing"
-	"github.com/timingview/timingview/timing/query"
 )
 
 // Each of these is its own innermost frame.
@@ -50,7 +50,7 @@ func outside(x uint64) uint64 {
 	return x
 }
 
-func samplesOf(e *query.Explanation) map[string]float64 {
+func samplesOf(e *explain.Explanation) map[string]float64 {
 	counts := map[string]float64{}
 	for _, f := range e.Functions {
 		line, _ := f.At.Line()

@@ -40,16 +40,6 @@ func TestEachViewHasItsOwnID(t *testing.T) {
 	assert.NotEqual(t, id(1), id(0))
 }
 
-func TestPatterns(t *testing.T) {
-	match := Matcher("gc", "f(", "operator()", "lua.*", "a|b")
-	for _, name := range []string{"gc", "f(", "operator()", "lua\nrun", "a", "b", "a|b"} {
-		assert.True(t, match(name), name)
-	}
-	for _, name := range []string{"gcd", "f", "ab", "my lua", ""} {
-		assert.False(t, match(name), name)
-	}
-}
-
 func TestFocus(t *testing.T) {
 	programs(t, func(t *testing.T, p *program) {
 		want := sums{}

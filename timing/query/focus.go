@@ -10,7 +10,7 @@ import (
 
 func focus(src labels.Source, patterns []string) *events.Derived {
 	from, to := src.Info().Paths, labels.NewPaths()
-	tops := outermost(from, Matcher(patterns...))
+	tops := outermost(from, events.Matcher(patterns...))
 	within := func(path labels.PathID) bool { return tops.At(path) != labels.Root }
 	paths := events.NewPathMap(from, labels.Root, func(parent, path labels.PathID, name string) labels.PathID {
 		if !within(path) {

@@ -12,7 +12,7 @@ import (
 // invert turns paths around, and applies the options that change with that: Focus,
 // FoldRecursion and Depth. With ByTrack, the first name of each path stays first.
 func invert(src labels.Source, o Options) *events.Derived {
-	paths, focused := labels.NewPaths(), Matcher(o.Focus...)
+	paths, focused := labels.NewPaths(), events.Matcher(o.Focus...)
 	return &events.Derived{From: src, Paths: paths, Play: func(sink labels.Sink) error {
 		in := &summingSink{Fold: tree.Fold{NoHistograms: true}, out: sink}
 		if err := src.Replay(in); err != nil {

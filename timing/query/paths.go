@@ -1,9 +1,6 @@
 package query
 
 import (
-	"regexp"
-	"slices"
-
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
@@ -24,23 +21,4 @@ func outermost(paths *labels.Paths, match func(name string) bool) *events.PathMa
 		}
 		return top
 	})
-}
-
-// Matcher returns the rule by which every label that a user names is looked up. It
-// reports whether a name is one of the patterns, or is matched whole by one. A
-// pattern that is no regular expression is just a name, such as "f(".
-func Matcher(patterns ...string) func(name string) bool {
-	var expressions []*regexp.Regexp
-	for _, p := range patterns {
-		if _, err := regexp.Compile(p); err != nil || regexp.QuoteMeta(p) == p {
-			continue
-		}
-		if re, err := regexp.Compile(`^(?s:` + p + `)$`); err == nil {
-			expressions = append(expressions, re)
-		}
-	}
-	return func(name string) bool {
-		matches := func(re *regexp.Regexp) bool { return re.MatchString(name) }
-		return slices.Contains(patterns, name) || slices.ContainsFunc(expressions, matches)
-	}
 }

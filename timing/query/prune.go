@@ -14,7 +14,7 @@ var noteOverlap = notes.Define("overlap",
 	"dropped spans are among context spans that overlap, above which times are as measured")
 
 func ignore(src labels.Source, patterns []string, deduct bool) *events.Derived {
-	tops := outermost(src.Info().Paths, Matcher(patterns...))
+	tops := outermost(src.Info().Paths, events.Matcher(patterns...))
 	return &events.Derived{From: src, Play: func(sink labels.Sink) error {
 		p := &pruner{tops: tops, deduct: deduct}
 		err := p.run(src, sink)

@@ -29,9 +29,9 @@ var (
 )
 
 // Slowest returns the n spans of a label that took the most wall time, slowest
-// first and the earlier of equals first. The label is a name or a pattern: see
-// [Matcher]. An open span counts what it has run so far. In a recursion each level
-// is an occurrence.
+// first and the earlier of equals first. The label is a name, or a regular expression
+// that must match a whole name. An open span counts what it has run so far. In a
+// recursion each level is an occurrence.
 //
 // The results may read src, which must stay open while they are used.
 func Slowest(src labels.Source, label string, n int) ([]Occurrence, error) {
@@ -44,7 +44,7 @@ func SlowestBy(src labels.Source, label string, n int, m labels.Metric) ([]Occur
 	if n < 1 {
 		return nil, fmt.Errorf("cannot list %d occurrences", n)
 	}
-	paths, matches := src.Info().Paths, Matcher(label)
+	paths, matches := src.Info().Paths, events.Matcher(label)
 	r := search{
 		named:   events.NewPathMap(paths, false, func(_ bool, _ labels.PathID, name string) bool { return matches(name) }),
 		metric:  m,

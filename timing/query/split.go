@@ -19,7 +19,7 @@ func splitKeys(keys map[string]string) func(name string) string {
 	patterns := slices.Sorted(maps.Keys(keys))
 	matchers := make([]func(string) bool, len(patterns))
 	for i, p := range patterns {
-		matchers[i] = Matcher(p)
+		matchers[i] = events.Matcher(p)
 	}
 	return func(name string) string {
 		if key, ok := keys[name]; ok {

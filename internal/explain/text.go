@@ -1,6 +1,4 @@
-// Package whytext words an explanation of a label, for the command and the page alike.
-// Its results have yet to pass through [report.Text].
-package whytext
+package explain
 
 import (
 	"cmp"
@@ -11,9 +9,10 @@ import (
 
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
 )
+
+// This file words an explanation. Its results have yet to pass through [report.Text].
 
 // DefaultLimit is how many functions are listed, and how many lines that waited.
 const DefaultLimit = 10
@@ -23,16 +22,16 @@ const maxDetails = 3
 
 // An Answer is an explanation, with the sums of the spans that it explains.
 type Answer struct {
-	*query.Explanation
+	*Explanation
 	Sums labels.Stats
 
-	subject query.Subject
+	subject Subject
 	below   labels.Stats // of the other spans under them
 	names   map[string]bool
 }
 
-// New returns the answer on a subject, which has the labels of t that match.
-func New(e *query.Explanation, of query.Subject, t *tree.Tree, matches func(name string) bool) *Answer {
+// NewAnswer returns the answer on a subject, which has the labels of t that match.
+func NewAnswer(e *Explanation, of Subject, t *tree.Tree, matches func(name string) bool) *Answer {
 	a := &Answer{Explanation: e, subject: of, names: map[string]bool{}}
 	a.sum(t.Roots, matches, false)
 	return a
@@ -87,14 +86,12 @@ func (a *Answer) Notes(onlySummed int64) (notes []string) {
 	switch {
 	case a.Samples == 0 && running > own/10:
 		notef("no CPU sample fell in %s of running time; timing.WithSamples (--options samples) takes one every 10ms",
-			nanoseconds(int64(running)))
+			report.Duration(int64(running)))
 	case report.FewSamples(a.Samples) != "":
 		notef("%s", report.FewSamples(a.Samples))
 	}
 	return notes
 }
-
-func nanoseconds(n int64) string { return report.Amount(labels.Nanoseconds, labels.SumOf(n)) }
 
 // Heading gives the self time, and the parts of it that matter.
 func (a *Answer) Heading() string {
@@ -136,17 +133,17 @@ func first[T any](rows []T, n uint, all bool, size func(T) int64) (shown, rest [
 	return rows[:end], rows[end:]
 }
 
-func sampleCount(s query.Samples) int64 { return s.Count }
-func waitTime(w query.Waits) int64      { return w.Wall }
+func sampleCount(s Samples) int64 { return s.Count }
+func waitTime(w Waits) int64      { return w.Wall }
 
 func (a *Answer) sampleRows(limit uint) (rows [][]string) {
 	add := func(n int64, text string) {
 		rows = append(rows, []string{
 			strconv.FormatInt(n, 10), report.Percent(float64(n), float64(a.Samples)),
-			fmt.Sprintf("%.1f", 100*report.Margin(n, a.Samples)), "~" + nanoseconds(int64(float64(n)*a.SampleTime())), text,
+			fmt.Sprintf("%.1f", 100*report.Margin(n, a.Samples)), "~" + report.Duration(int64(float64(n)*a.SampleTime())), text,
 		})
 	}
-	addRest := func(rest []query.Samples, format string) {
+	addRest := func(rest []Samples, format string) {
 		var n int64
 		for _, s := range rest {
 			n += s.Count
@@ -173,13 +170,13 @@ func (a *Answer) sampleRows(limit uint) (rows [][]string) {
 }
 
 func (a *Answer) waitRows(limit uint) (rows [][]string) {
-	add := func(text string, some ...query.Waits) {
-		var sum query.Waits
+	add := func(text string, some ...Waits) {
+		var sum Waits
 		for _, s := range some {
 			sum.Count, sum.Wall, sum.Longest.Wall = sum.Count+s.Count, sum.Wall+s.Wall, max(sum.Longest.Wall, s.Longest.Wall)
 		}
 		if len(some) > 0 {
-			rows = append(rows, []string{nanoseconds(sum.Wall), strconv.FormatInt(sum.Count, 10), nanoseconds(sum.Longest.Wall), text})
+			rows = append(rows, []string{report.Duration(sum.Wall), strconv.FormatInt(sum.Count, 10), report.Duration(sum.Longest.Wall), text})
 		}
 	}
 	lines, rest := first(a.Waits, limit, limit == 0, waitTime)

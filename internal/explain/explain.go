@@ -1,4 +1,6 @@
-package query
+// Package explain sums the waits and samples of a label by line, and words the result for
+// the command and the page alike.
+package explain
 
 import (
 	"cmp"
@@ -9,9 +11,9 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// A Subject says which spans [Why] explains.
+// A Subject says which spans [Of] explains.
 type Subject struct {
-	Label string   // a name or a pattern: see [Matcher]
+	Label string   // a name or a pattern: see [events.Matcher]
 	Path  []string // if not nil, just the spans of this path, in place of Label
 	Total bool     // also all that are under them, on any goroutine
 }
@@ -24,7 +26,7 @@ func (s Subject) includes(paths *labels.Paths) func(labels.PathID) bool {
 			return paths.Depth(path) == len(s.Path) && slices.Equal(paths.Names(path), s.Path)
 		}
 	}
-	matches := Matcher(s.Label)
+	matches := events.Matcher(s.Label)
 	return func(path labels.PathID) bool { return matches(paths.Name(path)) }
 }
 
@@ -54,13 +56,13 @@ type Waits struct {
 	Releasers []Waits // of a line; the most time first
 }
 
-// Why reads src once, and explains a subject. The result is empty unless
+// Of reads src once, and explains a subject. The result is empty unless
 // [labels.Info.HasCode] is set. It does not change, and does not need src.
-func Why(src labels.Source, of Subject) (*Explanation, error) {
+func Of(src labels.Source, subject Subject) (*Explanation, error) {
 	paths := src.Info().Paths
-	includes := of.includes(paths)
+	includes := subject.includes(paths)
 	wanted := events.NewPathMap(paths, false, func(above bool, path labels.PathID, _ string) bool {
-		return above && of.Total || includes(path)
+		return above && subject.Total || includes(path)
 	})
 	e := newExplainer(paths)
 	err := src.Replay(codeSink{add: func(event labels.Event) {
@@ -74,8 +76,8 @@ func Why(src labels.Source, of Subject) (*Explanation, error) {
 	return e.explanation(), nil
 }
 
-// WhyEach is like [Why] for each label that has a wait or a sample, in one reading.
-func WhyEach(src labels.Source) (map[string]*Explanation, error) {
+// EachLabel is like [Of] for each label that has a wait or a sample, in one reading.
+func EachLabel(src labels.Source) (map[string]*Explanation, error) {
 	paths, explainers := src.Info().Paths, map[string]*explainer{}
 	err := src.Replay(codeSink{add: func(event labels.Event) {
 		name := paths.Name(event.Path)
