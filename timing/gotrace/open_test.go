@@ -299,3 +299,54 @@ func FuzzOpen(f *testing.F) {
 		fold(t, r.join(data))
 	})
 }
+
+// A chainKeeper keeps the step before each wait, with the length that its chain had then.
+type chainKeeper struct {
+	labels.Discard
+	lengths map[*labels.Wait]int
+}
+
+func (chainKeeper) WantsCode() bool { return true }
+
+func (k chainKeeper) Event(e labels.Event) {
+	if w, ok := e.Detail.(*labels.Wait); ok {
+		for step := w.Earlier; step != nil && k.lengths[step] == 0; step = step.Earlier {
+			k.lengths[step] = chainLength(step)
+		}
+	}
+}
+
+func chainLength(w *labels.Wait) (steps int) {
+	for ; w != nil; w = w.Earlier {
+		steps++
+	}
+	return steps
+}
+
+func TestLongChainsAreBoundedAndNeverChange(t *testing.T) {
+	// Goroutines take turns in pairs, and the second of each pair wakes the next pair.
+	const goroutines = 6
+	s := newScript()
+	later := func() *script { return s.at(s.now + 50_000) }
+	for g := uint64(2); g <= goroutines; g++ {
+		later().create(g)
+	}
+	for g := uint64(1); g < goroutines; g++ {
+		later().begin("r").block("chan receive").run(g + 1)
+	}
+	later().begin("r")
+	for range 100 {
+		for g := uint64(1); g <= goroutines; g += 2 {
+			later().wake(g).wake(g + 1).block("chan receive")
+			later().run(g).block("chan receive").run(g + 1)
+		}
+	}
+	k := chainKeeper{lengths: map[*labels.Wait]int{}}
+	require.NoError(t, open(t, s.bytes()).Replay(k))
+	longest := 0
+	for w, length := range k.lengths {
+		require.Equal(t, length, chainLength(w))
+		longest = max(longest, length)
+	}
+	assert.True(t, 8 <= longest && longest <= 16, "the longest has %d steps", longest)
+}
