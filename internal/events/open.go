@@ -9,7 +9,7 @@ type OpenSpans[T any] struct {
 	stack  []openSpan[T]
 	others map[*labels.Track][]openSpan[T]
 	loose  map[labels.SpanID]*T
-	unused []*T // the places of a few loose spans that have ended
+	unused Spares[T] // the places of a few loose spans that have ended
 }
 
 type openSpan[T any] struct {
@@ -41,12 +41,7 @@ func (o *OpenSpans[T]) Push(s *labels.Span, value T) {
 		if o.loose == nil {
 			o.loose = map[labels.SpanID]*T{}
 		}
-		var place *T
-		if last := len(o.unused) - 1; last >= 0 {
-			place, o.unused = o.unused[last], o.unused[:last]
-		} else {
-			place = new(T)
-		}
+		place := o.unused.Take()
 		*place, o.loose[s.ID] = value, place
 		return
 	}
@@ -61,7 +56,7 @@ func (o *OpenSpans[T]) Pop(s *labels.Span) *T {
 	if s.Track.Loose {
 		delete(o.loose, s.ID)
 		if value != nil && len(o.unused) < maxUnused {
-			o.unused = append(o.unused, value)
+			o.unused.Put(value)
 		}
 	} else if id, top := o.top(s.Track); top != nil && id == s.ID {
 		o.stack = o.stack[:len(o.stack)-1]

@@ -84,7 +84,7 @@ type collector struct {
 	cycle  labels.SpanID // the latest, unless the trace has had a gap since
 	paused bool
 	open   map[phaseKey]*events.Stack
-	spare  []*events.Stack
+	spare  events.Spares[events.Stack]
 }
 
 func newCollector(e *emitter) *collector {
@@ -128,11 +128,7 @@ func (c *collector) endCycle(now int64, flags labels.Flags) {
 }
 
 func (c *collector) begin(key phaseKey, e phaseEvent) {
-	if len(c.spare) == 0 {
-		c.spare = append(c.spare, new(events.Stack))
-	}
-	s := c.spare[len(c.spare)-1]
-	c.spare = c.spare[:len(c.spare)-1]
+	s := c.spare.Take()
 	c.open[key] = s
 
 	s.Track, s.Parent, s.Root = c.tracks[e.kind], 0, 0
@@ -149,7 +145,7 @@ func (c *collector) end(key phaseKey, now int64, flags labels.Flags) {
 	if s, ok := c.open[key]; ok {
 		c.sink.End(pop(s, now, flags))
 		delete(c.open, key)
-		c.spare = append(c.spare, s)
+		c.spare.Put(s)
 	}
 }
 

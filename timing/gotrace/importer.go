@@ -36,7 +36,7 @@ type importer struct {
 	stays    func(task uint64) bool
 	logNames map[string]bool
 	mark     labels.Mark
-	spare    []*regions // of goroutines that have exited
+	spare    events.Spares[regions] // of goroutines that have exited
 }
 
 // regions is what an importer keeps for a goroutine that has begun one, or written a log.
@@ -76,11 +76,7 @@ func (im *importer) regionsOf(g *goroutine) *regions {
 	if g.regions != nil {
 		return g.regions
 	}
-	if last := len(im.spare) - 1; last >= 0 {
-		g.regions, im.spare = im.spare[last], im.spare[:last]
-	} else {
-		g.regions = new(regions)
-	}
+	g.regions = im.spare.Take()
 	g.regions.stack.Track = im.newTrack("goroutine "+strconv.FormatUint(g.id, 10), false)
 	return g.regions
 }
@@ -95,7 +91,8 @@ func (im *importer) drop(g *goroutine, flags labels.Flags) {
 		for len(r.open) > 0 {
 			im.endInnermost(r, flags)
 		}
-		g.regions, r.task, r.pastCap, im.spare = nil, nil, 0, append(im.spare, r)
+		g.regions, r.task, r.pastCap = nil, nil, 0
+		im.spare.Put(r)
 	}
 }
 

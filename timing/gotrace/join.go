@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/notes"
@@ -105,7 +104,9 @@ func (j *joined) Replay(sink labels.Sink) error {
 		moved:     j.moved,
 		next:      never,
 		failed:    j.failed,
-		lacking:   [2]map[labels.PathID]int64{{}, {}},
+
+		endedElsewhere: pathCounts{},
+		uncovered:      pathCounts{},
 	}
 	s.scheduler = newScheduler(sink, info.Paths, s)
 	if s.failed == nil {
@@ -138,9 +139,11 @@ type joiner struct {
 	next   int64 // the time of its next event
 	failed error
 
-	open    openSpans
-	lacking [2]map[labels.PathID]int64 // the spans that moved, and those not covered
-	span    labels.Span
+	open openSpans
+	span labels.Span
+
+	// These count the spans that lack the split.
+	endedElsewhere, uncovered pathCounts
 }
 
 func (j *joiner) readUntil(t int64) {
@@ -190,9 +193,9 @@ func (j *joiner) End(sp *labels.Span) {
 		j.span.Values, sp = values, &j.span
 	case !open.hadGoroutine, !j.scheduler.measures(sp):
 	case sp.Goroutine == 0:
-		j.lacking[0][sp.Path]++
+		j.endedElsewhere[sp.Path]++
 	default:
-		j.lacking[1][sp.Path]++
+		j.uncovered[sp.Path]++
 	}
 	j.sink.End(sp)
 }
@@ -217,24 +220,15 @@ func (j *joiner) report(paths *labels.Paths) {
 	} else {
 		j.scheduler.report(j.failed)
 	}
-	for i, kind := range []notes.Kind{noteMoved, noteUncovered} {
-		for _, path := range slices.Sorted(maps.Keys(j.lacking[i])) {
-			kind.Send(j.sink, paths.Name(path), j.lacking[i][path])
-		}
-	}
+	j.endedElsewhere.send(noteMoved, j.sink, paths)
+	j.uncovered.send(noteUncovered, j.sink, paths)
 }
 
-// report says where the trace has gaps, and why it ended early if cause is not nil.
-func (s *scheduler) report(cause error) {
-	if last := len(s.stretches) - 1; last > 0 {
-		at := func(t int64) time.Duration { return time.Duration(max(t, 0)).Round(time.Millisecond) }
-		text := fmt.Sprintf("the execution trace lacks the time from %v to %v", at(s.stretches[0].end), at(s.stretches[last].start))
-		if last > 1 {
-			text += ", or parts of it"
-		}
-		notes.Say(s.sink, "scheduler-gap", text+": there is no split, wait, sample or GC cycle for it", "")
-	}
-	if cause != nil {
-		notes.Say(s.sink, "ends-early", "the execution trace ends early: "+cause.Error(), "")
+type pathCounts map[labels.PathID]int64
+
+// send makes a note for each path.
+func (c pathCounts) send(kind notes.Kind, sink labels.Sink, paths *labels.Paths) {
+	for _, path := range slices.Sorted(maps.Keys(c)) {
+		kind.Send(sink, paths.Name(path), c[path])
 	}
 }

@@ -42,7 +42,7 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 func newLibraryReader(in *io.SectionReader, line *timeline, s *scheduler) (r *libraryReader, err error) {
 	r = &libraryReader{scheduler: s, line: line, stacks: map[trace.Stack]*calls{}}
 	r.in.Reader = io.NewSectionReader(in, 0, in.Size())
-	defer r.explain(&err)
+	defer r.tidyError(&err)
 	r.events, err = trace.NewReader(&r.in)
 	if err == nil {
 		err = r.read()
@@ -91,7 +91,7 @@ func (r *libraryReader) readUntil(until int64) (int64, error) {
 // translate returns what the next event has to tell, if anything, and reads on. It makes
 // every call to the library, since any may panic, and no call to a sink.
 func (r *libraryReader) translate() (tell func(), err error) {
-	defer r.explain(&err)
+	defer r.tidyError(&err)
 	switch e := r.next; e.Kind() {
 	case trace.EventSync:
 		if len(r.stretches) == 0 {
@@ -181,9 +181,9 @@ func (r *libraryReader) calls(stack trace.Stack) *calls {
 	return c
 }
 
-// explain turns the library's errors into one line, and its panics too: it
+// tidyError turns the library's errors into one line, and its panics too: it
 // trusts some of the ids in a trace.
-func (r *libraryReader) explain(err *error) {
+func (r *libraryReader) tidyError(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("malformed event: %v", p)
 	}

@@ -1,10 +1,13 @@
 package gotrace
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -26,8 +29,8 @@ type scheduler struct {
 
 	goroutines map[uint64]*goroutine
 	recent     [1 << 10]*goroutine // by the low bits of their ids; spares most events the map
-	spare      []*goroutine
-	spareSpans []*span
+	spare      events.Spares[goroutine]
+	spareSpans events.Spares[span]
 
 	// Scratch space.
 	values labels.Values
@@ -107,11 +110,7 @@ func (s *scheduler) goroutine(id uint64) *goroutine {
 	if g != nil {
 		return g
 	}
-	if last := len(s.spare) - 1; last >= 0 {
-		g, s.spare = s.spare[last], s.spare[:last]
-	} else {
-		g = new(goroutine)
-	}
+	g = s.spare.Take()
 	*g = goroutine{id: id, changed: -never}
 	s.goroutines[id] = g
 	return g
@@ -121,7 +120,8 @@ func (s *scheduler) goroutine(id uint64) *goroutine {
 func (s *scheduler) forget(g *goroutine) {
 	if !g.known && g.innermost == nil && s.find(g.id) == g {
 		delete(s.goroutines, g.id)
-		s.recent[g.id%uint64(len(s.recent))], s.spare = nil, append(s.spare, g)
+		s.recent[g.id%uint64(len(s.recent))] = nil
+		s.spare.Put(g)
 	}
 }
 
@@ -235,4 +235,19 @@ func (s *scheduler) interrupt() {
 		s.forget(g)
 	}
 	s.program.interrupt()
+}
+
+// report says where the trace has gaps, and why it ended early if cause is not nil.
+func (s *scheduler) report(cause error) {
+	if last := len(s.stretches) - 1; last > 0 {
+		at := func(t int64) time.Duration { return time.Duration(max(t, 0)).Round(time.Millisecond) }
+		text := fmt.Sprintf("the execution trace lacks the time from %v to %v", at(s.stretches[0].end), at(s.stretches[last].start))
+		if last > 1 {
+			text += ", or parts of it"
+		}
+		notes.Say(s.sink, "scheduler-gap", text+": there is no split, wait, sample or GC cycle for it", "")
+	}
+	if cause != nil {
+		notes.Say(s.sink, "ends-early", "the execution trace ends early: "+cause.Error(), "")
+	}
 }

@@ -34,12 +34,7 @@ type span struct {
 
 // begin takes note of a span. Its goroutine and its parent may be nil.
 func (s *scheduler) begin(sp *labels.Span, g *goroutine, parent *span) *span {
-	var open *span
-	if last := len(s.spareSpans) - 1; last >= 0 {
-		open, s.spareSpans = s.spareSpans[last], s.spareSpans[:last]
-	} else {
-		open = new(span)
-	}
+	open := s.spareSpans.Take()
 	open.id, open.path, open.track, open.start, open.goroutine = sp.ID, sp.Path, sp.Track, sp.Start, g
 	open.parent, open.children = parent, events.Cover{}
 	if parent != nil {
@@ -118,7 +113,8 @@ func (s *scheduler) end(open *span, sp *labels.Span) (values *labels.Values) {
 		}
 		s.unlink(open, end, sp.Flags&(labels.Open|labels.Forced) != 0)
 	}
-	open.id, s.spareSpans = 0, append(s.spareSpans, open)
+	open.id = 0
+	s.spareSpans.Put(open)
 	return values
 }
 

@@ -22,7 +22,8 @@ func locked(r io.ReaderAt) (held bool) {
 	}
 	_ = conn.Control(func(fd uintptr) {
 		err := unix.Flock(int(fd), unix.LOCK_SH|unix.LOCK_NB)
-		if held = errors.Is(err, unix.EWOULDBLOCK); err == nil {
+		held = errors.Is(err, unix.EWOULDBLOCK)
+		if err == nil {
 			_ = unix.Flock(int(fd), unix.LOCK_UN)
 		}
 	})

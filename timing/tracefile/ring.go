@@ -9,6 +9,8 @@ import (
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
+const checkpointLost = "the ring's checkpoint is damaged, so the totals lack earlier spans"
+
 // A ringScanner scans a file of fixed size: its newest checkpoint, the segments
 // that follow it, and last the table, which then has every path that they use.
 type ringScanner struct {
@@ -55,7 +57,7 @@ func (s ringScanner) still() error {
 		return err
 	}
 	if oldest := s.last - wire.RingSegments + 1; oldest > first {
-		s.file.note("the ring's checkpoint is damaged, so the totals lack earlier spans", 0)
+		s.file.note(checkpointLost, 0)
 		first = oldest
 	}
 	err = s.scan(checkpoint)
@@ -92,7 +94,7 @@ func (s ringScanner) live() error {
 		return err
 	}
 	if first < oldest {
-		f.note("the ring's checkpoint is damaged, so the totals lack earlier spans", 0)
+		f.note(checkpointLost, 0)
 	}
 	err = s.scan(checkpoint)
 	for i := max(first-oldest, 0); i < int64(len(chunks)); i++ {
@@ -132,7 +134,8 @@ func (s ringScanner) checkpoint(turn int64) ([]byte, bool, error) {
 	if !ok {
 		return nil, !slices.ContainsFunc(b, func(c byte) bool { return c != 0 }), err
 	}
-	if b, err = w.at(area, area.start+wire.ChunkHeaderSize, h.Used); wire.Checksum(wire.KindCheckpoint, b) != h.Sum {
+	b, err = w.at(area, area.start+wire.ChunkHeaderSize, h.Used)
+	if wire.Checksum(wire.KindCheckpoint, b) != h.Sum {
 		return nil, false, err
 	}
 	return b, true, nil

@@ -94,7 +94,8 @@ func (s *scanner) scan(e *extent) error {
 		zero, short := binary.LittleEndian.Uint64(b) == 0, len(b) < wire.ChunkHeaderSize
 		h, ok := wire.ChunkHeader{}, false
 		if due := offset >= reserved && !lost; !zero || due && s.file.live {
-			if h, ok, err = s.chunk(e, offset, !lost); err != nil {
+			h, ok, err = s.chunk(e, offset, !lost)
+			if err != nil {
 				return err
 			}
 		}
@@ -151,10 +152,12 @@ func (s *scanner) chunk(e *extent, offset int64, retry bool) (wire.ChunkHeader, 
 
 func (s *scanner) read(w *window, e *extent, offset int64) (h wire.ChunkHeader, payload []byte, ok bool, err error) {
 	b, err := w.at(e, offset, wire.ChunkHeaderSize)
-	if h, ok = wire.ParseChunk(b, wire.MaxChunk); !ok {
+	h, ok = wire.ParseChunk(b, wire.MaxChunk)
+	if !ok {
 		return h, nil, false, err
 	}
-	if payload, err = w.at(e, offset+wire.ChunkHeaderSize, h.Used); err != nil {
+	payload, err = w.at(e, offset+wire.ChunkHeaderSize, h.Used)
+	if err != nil {
 		return h, nil, false, err
 	}
 	switch header := s.file.header; {

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"math"
 
+	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -16,7 +17,7 @@ type Merger struct {
 	decoder *Decoder
 	sink    labels.Sink
 	cursors cursors
-	spare   []*cursor
+	spare   events.Spares[cursor]
 }
 
 // A cursor is in the middle of a chunk.
@@ -33,17 +34,16 @@ func (d *Decoder) Merger(sink labels.Sink) *Merger { return &Merger{decoder: d, 
 
 // Add takes the chunks in order of their starts. See [Decoder.Decode] for growing. A chunk
 // that is cut may end within an event.
-func (m *Merger) Add(events []byte, start int64, growing, cut bool) {
+func (m *Merger) Add(payload []byte, start int64, growing, cut bool) {
 	m.decodeUntil(start)
-	d, c := m.decoder, new(cursor)
-	if last := len(m.spare) - 1; last >= 0 {
-		c, m.spare = m.spare[last], m.spare[:last]
-	}
-	c.buf = append(c.buf[:0], events...)
+	d, c := m.decoder, m.spare.Take()
+	c.buf = append(c.buf[:0], payload...)
 	c.reader, c.track, c.growing, c.cut = reader{b: c.buf}, nil, growing, cut
 
 	// Only in a damaged file is a track still in its last chunk.
-	if id := (&reader{b: events}).sized(d.version); d.tracks.byID[id.uint()].isMerging() {
+	preamble := (&reader{b: payload}).sized(d.version)
+	id := preamble.uint()
+	if d.tracks.byID[id].isMerging() {
 		m.Finish()
 	}
 	d.closeGap(m.sink)
@@ -89,7 +89,7 @@ func (m *Merger) retire(c *cursor) {
 	if c.bad && !c.cut {
 		m.Senseless++
 	}
-	m.spare = append(m.spare, c)
+	m.spare.Put(c)
 }
 
 func (t *track) isMerging() bool { return t != nil && t.merging }

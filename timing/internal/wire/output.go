@@ -51,7 +51,8 @@ func (w *Output) define() {
 	var table []byte
 	for n := w.paths.Len(); w.defined < n; {
 		table = AppendPath(table, w.paths, labels.PathID(w.defined))
-		if w.defined++; w.defined == n || len(table) > MaxChunk-MaxRecord-caps.MaxName {
+		w.defined++
+		if w.defined == n || len(table) > MaxChunk-MaxRecord-caps.MaxName {
 			w.Chunk(KindTable, table)
 			table = table[:0]
 		}
