@@ -93,7 +93,6 @@ func (w *writer) followOwner(tick uint64, caller arch.Caller, event wire.Body) w
 func (w *writer) appendUsage(b []byte) []byte {
 	if w.usage.moved {
 		b = wire.AppendNumbers(b, wire.Under, uint64(w.track.Parent), uint64(w.track.Root))
-		w.index.AddRemote(w.track.Parent)
 	}
 	b = appendAllocated(b, w.usage.unwritten)
 	w.usage.moved, w.usage.unwritten = false, wire.Allocations{}
