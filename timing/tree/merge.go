@@ -1,10 +1,6 @@
 package tree
 
-import (
-	"slices"
-
-	"github.com/timingview/timingview/labels"
-)
+import "github.com/timingview/timingview/labels"
 
 // Merge adds o's spans, marks and notes to t, path by path. o is unchanged.
 func (t *Tree) Merge(o *Tree) {
@@ -58,15 +54,16 @@ func (t *Tree) child(parent *Node, name string) *Node {
 		if parent != nil {
 			siblings = parent.Children()
 		}
-		if len(siblings) > fewSiblings {
-			f = t.index(parent, siblings)
-		} else if i := slices.IndexFunc(siblings, func(n *Node) bool { return n.Name == name }); i >= 0 {
-			return siblings[i]
-		} else if len(siblings) > 0 {
-			return t.add(parent, siblings[len(siblings)-1], name)
-		} else {
-			return t.add(parent, nil, name)
+		if len(siblings) <= fewSiblings {
+			var last *Node
+			for _, last = range siblings {
+				if last.Name == name {
+					return last
+				}
+			}
+			return t.add(parent, last, name)
 		}
+		f = t.index(parent, siblings)
 	}
 	number := f.number(name, func() *Node { return t.add(parent, f.nodes[len(f.nodes)-1], name) })
 	return f.nodes[number]
