@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"timing/tree"},
 	{"internal/report"},
 	{"internal/eventtest", "internal/cells", "internal/atomicfile", "timing/internal", "pretty"},
-	{"timing", "timing/tracefile", "timing/chrometrace", "timing/gotrace", "timing/query", "timing/diff"},
+	{"timing", "timing/tracefile", "internal/chrometrace", "internal/gotrace", "timing/query", "timing/diff"},
 	{"timing/input", "timing/gpu", "timing/timingtest", "export/internal", "internal/difftext", "internal/explain"},
 	{"export"},
 	{"timing/live"},

@@ -18,11 +18,11 @@ import (
 
 	"github.com/timingview/timingview/export/chrome"
 	"github.com/timingview/timingview/export/internal/fixture"
+	"github.com/timingview/timingview/internal/chrometrace"
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
-	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/timingtest"
 	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"

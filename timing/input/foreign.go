@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/internal/chrometrace"
 )
 
 // foreignFormats are those that people may well take for a trace that we read. They are

@@ -11,10 +11,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/timingview/timingview/internal/chrometrace"
 	"github.com/timingview/timingview/internal/events"
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/chrometrace"
-	"github.com/timingview/timingview/timing/gotrace"
 )
 
 // Options adjust [Open]. The zero value is ready to use.
@@ -121,7 +121,9 @@ func (f *File) Replay(sink labels.Sink) error {
 	return nil
 }
 
-// WriteGoTrace writes the Go execution trace that f is or holds: see [gotrace.Extract].
+// WriteGoTrace writes the Go execution trace that f is or holds, for go tool trace. It
+// takes whole stretches of about a second, those that reach into the time from one point
+// to another; a to of 0 is the end. Notes say what had to be left out.
 func (f *File) WriteGoTrace(w io.Writer, from, to time.Duration) (notes []labels.Note, err error) {
 	f.meter.restart(f.meter.total)
 	err = f.store.use(func() (err error) {

@@ -8,9 +8,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/timingview/timingview/internal/chrometrace"
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/chrometrace"
-	"github.com/timingview/timingview/timing/gotrace"
 	"github.com/timingview/timingview/timing/tracefile"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/internal/eventtest"
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
-	"github.com/timingview/timingview/timing/gotrace"
 	"github.com/timingview/timingview/timing/tracefile"
 	"github.com/timingview/timingview/timing/tree"
 )

@@ -16,8 +16,8 @@ import (
 
 	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/eventtest"
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/gotrace"
 )
 
 func TestRegionsAreSplit(t *testing.T) {

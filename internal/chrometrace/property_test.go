@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/chrometrace"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/tree"
 )
 

@@ -8,8 +8,8 @@ import (
 	"runtime/trace"
 	"time"
 
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/gotrace"
 	"github.com/timingview/timingview/timing/tree"
 )
 

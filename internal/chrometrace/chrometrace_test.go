@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/timingview/timingview/internal/chrometrace"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/chrometrace"
 	"github.com/timingview/timingview/timing/tree"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/gotrace"
 	"github.com/timingview/timingview/timing/tree"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/timingview/timingview/timing/chrometrace"
+	"github.com/timingview/timingview/internal/chrometrace"
 	"github.com/timingview/timingview/timing/tree"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/internal/eventtest"
+	"github.com/timingview/timingview/internal/gotrace"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing/gotrace"
 )
 
 const uncoveredNote = "spans lack the scheduler's split, since the execution trace does not cover them"
