@@ -88,7 +88,7 @@ func describe(frames []*labels.Frame) *calls {
 		case ours && hasPrefix(name, "timing.", "timing/internal/"), hasPrefix(name, "runtime.timingview"):
 			c.shown, c.inRecorder = recorderCalls, true
 			return c
-		case ours && hasPrefix(name, "labels.", "internal/", "timing/tree."), isStandard(f.Func):
+		case ours && hasPrefix(name, "labels.", "internal/events.", "internal/notes.", "timing/tree."), isStandard(f.Func):
 		default:
 			c.shown.Own = i
 			return c
