@@ -24,13 +24,13 @@ import (
 
 // notRun gives the commands that are left out, each with its reason.
 var notRun = map[string]string{
-	`^go test \./\.\.\.`:              "it runs this test",
-	`^(bash )?\.ci/run`:               "it runs this test",
-	`^go test .*-bench`:               "it takes minutes, and a quiet machine",
-	`^TIMINGVIEW_(SOAK|TRIAL)=`:       "it takes minutes, and a quiet machine",
-	`^go test \./timing `:             "those tests run anyway",
-	`^go run \./cmd/internal/release`: "it compiles for six systems; its own tests build two",
-	`^go (install .*@latest|get )`:    "it needs the network; TestInstallFromGit runs it offline",
+	`^go test \./\.\.\.`:                 "it runs this test",
+	`^(bash )?\.ci/run`:                  "it runs this test",
+	`^(go|timingview) test .*-bench`:     "it takes minutes, and a quiet machine",
+	`^TIMINGVIEW_(SOAK|TRIAL|ACCURACY)=`: "it takes minutes, and a quiet machine",
+	`^go test \./timing `:                "those tests run anyway",
+	`^go run \./cmd/internal/release`:    "it compiles for six systems; its own tests build two",
+	`^go (install .*@latest|get )`:       "it needs the network; TestInstallFromGit runs it offline",
 }
 
 // standIns gives a script that makes each file that a console block may take for granted.
