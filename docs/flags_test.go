@@ -87,6 +87,9 @@ func checkWords(t *testing.T, flags map[string][]string, words []string, where s
 	}
 	assert.NotEmpty(t, flags[command], "no such command in %s", where)
 	for _, word := range words {
+		if word == "--" {
+			return // the rest is another program's
+		}
 		if name := flagWord.FindString(word); name != "" {
 			assert.Contains(t, flags[command], name, where)
 		}
