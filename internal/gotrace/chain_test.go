@@ -7,7 +7,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,14 +43,8 @@ func plantedAt(p labels.Place) string {
 
 // plantChain has five goroutines each wait for the next. span runs a function in a span.
 func plantChain(t *testing.T, span func(name string, work func())) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	client, err := net.Dial("tcp", listener.Addr().String())
-	require.NoError(t, err)
+	client, server := connect(t)
 	defer client.Close()
-	server, err := listener.Accept()
-	require.NoError(t, err)
 	defer server.Close()
 
 	var mu sync.Mutex
@@ -89,7 +82,7 @@ func plantChain(t *testing.T, span func(name string, work func())) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	time.Sleep(stretch)
-	_, err = server.Write([]byte{1})
+	_, err := server.Write([]byte{1})
 	require.NoError(t, err)
 	all.Wait()
 }

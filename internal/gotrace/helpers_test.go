@@ -3,6 +3,7 @@ package gotrace_test
 import (
 	"bytes"
 	"io"
+	"net"
 	"runtime/trace"
 	"testing"
 
@@ -102,4 +103,16 @@ func selfOf(t testing.TB, tr *tree.Tree, path ...string) split {
 	t.Helper()
 	_, self := splitOf(find(t, tr, path...))
 	return self
+}
+
+// connect returns the two ends of a connection on loopback.
+func connect(t *testing.T) (client, server net.Conn) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	client, err = net.Dial("tcp", listener.Addr().String())
+	require.NoError(t, err)
+	server, err = listener.Accept()
+	require.NoError(t, err)
+	return client, server
 }

@@ -2,7 +2,6 @@ package gotrace_test
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,16 +78,10 @@ func dominant(t *testing.T, tr *tree.Tree, path ...string) labels.Metric {
 }
 
 func readLateReply(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	client, err := net.Dial("tcp", listener.Addr().String())
-	require.NoError(t, err)
+	client, server := connect(t)
 	defer client.Close()
-	server, err := listener.Accept()
-	require.NoError(t, err)
 	time.AfterFunc(stretch, func() { server.Close() })
-	_, err = client.Read(make([]byte, 1))
+	_, err := client.Read(make([]byte, 1))
 	require.Error(t, err)
 }
 
