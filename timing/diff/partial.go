@@ -25,18 +25,50 @@ func (p *program) foldPartial() []string {
 	if len(partial) == 0 {
 		return nil
 	}
-	rename := func(n *tree.Node) (string, bool) {
-		name := strings.TrimSuffix(n.Name, notes.PartialSuffix)
-		if !partial[name] {
-			return n.Name, true
-		}
-		// One that no span called has nowhere to put its time.
-		return name + notes.PartialSuffix, n.Parent == nil || n.Flagged(labels.Concurrent) > 0
-	}
 	for _, runs := range p.runs {
 		for i, t := range runs {
-			runs[i] = t.Rename(rename)
+			runs[i] = withoutFunctions(t, partial)
 		}
 	}
 	return slices.Sorted(maps.Keys(partial))
+}
+
+// withoutFunctions returns a tree in which the partial functions count as their callers'
+// self time, and their children are the callers'.
+func withoutFunctions(t *tree.Tree, partial map[string]bool) *tree.Tree {
+	var fold tree.Fold
+	paths := labels.NewPaths()
+	var visit func(nodes []*tree.Node, parent labels.PathID)
+	visit = func(nodes []*tree.Node, parent labels.PathID) {
+		for _, n := range nodes {
+			name, path := strings.TrimSuffix(n.Name, notes.PartialSuffix), parent
+			switch {
+			case !partial[name]:
+				path = paths.Child(parent, n.Name)
+				fold.At(path).Merge(&n.Stats)
+			case n.Parent == nil || n.Flagged(labels.Concurrent) > 0:
+				// One that no span called has nowhere to put its time.
+				path = paths.Child(parent, name+notes.PartialSuffix)
+				fold.At(path).Merge(&n.Stats)
+			default:
+				addSelf(fold.At(parent), &n.Stats)
+			}
+			visit(n.Children(), path)
+		}
+	}
+	visit(t.Roots, labels.Root)
+
+	allButNodes := *t
+	allButNodes.Roots = nil
+	folded := fold.Finish(labels.Info{Paths: paths})
+	folded.Merge(&allButNodes)
+	return folded
+}
+
+func addSelf(outer, inner *labels.Stats) {
+	for m := range (labels.Clocks.Metrics() | outer.Metrics()&inner.Metrics()).All() {
+		sums := outer.Measure(m)
+		sums.Self = sums.Self.Add(inner.Measure(m).Self)
+		outer.SetMeasure(m, sums)
+	}
 }

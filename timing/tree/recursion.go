@@ -18,6 +18,12 @@ func (t *Tree) FoldRecursion() *Tree {
 	return r.folded
 }
 
+func (t *Tree) withoutNodes() *Tree {
+	empty := &Tree{Info: t.Info, Marks: Marks{slices.Clone(t.Marks.runs)}, Gauges: slices.Clone(t.Gauges)}
+	empty.notes.Add(t.notes.All...)
+	return empty
+}
+
 type recursion struct {
 	folded *Tree
 	path   []step         // in folded; it may go on past the depth that is being visited
