@@ -1,6 +1,7 @@
 package arch
 
 import (
+	"iter"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,9 +22,10 @@ func Linked(last uintptr, pkg string, landmarks []string, prefixes ...string) []
 	wanted := slices.Concat(prefixes, landmarks)
 	found := make([]bool, len(wanted))
 	strangers := 0
-	for f := runtime.FuncForPC(last); f != nil && strangers < maxStrangers; f = runtime.FuncForPC(f.Entry() - 1) {
-		// At any address but its entry, the name may be that of an inlined function.
-		name := runtime.FuncForPC(f.Entry()).Name()
+	for name := range functionsDownFrom(last) {
+		if strangers == maxStrangers {
+			break
+		}
 		strangers++
 		if strings.HasPrefix(name, pkg) {
 			strangers = 0
@@ -36,6 +38,19 @@ func Linked(last uintptr, pkg string, landmarks []string, prefixes ...string) []
 		return slices.Repeat([]bool{true}, len(prefixes))
 	}
 	return found[:len(prefixes)]
+}
+
+// functionsDownFrom yields the name and entry of the function at an address, and of each
+// one before it in the program.
+func functionsDownFrom(pc uintptr) iter.Seq2[string, uintptr] {
+	return func(yield func(string, uintptr) bool) {
+		for f := runtime.FuncForPC(pc); f != nil; f = runtime.FuncForPC(f.Entry() - 1) {
+			// At any address but its entry, the name may be that of an inlined function.
+			if !yield(runtime.FuncForPC(f.Entry()).Name(), f.Entry()) {
+				return
+			}
+		}
+	}
 }
 
 var runtimeHas = sync.OnceValues(func() (coroutines, bubbles bool) {

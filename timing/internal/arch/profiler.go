@@ -70,11 +70,10 @@ var profilerFunctions = sync.OnceValue(func() map[string]uintptr {
 	here, _, _, _ := runtime.Caller(0)
 	end := sort.Search(maxSteps, func(i int) bool { return runtime.FuncForPC(here+uintptr(i)*step) == nil })
 	found := map[string]uintptr{}
-	for f := runtime.FuncForPC(here + uintptr(end-1)*step); f != nil; f = runtime.FuncForPC(f.Entry() - 1) {
-		// At any address but its entry, the name may be that of an inlined function.
-		switch name := runtime.FuncForPC(f.Entry()).Name(); name {
+	for name, entry := range functionsDownFrom(here + uintptr(end-1)*step) {
+		switch name {
 		case startProfile, stopProfile, execute, "runtime.gopark", "main.main":
-			found[name] = f.Entry()
+			found[name] = entry
 		}
 	}
 	if found["runtime.gopark"] == 0 || found["main.main"] == 0 {
