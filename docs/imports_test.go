@@ -12,7 +12,7 @@ import (
 // layers lists folders from the bottom up. A package belongs to the longest one
 // that it is in, and imports only from that folder and from lower layers.
 var layers = [][]string{
-	{"internal/caps"},
+	{"internal/caps", "internal/steadytest"},
 	{module, "labels"},
 	{"internal/events"},
 	{"internal/notes"},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/live"
 )
@@ -61,19 +62,15 @@ func openPorts(t *testing.T) *ports {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	port := portOf(server.Listener)
+	port := strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port)
 	return &ports{t, map[string]string{livePort: port, otlpHTTP: port}}
 }
-
-func portOf(l net.Listener) string { return strconv.Itoa(l.Addr().(*net.TCPAddr).Port) }
 
 // leaveToJaeger moves Jaeger's ports to free ones, and returns their addresses.
 func (p *ports) leaveToJaeger() (addresses []string) {
 	for port := range jaegerPorts {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(p.t, err)
-		defer l.Close()
-		p.moved[port], addresses = portOf(l), append(addresses, l.Addr().String())
+		free := steadytest.FreePort(p.t)
+		p.moved[port], addresses = strconv.Itoa(free.Port), append(addresses, free.String())
 	}
 	return addresses
 }

@@ -14,12 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// suiteSource is a package's tests, given its name and how long its work takes. That is a
-// sleep, which no load makes shorter; or with FAKE set, time on a clock of its own.
+// suiteSource is a package's tests, given its name and how long its work takes. That is time
+// on a clock of its own, so that no load on the machine can change a verdict.
 const suiteSource = `package %[1]s
 
 import (
-	"os"
 	"testing"
 	"time"
 
@@ -27,21 +26,16 @@ import (
 	"github.com/timingview/timingview/timing/timingtest"
 )
 
-var sleep = time.Sleep
+var clock = timingtest.NewClock()
 
 func TestMain(m *testing.M) {
-	var options []timing.Option
-	if os.Getenv("FAKE") != "" {
-		clock := timingtest.NewClock()
-		sleep, options = clock.Wait, append(options, timing.WithClock(clock))
-	}
-	defer timing.FromEnv(options...).Close()
+	defer timing.FromEnv(timing.WithClock(clock)).Close()
 	m.Run()
 }
 
 func %[1]sWork() {
 	defer timing.Begin("%[1]s work").End()
-	sleep(%[2]d * time.Millisecond)
+	clock.Wait(%[2]d * time.Millisecond)
 }
 
 func TestWork(t *testing.T) {
@@ -90,7 +84,7 @@ func newSuite(t *testing.T, letters string) string {
 // recordSuite returns a folder with the traces of one run of go test.
 func recordSuite(t *testing.T, letters string, args ...string) string {
 	folder := t.TempDir()
-	cmd := exec.Command("go", append([]string{"test", "-mod=mod", "-vet=off", "-count=1", "./..."}, args...)...)
+	cmd := exec.Command("go", append([]string{"test", "-mod=mod", "-vet=off", "-ldflags=-s", "-count=1", "./..."}, args...)...)
 	cmd.Dir, cmd.Env = newSuite(t, letters), append(os.Environ(), "TIMING_TRACE="+folder, "GOWORK=off")
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -103,22 +97,25 @@ func gate(before, after string) (code int, stdout, stderr string) {
 	return code, out.String(), notes.String()
 }
 
-func TestDiffOfARealBenchmark(t *testing.T) {
+func TestDiffOfGoTestsBenchmark(t *testing.T) {
 	t.Parallel()
-	args := []string{"-run", "^$", "-bench", ".", "-benchtime", "600ms"}
-	code, out, notes := gate(recordSuite(t, "a", args...), recordSuite(t, "A", args...))
+	record := func(letters, calls string) string {
+		return recordSuite(t, letters, "-run", "^$", "-bench", ".", "-benchtime", calls)
+	}
+	// As under a fixed -benchtime, the slower one makes fewer calls in the same time.
+	code, out, notes := gate(record("a", "30x"), record("A", "10x"))
 	assert.Equal(t, 1, code, notes)
 	assert.Contains(t, notes, "a work: self wall time per call")
 	assert.Contains(t, out, "per call")
 }
 
-func TestDiffOfRealPackages(t *testing.T) {
+func TestDiffOfGoTestsPackages(t *testing.T) {
 	t.Parallel()
-	before := recordSuite(t, "abcde")
-	code, out, notes := gate(before, recordSuite(t, "abCde"))
-	assert.NotZero(t, code, "on a loaded machine it may be undecided")
+	before := recordSuite(t, "abc")
+	code, out, notes := gate(before, recordSuite(t, "abC"))
+	assert.Equal(t, 1, code, notes)
 	assert.Contains(t, notes, "example.com/suite/c.test: c work: self wall time")
-	assert.Contains(t, out, "over 5 programs")
+	assert.Contains(t, out, "over 3 programs")
 
 	code, _, notes = gate(before, before)
 	assert.Zero(t, code, notes)
@@ -140,7 +137,7 @@ func TestTheManualsRecipeForCI(t *testing.T) {
 	check := func(head string) (code int, summary string) {
 		file := filepath.Join(t.TempDir(), "summary.md")
 		cmd := exec.Command("bash", "-c", string(recipe)+`; check_speed "$@"`, "recipe", newSuite(t, "ab"), newSuite(t, head))
-		cmd.Env = append(os.Environ(), "RUNS=2", "FAKE=1", "GOFLAGS=-mod=mod -vet=off -benchtime=5x", "GOWORK=off",
+		cmd.Env = append(os.Environ(), "RUNS=2", "GOFLAGS=-mod=mod -vet=off -ldflags=-s -benchtime=5x", "GOWORK=off",
 			"TMPDIR="+t.TempDir(), "GITHUB_STEP_SUMMARY="+file)
 		out, _ := cmd.CombinedOutput() // the code tells
 		text, err := os.ReadFile(file)

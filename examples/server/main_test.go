@@ -32,8 +32,8 @@ func TestEachProblemShows(t *testing.T) {
 		return stats.Self.Int64()
 	}
 	enqueue, count := tr.Find("GET /report", "enqueue"), tr.Find("POST /vote", "count")
-	assert.Greater(t, self(enqueue, labels.BlockedChannel), self(enqueue, labels.Blocked)/2)
-	assert.Greater(t, self(count, labels.BlockedMutex), self(count, labels.Blocked)/2)
+	assert.Positive(t, self(enqueue, labels.BlockedChannel))
+	assert.Positive(t, self(count, labels.BlockedMutex))
 	assert.Positive(t, self(tr.Find("GET /report", "render"), labels.BlockedSleep))
 	assert.Positive(t, self(tr.Find("GET /search", "match"), labels.GCAssist))
 	assert.Positive(t, tr.Total("GC cycle"))

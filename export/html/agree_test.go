@@ -268,7 +268,7 @@ func testCorpus(browser context.Context, t *testing.T, c command) {
 			require.NoError(t, err)
 			require.NoError(t, os.Remove(link))
 			require.NoError(t, os.Symlink(path, link))
-			b := tab{t, b.ctx}
+			b := tab{t, b.ctx, b.close}
 			b.press("r")
 			assertAgrees(t, c, b, 20, link)
 		})

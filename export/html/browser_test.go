@@ -23,6 +23,9 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
+// patience bounds each wait for the browser. Only a fault should use it up, and no load.
+const patience = 5 * time.Minute
+
 // startBrowser starts Chromium, cut off from all but the tests' own servers.
 func startBrowser(t testing.TB) context.Context {
 	path, err := exec.LookPath("chromium")
@@ -31,7 +34,7 @@ func startBrowser(t testing.TB) context.Context {
 	}
 	require.NoError(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
@@ -65,14 +68,18 @@ func written(t testing.TB, src labels.Source, o Options) string {
 // A tab is a page in the browser. Each action waits until the page has drawn its
 // result, and anything on the console fails the test.
 type tab struct {
-	t   testing.TB
-	ctx context.Context
+	t     testing.TB
+	ctx   context.Context
+	close func()
 }
 
-var lostServer = regexp.MustCompile(`ERR_CONNECTION_|ERR_EMPTY_RESPONSE|status of 410`)
+// watch closes the tab unless the function that it returns is called in time.
+func (b tab) watch() func() bool { return time.AfterFunc(patience, b.close).Stop }
+
+var lostServer = regexp.MustCompile(`ERR_(CONNECTION_|SOCKET_|EMPTY_RESPONSE|CONTENT_LENGTH|INCOMPLETE_)|status of 410`)
 
 func openTab(browser context.Context, t testing.TB, address string) tab {
-	ctx, cancel := context.WithTimeout(browser, 5*time.Minute)
+	ctx, cancel := context.WithCancel(browser)
 	var console sync.WaitGroup
 	t.Cleanup(func() {
 		cancel()
@@ -90,7 +97,7 @@ func openTab(browser context.Context, t testing.TB, address string) tab {
 			}
 		}
 	})
-	b := tab{t, ctx}
+	b := tab{t, ctx, cancel}
 	b.do(chromedp.EmulateViewport(1280, 720), chromedp.Navigate(address))
 	return b
 }
@@ -103,6 +110,7 @@ func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
 // attempt returns the error that the page then shows, if any.
 func (b tab) attempt(actions ...chromedp.Action[chromedp.Void]) string {
 	b.t.Helper()
+	defer b.watch()()
 	require.NoError(b.t, chromedp.Do(b.ctx, actions...))
 	return eval[string](b, `(async () => {
 		for (let idle = 0; idle < 2;) {
@@ -127,6 +135,7 @@ func (b tab) choose(name string) {
 
 func eval[T any](b tab, format string, args ...any) T {
 	b.t.Helper()
+	defer b.watch()()
 	v, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...), chromedp.EvalAwaitPromise))
 	require.NoError(b.t, err)
 	return v
@@ -160,9 +169,11 @@ func (b tab) point(selector string, x, y float64) (float64, float64) {
 	return corner[0] + x, corner[1] + y
 }
 
+// click keeps off the element's edge, which moves as the age of a live trace is counted up.
 func (b tab) click(selector string) {
 	b.t.Helper()
-	b.do(chromedp.MouseClickXY(b.point(selector, 8, 8)))
+	inset := eval[float64](b, `Math.min(document.querySelector(%q).offsetWidth / 2, 24)`, selector)
+	b.do(chromedp.MouseClickXY(b.point(selector, inset, 8)))
 }
 
 // hover returns the tip at a place on the canvas in view: its title, then its values.

@@ -54,7 +54,7 @@ func testLiveProgram(browser context.Context, t *testing.T, c command) {
 	work(rec, 2, "first", "get", "put")
 	address, _ := c.web(t, program.URL)
 	b := openTab(browser, t, address+"#view=timeline")
-	assert.Regexp(t, `^Read \d+ s ago$`, b.texts("#live > span")[0])
+	assert.Regexp(t, `^Read \d+ \w+ ago$`, b.texts("#live > span")[0])
 	b.press("w", "1")
 	b.choose("get")
 	b.press(kb.Enter)
@@ -80,7 +80,7 @@ func testLiveProgram(browser context.Context, t *testing.T, c command) {
 	b.click("#live .group :last-child")
 	b.waitFor(`views.trace.size === 2`)
 	assert.Equal(t, map[string]string{"put": "4", "put step": "4"}, b.counts())
-	assert.Regexp(t, `^From .* on, read \d+ s ago$`, b.texts("#live > span")[0])
+	assert.Regexp(t, `^From .* on, read \d+ \w+ ago$`, b.texts("#live > span")[0])
 	b.click("#live .group :last-child")
 
 	current.Store(nil)

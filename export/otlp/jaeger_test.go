@@ -22,6 +22,7 @@ import (
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/input"
 )
@@ -38,16 +39,11 @@ func startJaeger(t *testing.T) jaeger {
 	}
 	cmd := exec.Command(binary, "--config", "../../docs/jaeger.yaml")
 	cmd.Env = os.Environ()
-	var urls []string
-	var listeners []net.Listener
+	var addresses []string
 	for _, name := range []string{"OTLP_HTTP", "OTLP_GRPC", "UI", "QUERY_GRPC"} {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		listeners, urls = append(listeners, l), append(urls, "http://"+l.Addr().String())
-		cmd.Env = append(cmd.Env, fmt.Sprintf("JAEGER_%s_PORT=%d", name, l.Addr().(*net.TCPAddr).Port))
-	}
-	for _, l := range listeners {
-		l.Close()
+		free := steadytest.FreePort(t)
+		addresses = append(addresses, free.String())
+		cmd.Env = append(cmd.Env, fmt.Sprintf("JAEGER_%s_PORT=%d", name, free.Port))
 	}
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
@@ -58,13 +54,13 @@ func startJaeger(t *testing.T) jaeger {
 			t.Log(output.String())
 		}
 	})
-	for _, l := range listeners {
+	for _, address := range addresses {
 		require.Eventually(t, func() bool {
-			conn, err := net.Dial("tcp", l.Addr().String())
+			conn, err := net.Dial("tcp", address)
 			return err == nil && conn.Close() == nil
 		}, time.Minute, 20*time.Millisecond)
 	}
-	return jaeger{urls[0], urls[1], urls[2]}
+	return jaeger{"http://" + addresses[0], "http://" + addresses[1], "http://" + addresses[2]}
 }
 
 func (j jaeger) options(protocol string) otlp.Options {

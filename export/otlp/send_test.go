@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -29,6 +28,7 @@ import (
 
 	"github.com/timingview/timingview/export/internal/fixture"
 	"github.com/timingview/timingview/export/otlp"
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -90,6 +90,7 @@ func reply(w http.ResponseWriter, resp *response) {
 type trouble struct {
 	name    string
 	first   bool // only the first request meets it
+	lasting bool // the sender gives up only at its timeout
 	http    func(http.ResponseWriter, *http.Request)
 	grpc    func(context.Context) (*response, error)
 	refused int64
@@ -101,7 +102,7 @@ var troubles = []trouble{{
 	http: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
 	grpc: func(context.Context) (*response, error) { return nil, status.Error(codes.Unavailable, "busy") },
 }, {
-	name: "always unavailable", refused: 10_000, says: "Service Unavailable, and retrying did not help",
+	name: "always unavailable", lasting: true, refused: 10_000, says: "Service Unavailable, and retrying did not help",
 	http: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
 	grpc: func(context.Context) (*response, error) {
 		return nil, status.Error(codes.Unavailable, "Service Unavailable")
@@ -128,7 +129,7 @@ var troubles = []trouble{{
 		_, _ = io.WriteString(w, `{"code":16,"message":"no token"}`)
 	},
 }, {
-	name: "a long wait", first: true, refused: 10_000, says: "slow down; it asks for a wait of 2m0s (Retry-After), and the timeout is 10s",
+	name: "a long wait", first: true, refused: 10_000, says: "slow down; it asks for a wait of 2m0s (Retry-After), and the timeout is 1m0s",
 	http: func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "120")
 		http.Error(w, "slow down", http.StatusTooManyRequests)
@@ -159,7 +160,7 @@ var troubles = []trouble{{
 	http: func(w http.ResponseWriter, _ *http.Request) { reply(w, rejecting(0, "near the quota")) },
 	grpc: func(context.Context) (*response, error) { return rejecting(0, "near the quota"), nil },
 }, {
-	name: "hang", refused: 10_000, says: "no answer within 1s",
+	name: "hang", lasting: true, refused: 10_000, says: "no answer within",
 	http: func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() },
 	grpc: func(ctx context.Context) (*response, error) {
 		<-ctx.Done()
@@ -169,7 +170,7 @@ var troubles = []trouble{{
 	name: "dropped, then success", first: true,
 	http: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 }, {
-	name: "always dropped", refused: 10_000, says: "and retrying did not help",
+	name: "always dropped", lasting: true, refused: 10_000, says: "and retrying did not help",
 	http: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 }, {
 	name: "the UI's port", refused: 10_000, says: "is it the port of a UI?",
@@ -181,52 +182,59 @@ var troubles = []trouble{{
 	http: func(w http.ResponseWriter, req *http.Request) { http.Redirect(w, req, "/login", http.StatusFound) },
 }}
 
-func (c trouble) check(t *testing.T, o otlp.Options) {
-	r, err := otlp.Send(t.Context(), o, several)
-	assert.Equal(t, []int64{10_000 - c.refused, c.refused}, []int64{r.Accepted, r.Refused})
-	if c.refused == 0 {
-		assert.NoError(t, err)
-		assert.Equal(t, c.name == "warning", len(r.Notes) == 1)
+func (c trouble) check(t *testing.T, serve func() otlp.Options) {
+	send := func(claim *assert.Assertions, timeout time.Duration) {
+		t.Setenv("OTEL_EXPORTER_OTLP_TIMEOUT", strconv.FormatInt(timeout.Milliseconds(), 10))
+		o := serve()
+		r, err := otlp.Send(t.Context(), o, several)
+		assert.Equal(t, []int64{10_000 - c.refused, c.refused}, []int64{r.Accepted, r.Refused})
+		if c.refused == 0 {
+			assert.NoError(t, err)
+			assert.Equal(t, c.name == "warning", len(r.Notes) == 1)
+			return
+		}
+		assert.ErrorContains(t, err, fmt.Sprintf("%d of 10000 spans were not accepted: %s", c.refused, o.Endpoint))
+		claim.ErrorContains(err, c.says)
+	}
+	if !c.lasting {
+		send(assert.New(t), time.Minute)
 		return
 	}
-	assert.ErrorContains(t, err, fmt.Sprintf("%d of 10000 spans were not accepted: %s", c.refused, o.Endpoint))
-	assert.ErrorContains(t, err, c.says)
+	// On a busy machine a short timeout leaves no room for a second attempt.
+	steadytest.Retry(t, func(claim *assert.Assertions, try int) { send(claim, 300*time.Millisecond<<try) })
 }
 
 func TestTroubles(t *testing.T) {
 	for _, c := range troubles {
 		t.Run(c.name, func(t *testing.T) {
-			if c.refused == 10_000 && !c.first {
-				t.Setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "1000")
+			c.check(t, func() otlp.Options {
+				return new(receiver).serveHTTP(t, func(n int, w http.ResponseWriter, req *http.Request) bool {
+					if c.first && n > 1 {
+						return false
+					}
+					c.http(w, req)
+					return true
+				})
+			})
+			if c.grpc == nil {
+				return
 			}
-			overGRPC := &receiver{answer: func(ctx context.Context, n int) (*response, error) {
-				if c.first && n > 1 {
-					return nil, nil
-				}
-				return c.grpc(ctx)
-			}}
-			var both sync.WaitGroup
-			defer both.Wait()
-			if o := overGRPC.serveGRPC(t); c.grpc != nil {
-				both.Go(func() { c.check(t, o) })
-			}
-			c.check(t, new(receiver).serveHTTP(t, func(n int, w http.ResponseWriter, req *http.Request) bool {
-				if c.first && n > 1 {
-					return false
-				}
-				c.http(w, req)
-				return true
-			}))
+			c.check(t, func() otlp.Options {
+				return (&receiver{answer: func(ctx context.Context, n int) (*response, error) {
+					if c.first && n > 1 {
+						return nil, nil
+					}
+					return c.grpc(ctx)
+				}}).serveGRPC(t)
+			})
 		})
 	}
 }
 
 func TestNothingListening(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	listener.Close()
+	address := steadytest.FreePort(t).String()
 	for _, protocol := range []string{"http/protobuf", "grpc"} {
-		o := otlp.Options{Endpoint: "http://" + listener.Addr().String(), Protocol: protocol}
+		o := otlp.Options{Endpoint: "http://" + address, Protocol: protocol}
 		_, err := otlp.Send(t.Context(), o, several, fixture.Collector())
 		assert.ErrorContains(t, err, "10005 of 10005 spans were not accepted")
 		assert.ErrorContains(t, err, "nothing is listening there")

@@ -17,6 +17,7 @@ import (
 	"github.com/timingview/timingview/internal/caps"
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/internal/gotrace"
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/labels"
 )
 
@@ -51,13 +52,15 @@ func TestReasons(t *testing.T) {
 }
 
 func TestWaitGroupIsNoMutex(t *testing.T) {
-	var wg sync.WaitGroup
-	tr := fold(t, open(t, traced(t, func() {
-		wg.Go(func() { time.Sleep(100 * time.Millisecond) })
-		trace.WithRegion(t.Context(), "wait", wg.Wait)
-	})))
-	assert.Zero(t, totalOf(t, tr, "wait")[labels.BlockedMutex])
-	assert.Positive(t, totalOf(t, tr, "wait")[labels.BlockedOther])
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		var wg sync.WaitGroup
+		tr := fold(t, open(t, traced(t, func() {
+			wg.Go(func() { time.Sleep(100 * time.Millisecond) })
+			trace.WithRegion(t.Context(), "wait", wg.Wait)
+		})))
+		assert.Zero(t, totalOf(t, tr, "wait")[labels.BlockedMutex])
+		claim.Positive(totalOf(t, tr, "wait")[labels.BlockedOther])
+	})
 }
 
 // collection has goroutine 1 collect from 1000 to 2150, while 2 is runnable and

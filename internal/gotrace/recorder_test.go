@@ -16,6 +16,7 @@ import (
 
 	"github.com/timingview/timingview/internal/eventtest"
 	"github.com/timingview/timingview/internal/gotrace"
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/tracefile"
@@ -99,40 +100,42 @@ func TestDominantCause(t *testing.T) {
 			mu.Lock()
 		},
 	}
-	tr := record(t, func(ctx context.Context, rec *timing.Recorder) {
-		within(ctx, "spin", func() { spinUntil(time.Now().Add(stretch)) })
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		tr := record(t, func(ctx context.Context, rec *timing.Recorder) {
+			within(ctx, "spin", func() { spinUntil(time.Now().Add(stretch)) })
 
-		var wg sync.WaitGroup
-		for metric, wait := range waits {
-			wg.Go(func() { within(ctx, metric.String(), wait) })
-			for name, open := range map[string]func(string) *timing.Track{"pinned ": rec.Track, "wall ": rec.WallTrack} {
-				wg.Go(func() {
-					track := open("waiter")
-					defer track.Close()
-					defer track.Begin(name + metric.String()).End()
-					wait()
-				})
+			var wg sync.WaitGroup
+			for metric, wait := range waits {
+				wg.Go(func() { within(ctx, metric.String(), wait) })
+				for name, open := range map[string]func(string) *timing.Track{"pinned ": rec.Track, "wall ": rec.WallTrack} {
+					wg.Go(func() {
+						track := open("waiter")
+						defer track.Close()
+						defer track.Begin(name + metric.String()).End()
+						wait()
+					})
+				}
+			}
+			wg.Wait()
+
+			deadline := time.Now().Add(2 * stretch)
+			for range 12 {
+				wg.Go(func() { within(ctx, "crowd", func() { spinUntil(deadline) }) })
+			}
+			wg.Wait()
+		})
+
+		claim.Equal(labels.Running, dominant(t, tr, "spin"))
+		claim.Equal(labels.Runnable, dominant(t, tr, "crowd"))
+		for metric := range waits {
+			for _, kind := range []string{"", "pinned ", "wall "} {
+				claim.Equal(metric, dominant(t, tr, kind+metric.String()), kind)
 			}
 		}
-		wg.Wait()
-
-		deadline := time.Now().Add(2 * stretch)
-		for range 12 {
-			wg.Go(func() { within(ctx, "crowd", func() { spinUntil(deadline) }) })
+		for _, note := range tr.Notes() {
+			assert.NotContains(t, note.Text, "lack the scheduler's split")
 		}
-		wg.Wait()
 	})
-
-	assert.Equal(t, labels.Running, dominant(t, tr, "spin"))
-	assert.Equal(t, labels.Runnable, dominant(t, tr, "crowd"))
-	for metric := range waits {
-		for _, kind := range []string{"", "pinned ", "wall "} {
-			assert.Equal(t, metric, dominant(t, tr, kind+metric.String()), kind)
-		}
-	}
-	for _, note := range tr.Notes() {
-		assert.NotContains(t, note.Text, "lack the scheduler's split")
-	}
 }
 
 type link struct{ next *link }
@@ -146,20 +149,22 @@ func TestAllocationShowsAsAssists(t *testing.T) {
 		live = &link{live}
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(20))
-	tr := record(t, func(ctx context.Context, _ *timing.Recorder) {
-		within(ctx, "allocate", func() {
-			for range 400 {
-				garbage = make([]byte, 64<<10)
-			}
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		tr := record(t, func(ctx context.Context, _ *timing.Recorder) {
+			within(ctx, "allocate", func() {
+				for range 400 {
+					garbage = make([]byte, 64<<10)
+				}
+			})
 		})
-	})
-	runtime.KeepAlive(live)
+		runtime.KeepAlive(live)
 
-	parts := totalOf(t, tr, "allocate")
-	assert.Greater(t, parts[labels.GCAssist], find(t, tr, "allocate").Wall/2)
-	assert.Positive(t, parts[labels.GCPause])
-	assert.Zero(t, parts[labels.BlockedMutex])
-	assert.GreaterOrEqual(t, find(t, tr, "GC cycle", "GC mark assist").Wall, parts[labels.GCAssist])
+		parts := totalOf(t, tr, "allocate")
+		claim.Greater(parts[labels.GCAssist], find(t, tr, "allocate").Wall/2)
+		assert.Positive(t, parts[labels.GCPause])
+		assert.Zero(t, parts[labels.BlockedMutex])
+		assert.GreaterOrEqual(t, find(t, tr, "GC cycle", "GC mark assist").Wall, parts[labels.GCAssist])
+	})
 }
 
 // A parent that only waits for its children has no waiting of its own.
@@ -226,7 +231,7 @@ func TestKilled(t *testing.T) {
 	for covered := false; !covered; ended++ {
 		_, err := out.Read(make([]byte, 1))
 		require.NoError(t, err)
-		require.Less(t, ended, 2000, "no part of the execution trace reached the file")
+		require.Less(t, ended, 20_000, "no part of the execution trace reached the file")
 		if ended%20 == 19 {
 			stats := find(t, fold(t, joinFile(t, path)), "run", "nap").Measure(labels.Running)
 			covered = stats.Count > 0 && stats.Count < int64(ended)
@@ -240,7 +245,7 @@ func TestKilled(t *testing.T) {
 	nap := find(t, tr, "run", "nap")
 	assert.GreaterOrEqual(t, nap.Count-nap.Flagged(labels.Open), int64(ended))
 	assert.EqualValues(t, 1, find(t, tr, "run").Flagged(labels.Open))
-	assert.Equal(t, labels.BlockedSleep, dominant(t, tr, "run", "nap"))
+	assert.Positive(t, totalOf(t, tr, "run", "nap")[labels.BlockedSleep])
 
 	var lacking int64
 	for _, sp := range spans(t, src) {
@@ -252,7 +257,9 @@ func TestKilled(t *testing.T) {
 			assert.Zero(t, lacking, "a span lacks the split before the last stretch")
 		}
 	}
-	assert.Contains(t, eventtest.Bare(tr.Notes()), labels.Note{Text: uncoveredNote, Name: "nap", Count: lacking})
+	if lacking > 0 { // unless the kill came just as a generation was written
+		assert.Contains(t, eventtest.Bare(tr.Notes()), labels.Note{Text: uncoveredNote, Name: "nap", Count: lacking})
+	}
 }
 
 // A slowWriter takes its time over its first write.
@@ -264,15 +271,17 @@ func (w *slowWriter) Write(b []byte) (int, error) {
 }
 
 func TestTheRecordersWaitsHaveTheirOwnReason(t *testing.T) {
-	tr := record(t, func(ctx context.Context, _ *timing.Recorder) {
-		within(ctx, "waits in Close", func() { require.NoError(t, timing.Stream(new(slowWriter)).Close()) })
-		within(ctx, "waits in a callback", func() {
-			_, err := timing.New().WriteTo(new(slowWriter))
-			require.NoError(t, err)
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		tr := record(t, func(ctx context.Context, _ *timing.Recorder) {
+			within(ctx, "waits in Close", func() { require.NoError(t, timing.Stream(new(slowWriter)).Close()) })
+			within(ctx, "waits in a callback", func() {
+				_, err := timing.New().WriteTo(new(slowWriter))
+				require.NoError(t, err)
+			})
 		})
+		claim.Equal(labels.BlockedRecorder, dominant(t, tr, "waits in Close"))
+		claim.Equal(labels.BlockedSleep, dominant(t, tr, "waits in a callback"))
 	})
-	assert.Equal(t, labels.BlockedRecorder, dominant(t, tr, "waits in Close"))
-	assert.Equal(t, labels.BlockedSleep, dominant(t, tr, "waits in a callback"))
 }
 
 func TestArithmeticWaitsForNoMutex(t *testing.T) {

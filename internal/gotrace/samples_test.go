@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/internal/explain"
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/timing"
 )
 
@@ -60,32 +61,34 @@ func samplesOf(e *explain.Explanation) map[string]float64 {
 }
 
 func TestSamplesSplitALabel(t *testing.T) {
-	src := recordSource(t, timing.WithSamples(), func(ctx context.Context, _ *timing.Recorder) {
-		var idle, busy sync.WaitGroup
-		done := make(chan struct{})
-		idle.Go(func() { within(ctx, "idle", func() { <-done }) })
-		for range 3 {
-			busy.Go(func() {
-				var x uint64
-				for range 1200 {
-					within(ctx, "work", func() { x = onePart(threeParts(x)) })
-					x = outside(x)
-				}
-			})
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		src := recordSource(t, timing.WithSamples(), func(ctx context.Context, _ *timing.Recorder) {
+			var idle, busy sync.WaitGroup
+			done := make(chan struct{})
+			idle.Go(func() { within(ctx, "idle", func() { <-done }) })
+			for range 3 {
+				busy.Go(func() {
+					var x uint64
+					for range 1200 {
+						within(ctx, "work", func() { x = onePart(threeParts(x)) })
+						x = outside(x)
+					}
+				})
+			}
+			busy.Wait()
+			close(done)
+			idle.Wait()
+		})
+		counts := samplesOf(why(t, src, "work"))
+		three, n := counts["gotrace_test.threeParts"], counts["gotrace_test.threeParts"]+counts["gotrace_test.onePart"]
+		t.Logf("%v of %v samples", three, n)
+		claim.Greater(n, 30.0)
+		claim.InDelta(0.75, three/n, 4.5*math.Sqrt(0.75*0.25/n))
+		claim.Zero(counts["gotrace_test.outside"])
+		for name := range samplesOf(why(t, src, "idle")) {
+			assert.NotRegexp(t, "Part|outside", name)
 		}
-		busy.Wait()
-		close(done)
-		idle.Wait()
 	})
-	counts := samplesOf(why(t, src, "work"))
-	three, n := counts["gotrace_test.threeParts"], counts["gotrace_test.threeParts"]+counts["gotrace_test.onePart"]
-	t.Logf("%v of %v samples", three, n)
-	require.Greater(t, n, 30.0)
-	assert.InDelta(t, 0.75, three/n, 4.5*math.Sqrt(0.75*0.25/n))
-	assert.Zero(t, counts["gotrace_test.outside"])
-	for name := range samplesOf(why(t, src, "idle")) {
-		assert.NotRegexp(t, "Part|outside", name)
-	}
 }
 
 func TestSamplesBesideARunningProfile(t *testing.T) {

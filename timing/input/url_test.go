@@ -40,16 +40,20 @@ func TestBaseOrFullURL(t *testing.T) {
 }
 
 func TestURLErrors(t *testing.T) {
-	input.SetLimits(t, 300*time.Millisecond, 900*time.Millisecond)
+	// Only the limit that a case is about is short: the silence, or the whole download.
+	const short, long = 100 * time.Millisecond, time.Minute
+	limits := map[string][2]time.Duration{
+		"the server sent nothing for": {short, long}, "sent nothing for 100ms": {short, long}, "took over 100ms": {long, short},
+	}
 	for want, handler := range map[string]http.HandlerFunc{
 		"the server answered 404 Not Found": http.NotFound,
 		"not a trace":                       func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
 		"the server sent nothing for":       func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
-		"sent nothing for 300ms": func(w http.ResponseWriter, r *http.Request) {
+		"sent nothing for 100ms": func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, "["+strings.Repeat(" ", 8192))
 			<-r.Context().Done()
 		},
-		"took over 900ms|sent nothing": func(w http.ResponseWriter, r *http.Request) {
+		"took over 100ms": func(w http.ResponseWriter, r *http.Request) {
 			for r.Context().Err() == nil {
 				fmt.Fprint(w, strings.Repeat(" ", 8192))
 				time.Sleep(5 * time.Millisecond)
@@ -61,7 +65,9 @@ func TestURLErrors(t *testing.T) {
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
-			t.Parallel()
+			if limit, ok := limits[want]; ok {
+				input.SetLimits(t, limit[0], limit[1])
+			}
 			address := strings.TrimPrefix(listen(t, handler), "http://")
 			_, err := input.Open("http://me:secret@"+address+"/base", input.Options{})
 			require.Error(t, err)

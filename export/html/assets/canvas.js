@@ -34,7 +34,11 @@ class Canvas {
       // The label's panel must not open under a second click.
       const inTheWay = byId('label').hidden && event.offsetX > this.width - 320;
       clearTimeout(timer);
-      timer = setTimeout(select, inTheWay ? 300 : 0);
+      if (inTheWay) {
+        timer = setTimeout(select, 300);
+      } else {
+        select();
+      }
     });
     this.element.addEventListener('dblclick', () => found?.zoom());
   }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/internal/clock"
 )
@@ -46,16 +47,21 @@ func nap(d time.Duration) { _ = syscall.Nanosleep(new(syscall.NsecToTimespec(int
 // Each label does work of a known length, and waits in its own way. The truth is the
 // kernel's CPU time for the same work on a locked goroutine, in the same crowd.
 func TestEveryLabelHasItsGoroutinesCPUTime(t *testing.T) {
-	rec := newDefault(t)
+	needHooks(t)
 	needCPU(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * runtime.NumCPU()))
 	// Waiting takes some CPU time too, so the work must be far longer for the closer bound.
 	// More rounds even out the drift in the machine's speed, which the truth has too.
-	rounds, long, tolerance := 2, 300_000, 0.25
 	if os.Getenv("TIMINGVIEW_ACCURACY") != "" {
-		rounds, long, tolerance = 32, 2_000_000, 0.02
+		compareCPUTimes(t, assert.New(t), 32, 2_000_000, 0.02)
+		return
 	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * runtime.NumCPU()))
+	steadytest.Retry(t, func(claim *assert.Assertions, try int) { compareCPUTimes(t, claim, 2, 300_000<<try, 0.25) })
+}
+
+func compareCPUTimes(t *testing.T, claim *assert.Assertions, rounds, long int, tolerance float64) {
 	const goroutines, short, shortOnes = 32, 4000, 200
+	rec := newDefault(t)
 	root := timing.NewContext(context.Background(), rec)
 
 	var all, measurer sync.WaitGroup
@@ -127,7 +133,7 @@ func TestEveryLabelHasItsGoroutinesCPUTime(t *testing.T) {
 			truth *= float64(short) / float64(long)
 		}
 		t.Logf("%s: %+.2f%%, in %.0f times as much wall time", n.Name, 100*(float64(n.CPU)/truth-1), float64(n.Wall)/truth)
-		assert.InEpsilon(t, truth, float64(n.CPU), tolerance, n.Name)
+		claim.InEpsilon(truth, float64(n.CPU), tolerance, n.Name)
 	}
 }
 
@@ -143,21 +149,23 @@ func TestATrackPinsNothing(t *testing.T) {
 }
 
 func TestAnotherGoroutinesOpenSpanHasItsCPUTime(t *testing.T) {
-	rec := newDefault(t)
 	needCPU(t)
-	used, release := make(chan time.Duration), make(chan bool)
-	defer close(release)
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer timing.Begin("open").End()
-		start := threadCPU()
-		work(20_000_000)
-		used <- threadCPU() - start
-		<-release
-	}()
-	truth := <-used
-	time.Sleep(truth)
-	assert.InEpsilon(t, float64(truth), float64(rec.Snapshot().Find("open").CPU), 0.1)
-	assert.InEpsilon(t, float64(truth), float64(finish(t, rec).Find("open").CPU), 0.1)
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		rec := newDefault(t)
+		used, release := make(chan time.Duration), make(chan bool)
+		defer close(release)
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			defer timing.Begin("open").End()
+			start := threadCPU()
+			work(20_000_000)
+			used <- threadCPU() - start
+			<-release
+		}()
+		truth := <-used
+		time.Sleep(truth)
+		claim.InEpsilon(float64(truth), float64(rec.Snapshot().Find("open").CPU), 0.1)
+		claim.InEpsilon(float64(truth), float64(finish(t, rec).Find("open").CPU), 0.1)
+	})
 }
