@@ -37,8 +37,8 @@ func TestDenseSpansTakeFiveBytes(t *testing.T) {
 	require.LessOrEqual(t, size(t, rec.Path()), int64(5*spans))
 }
 
-// A subtree seals its track's chunk, so a long run has more than a recorder keeps an
-// index of.
+// The subtree of an open span seals its track's chunk, so a long run has more than a
+// recorder keeps an index of.
 func TestVeryManyShortTracks(t *testing.T) {
 	t.Parallel()
 	tracks := scale(5000, 200_000)
@@ -47,8 +47,8 @@ func TestVeryManyShortTracks(t *testing.T) {
 	for i := range tracks {
 		track := rec.WallTrack("job")
 		work := track.Begin("work")
-		work.End()
 		work.Subtree()
+		work.End()
 		track.Close()
 		if i == 1000 {
 			taken = countAll(view.Take())

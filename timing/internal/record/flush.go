@@ -46,10 +46,21 @@ func (ln *lane) flush(readings wire.Readings) {
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
 	ln.seal(true)
-	if readings != nil && len(ln.slots) > len(ln.free) {
-		wall, _, _ := ln.clock.Peek()
+	if readings == nil {
+		return
+	}
+	if wall, ok := ln.readIfOpen(); ok {
 		readings[ln.track.ID] = wire.Reading{Wall: wall}
 	}
+}
+
+// readIfOpen reads the lane's clock, if it has an open span.
+func (ln *lane) readIfOpen() (wall int64, ok bool) {
+	if len(ln.slots) == len(ln.free) {
+		return 0, false
+	}
+	wall, _, _ = ln.clock.Peek()
+	return wall, true
 }
 
 // streamDelay is how long events may wait before they are sent to a writer.

@@ -253,7 +253,7 @@ func (ln *lane) touchParentOf(s *slot) {
 	}
 }
 
-func (*lane) restate(*wire.Preamble, *store.Index) {}
+func (*lane) restate(*wire.Preamble) {}
 
 func (ln *lane) holdWatched(index *store.Index) {
 	for _, i := range ln.watched {

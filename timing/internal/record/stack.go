@@ -169,8 +169,8 @@ var (
 	forgotten = ending{labels.Open, 1}
 )
 
-func (s *stack) restate(p *wire.Preamble, index *store.Index) {
-	p.Depth, index.Depth = len(s.frames), len(s.frames)
+func (s *stack) restate(p *wire.Preamble) {
+	p.Depth = len(s.frames)
 	for i, f := range s.frames[:min(len(s.frames), wire.MaxRestated)] {
 		p.Restated[i] = wire.Frame{ID: f.id, Start: f.start, OffCPU: f.offCPU, Path: f.label.path}
 	}

@@ -14,8 +14,56 @@ func (s Span) Subtree() labels.Source {
 	return s.writer().subtree(store.Top{ID: s.ID, Root: s.root, Index: s.Index()})
 }
 
-// subtree seals only the chunks that may hold a part of it.
 func (w *writer) subtree(top store.Top) *store.Subtree {
+	if recent := w.copyRecent(&top); recent != nil {
+		return store.RecentSubtree(w.rec.Info(), top, recent)
+	}
+	return w.sealedSubtree(top)
+}
+
+// A bookmark is where the last subtree was taken from an open chunk. With a preamble of
+// its own, the events after it are a chunk too, so the next subtree needs none before.
+type bookmark struct {
+	chunk    labels.SpanID // its first id
+	offset   int           // in its payload
+	nextID   labels.SpanID
+	track    uint64
+	preamble []byte
+}
+
+// copyRecent returns the events since the bookmark as a chunk, if they hold all of a
+// subtree, and moves the bookmark. That costs much less than sealing.
+func (w *writer) copyRecent(top *store.Top) []byte {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if w.chunk.Used() == 0 || w.unannounced || w.shared.Load() >= uint64(top.ID) || w.spans.isOpen(top.ID, top.Index) {
+		return nil
+	}
+	if w.bookmark == nil {
+		w.bookmark = new(bookmark)
+	}
+	b := w.bookmark
+	if b.chunk != w.index.First {
+		*b = bookmark{chunk: w.index.First, nextID: w.index.First, track: w.track.ID, preamble: b.preamble[:0]}
+	}
+	// No preamble describes the moment between the end of one track and the start of the next.
+	if top.ID < b.nextID || b.track != w.track.ID {
+		return nil
+	}
+	events := w.chunk.Events().From(b.offset)
+	recent := w.rec.store.AppendEvents(append(make([]byte, 0, len(b.preamble)+events.Len()), b.preamble...), events)
+	if ln, ok := w.part.(*lane); ok {
+		top.Until, _ = ln.readIfOpen()
+	}
+	p := preambleBuffers.Get().(*preambleBuffer)
+	defer preambleBuffers.Put(p)
+	w.describe(&p.Preamble)
+	b.offset, b.nextID, b.preamble = b.offset+events.Len(), w.nextID, p.Append(b.preamble[:0])
+	return recent
+}
+
+// sealedSubtree seals only the chunks that may hold a part of it.
+func (w *writer) sealedSubtree(top store.Top) *store.Subtree {
 	w.lock.Lock()
 	w.seal(true)
 	top.Writer, top.Track, top.InLane = w.index.Writer, w.track.ID, w.track.Loose

@@ -88,9 +88,12 @@ func (all watched) report() {
 func (all watched) reportEach() {
 	defer all.release()
 	for _, s := range all {
-		subtree := s.writer.subtree(s.top)
+		var subtree *store.Subtree
 		if s.watch.isSlowest(s.wall) {
+			subtree = s.writer.sealedSubtree(s.top)
 			s.watch.offer(s.writer.rec.store, subtree.Compact(s.wall))
+		} else {
+			subtree = s.writer.subtree(s.top)
 		}
 		switch {
 		case !s.watch.isOver(s.wall):

@@ -56,6 +56,7 @@ type writer struct {
 	linked      bool  // it is among the recorder's linkedWriters
 	linkedAt    int32 // and where; their lock guards this
 	usage       stackUsage
+	bookmark    *bookmark
 
 	// shared is the latest of its spans that is the parent of one in another writer.
 	shared atomic.Uint64
@@ -70,8 +71,8 @@ type moment struct {
 
 // openSpans is what a writer needs of its stack or lane.
 type openSpans interface {
-	// restate says what is open at the start of a chunk.
-	restate(*wire.Preamble, *store.Index)
+	// restate says what is open.
+	restate(*wire.Preamble)
 	// holdWatched adds the open spans that a watch is waiting for, if the chunk that
 	// is being sealed may have a part of their subtrees.
 	holdWatched(*store.Index)
@@ -314,14 +315,20 @@ type preambleBuffer struct {
 
 var preambleBuffers = sync.Pool{New: func() any { return new(preambleBuffer) }}
 
+// describe says what a reader must know to decode the events that follow.
+func (w *writer) describe(p *wire.Preamble) {
+	p.TrackHeader, p.Chunk, p.Begun, p.NextID, p.Depth = w.track, w.chunks, w.spansBegun(), w.nextID, 0
+	p.Wall, p.OffCPU, p.HasCPU, p.Goroutine = w.wall, w.offCPU, w.hasCPU, w.goroutine
+	w.spans.restate(p)
+}
+
 // open takes a chunk from the store, and writes its preamble.
 func (w *writer) open(room int) (opened, written bool) {
 	s, p := w.rec.store, preambleBuffers.Get().(*preambleBuffer)
 	defer preambleBuffers.Put(p)
-	p.TrackHeader, p.Chunk, p.Begun, p.Depth = w.track, w.chunks, w.begun, 0
-	p.Wall, p.OffCPU, p.HasCPU, p.Goroutine = w.wall, w.offCPU, w.hasCPU, w.goroutine
+	w.describe(&p.Preamble)
+	w.index.Depth = p.Depth
 	p.NextID = math.MaxUint64 // no id takes more room
-	w.spans.restate(&p.Preamble, &w.index)
 	if !s.Open(&w.chunk, w, len(p.Append(p.bytes[:0]))+room, w.size) {
 		return false, false
 	}

@@ -101,6 +101,33 @@ func (s *Store) Lost() {
 	s.fail(errTruncated)
 }
 
+// OpenEvents are some that an open chunk has taken. They never change, but are gone
+// once its segment is retired.
+type OpenEvents struct {
+	bytes  []byte
+	mapped bool
+}
+
+// Events returns the payload so far of c, which must be open.
+func (c *Chunk) Events() OpenEvents { return OpenEvents{c.buf[wire.ChunkHeaderSize:c.pos], c.mapped} }
+
+// From leaves out the bytes before an offset.
+func (e OpenEvents) From(offset int) OpenEvents { return OpenEvents{e.bytes[offset:], e.mapped} }
+
+// Len returns the number of bytes.
+func (e OpenEvents) Len() int { return len(e.bytes) }
+
+// AppendEvents copies e to the end of b. It returns nil if the file no longer has them.
+func (s *Store) AppendEvents(b []byte, e OpenEvents) []byte {
+	if !e.mapped {
+		return append(b, e.bytes...)
+	}
+	if !arch.Guard(e.bytes, func() { b = append(b, e.bytes...) }) || !s.file.isOurs() {
+		return nil
+	}
+	return b
+}
+
 // minRest is the least room that is worth keeping after sealing early.
 const minRest = 96
 

@@ -34,15 +34,17 @@ type origin struct {
 
 const stillOpen = math.MaxUint64
 
-// Compact returns the subtree of a span that took some time, in a form to keep.
+// Compact returns the subtree of a span that took some time, in a form to keep. Its
+// chunks must be entries.
 func (t *Subtree) Compact(wall int64) *Kept {
 	k := &Kept{Wall: wall, info: t.info, top: t.top.ID}
 	records := wire.NewRecords(t.info.Paths, func(payload []byte) {
 		k.records, k.size = append(k.records, slices.Clone(payload)), k.size+len(payload)
 	})
 	records.LateAttrs = t.info.LateAttrs
-	chunks := &chunksOf{Subtree: t}
-	_ = t.pick(chunks, &events.Tee{records, &originFinder{kept: k, chunks: chunks}}) // its chunks are in memory
+	r := replays.Get().(*replay)
+	r.pick(t, &events.Tee{records, &originFinder{kept: k, chunks: &r.chunks}})
+	replays.Put(r)
 	records.EndChunk()
 	return k
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/timingview/timingview/internal/events"
-	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
@@ -46,6 +44,7 @@ type Top struct {
 	// only Links.Remote leads to.
 	Shared   bool
 	Readings wire.Readings
+	Until    int64 // what open spans without a reading have run to
 }
 
 // A Subtree is a source. It holds the chunks that have a part of one span's subtree,
@@ -55,7 +54,13 @@ type Subtree struct {
 	top     Top
 	start   *wire.Decoder // has the top open, if it began before entries
 	entries []entry
+	recent  []byte // a chunk of events that is no entry
 	whole   bool
+}
+
+// RecentSubtree returns the subtree of a span, all of which is in one chunk of events.
+func RecentSubtree(info labels.Info, top Top, events []byte) *Subtree {
+	return &Subtree{info: info, top: top, recent: events, whole: true}
 }
 
 // Subtree returns the subtree of a span, whose chunks have been sealed.
@@ -156,66 +161,3 @@ func (top *Top) followRemote(chosen []entry, others []*entry) []entry {
 	slices.SortFunc(chosen, func(a, b entry) int { return cmp.Compare(a.number, b.number) })
 	return chosen
 }
-
-// chunksOf is the source of all the events in a subtree's chunks.
-type chunksOf struct {
-	*Subtree
-	current *entry // the one that is being decoded
-}
-
-func (t *chunksOf) Replay(sink labels.Sink) error {
-	d := wire.NewDecoder(t.info.Paths)
-	if t.start != nil {
-		d = t.start.Clone()
-		d.BeginOpen(sink)
-	}
-	d.Quiet, d.Selective = true, true
-	for i := range t.entries {
-		t.current = &t.entries[i]
-		t.entries[i].decode(d, nil, nil, sink)
-	}
-	t.current = nil
-	d.EndOpen(t.top.Readings, d.Latest, sink)
-	return nil
-}
-
-// Info implements labels.Source.
-func (t *Subtree) Info() labels.Info { return t.info }
-
-// Replay implements labels.Source.
-func (t *Subtree) Replay(sink labels.Sink) error { return t.pick(&chunksOf{Subtree: t}, sink) }
-
-func (t *Subtree) pick(chunks *chunksOf, sink labels.Sink) error {
-	mender := &rootMender{Forwarder: events.Forward(sink, events.SamePath, nil), top: &t.top}
-	err := events.SubtreeInPlace(chunks, labels.Span{ID: t.top.ID, Root: t.top.Root}).Replay(mender)
-	if !mender.found || !t.whole {
-		notes.Say(sink, "subtree-not-whole", "the span is too old or too large to have been kept whole: "+
-			"its earliest descendants are missing, and may count as self time", "")
-	}
-	return err
-}
-
-// A rootMender mends the roots of a subtree. A lane does not restate its open spans,
-// so a span there whose ancestors began in an earlier chunk seems to have another.
-type rootMender struct {
-	events.Forwarder
-	top    *Top
-	found  bool
-	mended labels.Span
-}
-
-func (m *rootMender) mend(s *labels.Span) *labels.Span {
-	if s.Root == m.top.Root {
-		return s
-	}
-	m.mended = *s
-	m.mended.Root = m.top.Root
-	return &m.mended
-}
-
-func (m *rootMender) Begin(s *labels.Span) {
-	m.found = m.found || s.ID == m.top.ID
-	m.To.Begin(m.mend(s))
-}
-
-func (m *rootMender) End(s *labels.Span) { m.To.End(m.mend(s)) }

@@ -211,6 +211,9 @@ func (st *recordState) cut(sp *recordSpan, flag labels.Flags, until int64, sink 
 }
 
 func (st *recordState) endOpen(until int64, sink labels.Sink) {
+	if len(st.open) == 0 {
+		return
+	}
 	newestFirst := func(a, b *recordSpan) int { return cmp.Compare(b.order, a.order) }
 	for _, sp := range slices.SortedFunc(maps.Values(st.open), newestFirst) {
 		st.cut(sp, labels.Open, until, sink)

@@ -39,6 +39,7 @@ type Decoder struct {
 	unlisted  bool    // see recUnlisted
 	census    *census // see Records.State
 	records   recordState
+	spare     *track // see Reset
 
 	// Scratch space.
 	preamble Preamble
@@ -53,6 +54,19 @@ type Decoder struct {
 // of paths.
 func NewDecoder(paths *labels.Paths) *Decoder {
 	return &Decoder{version: Version, metrics: &ownMetrics, paths: paths}
+}
+
+// Reset makes a decoder that has read only events like a new one, but for its options.
+// It keeps the memory of a track, so that a short reading allocates little.
+func (d *Decoder) Reset(paths *labels.Paths) {
+	for t := range d.tracks.all {
+		if t.isSmall() {
+			d.spare = t
+		}
+	}
+	d.tracks.clear()
+	d.version, d.metrics, d.paths = Version, &ownMetrics, paths
+	d.Restated, d.Skipped, d.Nameless, d.Latest = 0, 0, false, 0
 }
 
 // Clone returns an independent copy of a decoder that has read only events.
@@ -156,7 +170,14 @@ func (d *Decoder) resume(r *reader, sink labels.Sink) *track {
 }
 
 func (d *Decoder) addTrack(h *TrackHeader) *track {
-	t := &track{hasCPU: h.HasCPU, hasAllocations: h.HasAllocations, next: noNextEnd, values: &d.ended}
+	t := d.spare
+	if t == nil {
+		t = new(track)
+	} else {
+		d.spare = nil
+		t.empty()
+	}
+	t.hasCPU, t.hasAllocations, t.next, t.values = h.HasCPU, h.HasAllocations, noNextEnd, &d.ended
 	t.Track, t.Parent, t.Root = new(h.Track), h.Parent, h.Root
 	if h.CoarseCPU {
 		t.minCPUSpan = int64(MinCoarseSpan)

@@ -82,6 +82,12 @@ func (l *trackList) remove(t *track) {
 	}
 }
 
+func (l *trackList) clear() {
+	clear(l.byID)
+	clear(l.inOrder)
+	l.inOrder = l.inOrder[:0]
+}
+
 func (l *trackList) all(yield func(*track) bool) {
 	for _, t := range l.inOrder {
 		if !t.ended && !yield(t) {
@@ -106,6 +112,22 @@ func (t *track) clone() *track {
 		c.far[i].Span = s.Clone()
 	}
 	return &c
+}
+
+// isSmall reports whether emptying t costs less than making a track.
+func (t *track) isSmall() bool { return len(t.slots)+len(t.far) <= 16 }
+
+// empty leaves t only its room for spans.
+func (t *track) empty() {
+	for i := range t.slots {
+		t.slots[i].open = false
+	}
+	for _, s := range t.far {
+		s.open = false
+	}
+	spans, slots, far := t.Spans[:0], t.slots, t.far
+	*t = track{}
+	t.Spans, t.slots, t.far = spans, slots, far
 }
 
 func (t *track) follow(p *Preamble) {

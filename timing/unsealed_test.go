@@ -1,0 +1,196 @@
+package timing_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/timingview/timingview/internal/eventtest"
+	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/timing"
+	"github.com/timingview/timingview/timing/timingtest"
+)
+
+// These tests are of subtrees and views that read chunks which are still open.
+
+// A scene records at random, and knows what it has recorded.
+type scene struct {
+	*rand.Rand
+	rec   *timing.Recorder
+	clock *timingtest.Clock
+	now   time.Duration
+	track *timing.Track
+
+	all, stack, loose []*sceneSpan
+}
+
+type sceneSpan struct {
+	timing.Span
+	ctx        context.Context // of one that Start began
+	number     int
+	start, end time.Duration // end is 0 while it is open
+	children   []*sceneSpan
+	marks      int
+}
+
+func eachScene(t *testing.T, test func(*testing.T, *scene)) {
+	for _, kind := range []string{"memory", "growing", "ring"} {
+		t.Run(kind, func(t *testing.T) {
+			for seed := range uint64(scale(3, 20)) {
+				s := &scene{Rand: rand.New(rand.NewPCG(seed, 0)), clock: timingtest.NewClock()}
+				s.rec = timing.New(timing.WithClock(s.clock))
+				if kind != "memory" {
+					s.rec = create(t, append(fileOptions(kind), timing.WithClock(s.clock))...)
+				}
+				s.track = s.rec.WallTrack("main")
+				test(t, s)
+			}
+		})
+	}
+}
+
+func (s *scene) add(parent *sceneSpan) (*sceneSpan, labels.Attr) {
+	sp := &sceneSpan{number: len(s.all), start: s.now}
+	s.all = append(s.all, sp)
+	if parent != nil {
+		parent.children = append(parent.children, sp)
+	}
+	return sp, labels.Int("number", sp.number)
+}
+
+// step makes one call, and returns the span that it ended, if any.
+func (s *scene) step() (ended *sceneSpan) {
+	s.clock.Wait(1)
+	s.now++
+	var inner *sceneSpan
+	if len(s.stack) > 0 {
+		inner = s.stack[len(s.stack)-1]
+	}
+	switch choice := s.IntN(100); {
+	case choice < 25:
+		sp, number := s.add(inner)
+		sp.Span, s.stack = s.track.Begin("nested", number), append(s.stack, sp)
+	case choice < 52 && inner != nil:
+		ended, s.stack = inner, s.stack[:len(s.stack)-1]
+	case choice < 52:
+		s.track.Close()
+		s.track = s.rec.WallTrack("main")
+	case choice < 70:
+		s.start(inner)
+	case choice < 92 && len(s.loose) > 0:
+		i := s.IntN(len(s.loose))
+		ended = s.loose[i]
+		s.loose = slices.Delete(s.loose, i, i+1)
+	case choice < 96:
+		sp, number := s.add(inner)
+		s.track.Add("added", 1, number)
+		sp.start, sp.end = s.now-1, s.now
+	case inner != nil:
+		s.track.Mark("mark")
+		inner.marks++
+	}
+	if ended != nil {
+		ended.End()
+		ended.end = s.now
+	}
+	return ended
+}
+
+func (s *scene) start(inner *sceneSpan) {
+	var parent *sceneSpan
+	ctx := background(s.rec)
+	if len(s.loose) > 0 && s.IntN(3) > 0 {
+		parent = s.loose[s.IntN(len(s.loose))]
+		ctx = parent.ctx
+	} else if inner != nil && s.IntN(10) == 0 {
+		parent, ctx = inner, inner.Context(ctx)
+	}
+	sp, number := s.add(parent)
+	sp.ctx, sp.Span = timing.Start(ctx, "loose", number)
+	s.loose = append(s.loose, sp)
+}
+
+// walls adds those of a subtree by the spans' numbers, and counts its marks.
+func (s *scene) walls(sp *sceneSpan, walls map[int]time.Duration) (marks int) {
+	walls[sp.number] = sp.end - sp.start
+	if sp.end == 0 {
+		walls[sp.number] = s.now - sp.start
+	}
+	for _, child := range sp.children {
+		marks += s.walls(child, walls)
+	}
+	return marks + sp.marks
+}
+
+func TestSubtreesAtRandomStayAsTheyWereTaken(t *testing.T) {
+	eachScene(t, func(t *testing.T, s *scene) {
+		type taken struct {
+			labels.Source
+			top, marks int
+			walls      map[int]time.Duration
+		}
+		var subtrees []taken
+		for range 2000 {
+			if sp := s.step(); sp != nil && s.IntN(2) == 0 {
+				walls := map[int]time.Duration{}
+				subtrees = append(subtrees, taken{sp.Subtree(), sp.number, s.walls(sp, walls), walls})
+			}
+		}
+		require.NoError(t, s.rec.Close())
+		for _, want := range subtrees {
+			got, walls := eventtest.Keep(t, want), map[int]time.Duration{}
+			for _, sp := range got.Spans {
+				number := int(slices.Collect(sp.Attrs.All())[0].Int())
+				walls[number] = time.Duration(sp.Wall)
+				require.True(t, number != want.top || sp.Depth == 0, "depths count from the top")
+			}
+			require.Equal(t, want.walls, walls)
+			require.Len(t, got.Events, want.marks)
+		}
+	})
+}
+
+func TestSubtreesAreReplayedOnManyGoroutines(t *testing.T) {
+	_, track, clock := fake()
+	var wg sync.WaitGroup
+	counts := make([]int, 50)
+	for i := range counts {
+		gc := track.Begin("gc")
+		for range i {
+			work(track, clock, "mark", 1)
+		}
+		gc.End()
+		subtree := gc.Subtree()
+		wg.Go(func() { _ = subtree.Replay(&spanCounter{count: &counts[i]}) })
+	}
+	wg.Wait()
+	for i, count := range counts {
+		require.Equal(t, i+1, count)
+	}
+}
+
+type spanCounter struct {
+	labels.Discard
+	count *int
+}
+
+func (c *spanCounter) End(*labels.Span) { *c.count++ }
+
+func TestSubtreesTakeNoRoomInTheFile(t *testing.T) {
+	const spans = 20_000
+	clock := timingtest.NewClock()
+	rec := create(t, timing.WithClock(clock))
+	track := rec.WallTrack("main")
+	for range spans {
+		gc := track.Begin("gc")
+		gc.End()
+		gc.Subtree()
+	}
+	require.NoError(t, rec.Close())
+	require.Less(t, size(t, rec.Path()), int64(10*spans))
+}
