@@ -1,6 +1,7 @@
 package pretty_test
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -30,6 +31,38 @@ func TestTopShowsTheSchedulersSplit(t *testing.T) {
  5.000us  25.0%   5.000us   0.900us   0.900us      1  5.000us  5.000us    1.000us    0.000us    4.000us  mutex 75.0%  pinned
 10.000us  50.0%  10.000us         -         -      2  5.000us  5.000us  >=1.000us  >=0.000us  >=4.000us  mutex 75.0%  crashed
 `, printed(t, func(w io.Writer) error { return pretty.Top(w, rows) }))
+}
+
+func TestTopIsBriefWithTheSplitAndAllocations(t *testing.T) {
+	tr := newTrace(labels.Info{})
+	add := func(name string, split map[labels.Metric]int64) {
+		split[labels.Allocs], split[labels.AllocBytes] = 3, 2500
+		tr.add(name, labels.Span{Wall: 5000, CPU: split[labels.Running], Values: values(split)})
+	}
+	add("locks", map[labels.Metric]int64{labels.Running: 500, labels.Runnable: 500, labels.Blocked: 4000, labels.BlockedMutex: 4000})
+	add("queues", map[labels.Metric]int64{labels.Running: 1000, labels.Runnable: 3000, labels.Syscall: 1000})
+	add("runs", map[labels.Metric]int64{labels.Running: 5000})
+	tr.add("no split", labels.Span{Wall: 5000, CPU: labels.Unknown})
+	assert.Equal(t, `
+   self  self%     wall  self_cpu  count      p99       main_wait  self_allocs  self_alloc_bytes  name
+5.000us  25.0%  5.000us   0.500us      1  5.000us     mutex 80.0%            3             2.5kB  locks
+5.000us  25.0%  5.000us   1.000us      1  5.000us  runnable 60.0%            3             2.5kB  queues
+5.000us  25.0%  5.000us   5.000us      1  5.000us            none            3             2.5kB  runs
+5.000us  25.0%  5.000us         -      1  5.000us               -            -                 -  no split
+`, printed(t, func(w io.Writer) error { return pretty.Top(w, tr.tree(t).Flat()) }))
+}
+
+func TestTopKeepsTheOrderOfManyRows(t *testing.T) {
+	tr := newTrace(labels.Info{})
+	for i := range 5000 {
+		tr.add(fmt.Sprint(i, "\n"), labels.Span{Wall: 1})
+	}
+	text := printed(t, func(w io.Writer) error { return pretty.Top(w, tr.tree(t).Flat()) })
+	lines := strings.Split(strings.TrimSpace(text), "\n")[1:]
+	assert.Len(t, lines, 5000)
+	for i, line := range lines {
+		assert.True(t, strings.HasSuffix(line, fmt.Sprintf(`  %d\n`, i)), line)
+	}
 }
 
 func TestTopLimitKeepsTheShareOfAll(t *testing.T) {

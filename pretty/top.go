@@ -16,23 +16,11 @@ import (
 // percentiles are of wall time per iteration. A column that no row has a value
 // for is left out. The Go scheduler's split, with the main reason for blocking,
 // takes the room of all those statistics but the mean and the 99th percentile, and so
-// do allocations. See [WithMetric] for a table of something other than wall time.
+// do allocations. With both, there is room only for self values and the main wait.
+// See [WithMetric] for a table of something other than wall time.
 func Top(w io.Writer, rows []tree.Row, opts ...Option) error {
 	s := styleOf(opts)
 	return printFields(w, s.first(rows), s, s.topFields(rows))
-}
-
-func printFields(w io.Writer, rows []tree.Row, s style, fields []field) error {
-	columns := make([]Column, len(fields))
-	for i, f := range fields {
-		columns[i] = f.Column
-	}
-	all := func(yield func(*tree.Row) bool) {
-		for i := 0; i < len(rows) && yield(&rows[i]); {
-			i++
-		}
-	}
-	return printTable(w, columns, all, s, func(b []byte, r *tree.Row, column int) []byte { return fields[column].cell(b, r) })
 }
 
 func (s style) first(rows []tree.Row) []tree.Row {
@@ -40,12 +28,6 @@ func (s style) first(rows []tree.Row) []tree.Row {
 		return rows[:s.limit]
 	}
 	return rows
-}
-
-// A field is a column, and how to append its cell.
-type field struct {
-	Column
-	cell func([]byte, *tree.Row) []byte
 }
 
 func (s style) figureField(title string, unit labels.Unit, of func(*tree.Row) report.Figure) field {
@@ -72,25 +54,37 @@ func (s style) topFields(rows []tree.Row) []field {
 	if s.metric != labels.Wall {
 		fields, cpu, metrics = append(fields, s.metricField(labels.Wall)), false, 0
 	}
-	if cpu {
-		fields = append(fields, s.cpuField("self_cpu", true), s.cpuField("cpu", false))
+	split, allocs := metrics.Has(labels.Running), metrics.Has(labels.Allocs)
+	brief := split && allocs
+	if cpu || brief {
+		fields = append(fields, s.cpuField("self_cpu", true))
+	}
+	if cpu && !brief {
+		fields = append(fields, s.cpuField("cpu", false))
 	}
 	fields = append(fields, countField("count", spanCount))
 	if batches {
 		fields = append(fields, countField("iterations", func(r *tree.Row) int64 { return r.PerIteration.Iterations }))
 	}
-	crowded := metrics.Has(labels.Running) || metrics.Has(labels.Allocs)
 	for i, column := range report.Distribution(s.metric) {
-		if title := report.Statistics[i]; !crowded || title == "avg" || title == "p99" {
+		title := report.Statistics[i]
+		if !split && !allocs || title == "p99" || title == "avg" && !brief {
 			fields = append(fields, s.distributionField(title, column))
 		}
 	}
+	if brief {
+		fields = append(fields, field{Column{Title: "main_wait"}, appendMainWait})
+		metrics &^= labels.Scheduler.Metrics()
+	}
 	reasons := labels.Reasons.Metrics()
 	for m := range (metrics &^ reasons).All() {
-		if m == labels.Allocs || m == labels.AllocBytes {
+		isAlloc := m == labels.Allocs || m == labels.AllocBytes
+		if isAlloc {
 			fields = append(fields, s.selfField(m))
 		}
-		fields = append(fields, s.metricField(m))
+		if !isAlloc || !brief {
+			fields = append(fields, s.metricField(m))
+		}
 		if m == labels.Blocked && metrics&reasons != 0 {
 			fields = append(fields, field{Column{Title: "blocked_on"}, appendMainReason})
 		}
@@ -140,43 +134,29 @@ func (s style) distributionField(title string, column report.Column) field {
 
 func appendMainReason(b []byte, r *tree.Row) []byte {
 	reason, share := report.MainReason(&r.Stats)
-	if share == 0 {
+	return appendCause(b, reason, share)
+}
+
+// appendMainWait gives what most kept a label's own code from running, and its share of
+// the self time.
+func appendMainWait(b []byte, r *tree.Row) []byte {
+	waits := (labels.Scheduler.Metrics() | labels.Reasons.Metrics()) &^ (1<<labels.Running | 1<<labels.Blocked)
+	var cause labels.Metric
+	var longest float64
+	for m := range waits.All() {
+		if wait := report.Self(&r.Stats, m); wait.Whole() && wait.Float64() > longest {
+			cause, longest = m, wait.Float64()
+		}
+	}
+	if longest == 0 && report.Self(&r.Stats, labels.Running).Whole() {
+		return append(b, "none"...)
+	}
+	return appendCause(b, cause, longest/report.Self(&r.Stats, labels.Wall).Float64())
+}
+
+func appendCause(b []byte, cause labels.Metric, share float64) []byte {
+	if !(share > 0) {
 		return append(b, unknown...)
 	}
-	return report.AppendPercent(append(b, strings.TrimPrefix(reason.String(), "blocked_")+" "...), share, 1)
-}
-
-// Iterations prints benchmark statistics: for each row's wall time and each of
-// its counters, the iterations that finished, their sum, and the minimum, mean
-// and maximum per iteration.
-func Iterations(w io.Writer, rows []tree.Row, opts ...Option) error {
-	s := styleOf(opts)
-	columns := []Column{
-		{"name", true}, {"value", true}, {"iterations", false},
-		{"sum", false}, {"min", false}, {"avg", false}, {"max", false},
-	}
-	return Table(w, columns, func(yield func([]string) bool) {
-		for i := range s.first(rows) {
-			for m := range (1<<labels.Wall | rows[i].Metrics()).All() {
-				if !yield(s.spreadRow(rows[i].Name, m, rows[i].Measure(m).PerIteration)) {
-					return
-				}
-			}
-		}
-	}, opts...)
-}
-
-func (s style) spreadRow(name string, m labels.Metric, p labels.Spread) []string {
-	row := []string{report.Label(name), m.String(), count(p.Iterations), unknown, unknown, unknown, unknown}
-	if p.Iterations == 0 {
-		return row
-	}
-	row[3] = s.figure(m.Unit(), report.Figure{Sum: report.Rounded(p.Sum), Known: true})
-	for i, v := range []float64{p.Min, p.Avg(), p.Max} {
-		row[4+i] = report.PerIteration(m.Unit(), v)
-		if s.nanoseconds || m.Unit() == labels.Count {
-			row[4+i] = strconv.FormatFloat(v, 'f', 3, 64)
-		}
-	}
-	return row
+	return report.AppendPercent(append(b, strings.TrimPrefix(cause.String(), "blocked_")+" "...), share, 1)
 }
