@@ -1,6 +1,7 @@
 package child
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -92,6 +93,27 @@ func (r Recording) Run(program *exec.Cmd) (end End, trace string, err error) {
 		_ = tracefile.MarkDeath(f, died) // whoever reads the file will hear what is wrong with it
 	}
 	return end, trace, nil
+}
+
+// RunApart is like Run, for a Trace that is a folder of runs. Only the program's own trace
+// goes there. Those of the processes that it starts are no runs, and get a subfolder.
+func (r Recording) RunApart(program *exec.Cmd) (End, error) {
+	runs := r.Trace
+	if err := os.MkdirAll(runs, 0o777); err != nil {
+		return End{}, err
+	}
+	unique := strings.ToLower(rand.Text()[:8])
+	r.Trace = filepath.Join(runs, filepath.Base(program.Path)+"."+unique) + string(filepath.Separator)
+	defer os.Remove(r.Trace) // only if it is empty
+	end, trace, err := r.Run(program)
+	if trace == "" {
+		return end, err
+	}
+	run := filepath.Join(runs, filepath.Base(trace))
+	if _, err := os.Lstat(run); err == nil { // in a container, each run may have the same process id
+		run = strings.TrimSuffix(run, ".bin") + "." + unique + ".bin"
+	}
+	return end, os.Rename(trace, run)
 }
 
 // find returns the file of a process that has ended, or "". before is what was at
