@@ -12,6 +12,7 @@ import (
 
 	"github.com/timingview/timingview/internal/report"
 	"github.com/timingview/timingview/labels"
+	"github.com/timingview/timingview/pretty"
 	"github.com/timingview/timingview/timing/diff"
 	"github.com/timingview/timingview/timing/query"
 	"github.com/timingview/timingview/timing/tree"
@@ -91,7 +92,9 @@ func read(src labels.Source, o Options, b budget, since *moment) (*page, error) 
 	p.listMarks()
 	p.listTimeline()
 	spans.report()
-	p.overview.Notes = append(p.overview.Notes, o.Notes...)
+	for _, note := range o.Notes {
+		p.overview.Notes = append(p.overview.Notes, pretty.Text(note))
+	}
 	if o.Diff != nil {
 		p.listChanges(cmp.Or(o.Base, "base"), o.Diff)
 	}

@@ -8,7 +8,11 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-const histogramBins = 32
+const (
+	histogramBins = 32
+	// The source's buckets are 3% wide, so narrower bins would show false gaps.
+	narrowestBin = 0.06
+)
 
 // A label describes all spans of one name, by the metric that the page ranks by.
 type label struct {
@@ -63,47 +67,6 @@ func (p *page) describe(names []int32) (map[int32]*label, error) {
 	return found, nil
 }
 
-// spreads is a sink that sums up the spans of some labels.
-type spreads struct {
-	labels.Discard
-	byLabel[spread]
-	metric labels.Metric
-}
-
-type spread struct {
-	sums       labels.Stats
-	onlySummed int64
-	// values has those of another metric in the place of wall time, since only that
-	// tells its histogram.
-	values labels.Stats
-}
-
-func (p *page) newSpreads(names ...string) *spreads {
-	return &spreads{byLabel: newByLabel[spread](p.sums, names), metric: p.filter.Metric}
-}
-
-func (l *spreads) Event(e labels.Event) {
-	if sums, ok := e.Detail.(*labels.Stats); ok && l.at(e.Path) != nil {
-		l.at(e.Path).sums.Merge(sums)
-		l.at(e.Path).onlySummed += sums.Count
-	}
-}
-
-func (l *spreads) End(s *labels.Span) {
-	d := l.at(s.Path)
-	if d == nil {
-		return
-	}
-	if s.Flags&labels.Summed != 0 {
-		d.onlySummed--
-	}
-	d.sums.Add(s)
-	if l.metric != labels.Wall && s.Total(l.metric) >= 0 {
-		d.sums.KeepValue(s, l.metric)
-		d.values.Add(&labels.Span{Wall: s.Total(l.metric), Iterations: s.Iterations, Flags: s.Flags})
-	}
-}
-
 func (l *label) summarize(d *spread, m labels.Metric) {
 	s := &d.sums
 	l.Count, l.Batched = s.Count, s.PerIteration.Iterations > s.Count-s.Flagged(labels.Open)
@@ -119,38 +82,26 @@ func (l *label) summarize(d *spread, m labels.Metric) {
 	if m != labels.Wall {
 		s = &d.values
 	}
-	// The source's buckets are 3% wide: narrower bins would show false gaps.
+	l.Bins = binsOf(s)
+}
+
+// binsOf returns the histogram of some spans, which is empty if that is not known.
+func binsOf(s *labels.Stats) []int64 {
+	if s.Histogram() == nil {
+		return []int64{}
+	}
 	each := s.PerIteration
 	low, width := math.Log1p(each.Min), math.Log1p(each.Max)-math.Log1p(each.Min)
 	if !(width > 0) {
 		width = math.SmallestNonzeroFloat64
 	}
-	bins := make([]int64, int(min(max(width/.06, 1), histogramBins)))
-	if s.Histogram() == nil {
-		return
-	}
+	bins := make([]int64, int(min(max(width/narrowestBin, 1), histogramBins)))
 	for v, n := range s.Histogram() {
 		share := min(max(math.Log1p(max(v, 0))-low, 0)/width, 1)
 		bins[min(max(int(share*float64(len(bins))), 0), len(bins)-1)] += n
 	}
-	if slices.Max(bins) > 0 {
-		l.Bins = bins
+	if slices.Max(bins) == 0 {
+		return []int64{}
 	}
-}
-
-const unknown = "–"
-
-// figureText formats a figure as the page's script does.
-func figureText(unit labels.Unit, f report.Figure) string {
-	if !f.Known {
-		return unknown
-	}
-	text := report.Amount(unit, f.Sum)
-	if f.Running {
-		text = "~" + text
-	}
-	if f.AtLeast() {
-		text = "≥" + text
-	}
-	return text
+	return bins
 }

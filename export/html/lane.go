@@ -9,14 +9,14 @@ import (
 	"github.com/timingview/timingview/labels"
 )
 
-// A bar is what the timeline draws: one span or mark, or a run of neighbours
-// too short to tell apart. A run takes the path of its longest member.
+// A bar is what the timeline draws: one span or mark, or a cluster of neighbours
+// too short to tell apart. A cluster takes the path of its longest member.
 type bar struct {
 	start, end int64
 	count      int64
 	busy       int64 // the sum of the members' lengths
 	longest    int64
-	cpu        int64         // unknown for a run
+	cpu        int64         // unknown for a cluster
 	path       labels.PathID // for a mark, the number of its name
 	flags      labels.Flags
 	attrs      labels.Attrs
@@ -25,30 +25,30 @@ type bar struct {
 // A merger joins neighbouring bars that together are no longer than grain, so
 // a stretch of time yields at most two bars for each grain in it.
 type merger struct {
-	grain int64
-	emit  func(*bar)
-	run   bar
+	grain   int64
+	emit    func(*bar)
+	cluster bar
 }
 
 func (m *merger) add(b *bar) {
-	run := &m.run
-	if run.count == 0 || b.end-run.start > m.grain {
+	cluster := &m.cluster
+	if cluster.count == 0 || b.end-cluster.start > m.grain {
 		m.flush()
-		*run = *b
+		*cluster = *b
 		return
 	}
-	if b.longest > run.longest {
-		run.longest, run.path = b.longest, b.path
+	if b.longest > cluster.longest {
+		cluster.longest, cluster.path = b.longest, b.path
 	}
-	run.end, run.cpu, run.flags, run.attrs = b.end, labels.Unknown, 0, nil
-	run.count += b.count
-	run.busy += b.busy
+	cluster.end, cluster.cpu, cluster.flags, cluster.attrs = b.end, labels.Unknown, 0, nil
+	cluster.count += b.count
+	cluster.busy += b.busy
 }
 
 func (m *merger) flush() {
-	if m.run.count > 0 {
-		m.emit(&m.run)
-		m.run.count = 0
+	if m.cluster.count > 0 {
+		m.emit(&m.cluster)
+		m.cluster.count = 0
 	}
 }
 
@@ -56,7 +56,7 @@ func (m *merger) flush() {
 // must decode.
 const blockBars = 32
 
-// A block is up to blockBars bars, packed, with their sum as one run.
+// A block is up to blockBars bars, packed, with their sum as one cluster.
 type block struct {
 	start, end, count, busy, longest int64
 	path                             labels.PathID
@@ -69,8 +69,8 @@ type lane struct{ blocks []block }
 
 // The bits of a packed bar's first byte, above its flags.
 const (
-	isRun    = 1 << 7
-	hasAttrs = 1 << 6
+	isCluster = 1 << 7
+	hasAttrs  = 1 << 6
 )
 
 func (l *lane) add(b *bar) {
@@ -85,7 +85,7 @@ func (l *lane) add(b *bar) {
 	k := &l.blocks[len(l.blocks)-1]
 	head := byte(b.flags)
 	if b.count > 1 {
-		head = isRun
+		head = isCluster
 	} else if len(b.attrs) > 0 {
 		head |= hasAttrs
 	}
@@ -93,7 +93,7 @@ func (l *lane) add(b *bar) {
 	data = binary.AppendUvarint(data, uint64(b.start-k.end))
 	data = binary.AppendUvarint(data, uint64(b.end-b.start))
 	data = binary.AppendUvarint(data, uint64(b.path))
-	if head == isRun {
+	if head == isCluster {
 		data = binary.AppendUvarint(data, uint64(b.count))
 		data = binary.AppendUvarint(data, uint64(b.busy))
 		data = binary.AppendUvarint(data, uint64(b.longest))
@@ -127,8 +127,8 @@ func (k *block) unpack(from, to int64, m *merger) {
 		b.start = b.end + next()
 		b.end = b.start + next()
 		b.path = labels.PathID(next())
-		b.flags, b.attrs = labels.Flags(head&^(isRun|hasAttrs)), nil
-		if head == isRun {
+		b.flags, b.attrs = labels.Flags(head&^(isCluster|hasAttrs)), nil
+		if head == isCluster {
 			b.count, b.busy, b.longest, b.cpu = next(), next(), next(), labels.Unknown
 		} else {
 			b.count, b.busy, b.longest, b.cpu = 1, b.end-b.start, b.end-b.start, next()-1

@@ -125,7 +125,7 @@ func (b *band) takeLevel(depth int, lanes []*lane) {
 	}
 }
 
-// rowOf returns the row in which a span is drawn, by itself or in a run; or -1.
+// rowOf returns the row in which a span is drawn, by itself or in a cluster; or -1.
 func (p *page) rowOf(want *bar, on *labels.Track) int {
 	merged := -1
 	for _, k := range []*track{p.timeline.byID[on.ID], p.timeline.overflow} {
@@ -136,7 +136,7 @@ func (p *page) rowOf(want *bar, on *labels.Track) int {
 			found := false
 			p.rows[row].between(want.start, want.start, -1, func(b *bar) {
 				found = found || b.count == 1 && b.start == want.start && b.end == want.end && b.path == want.path
-				// Of the runs around it, its own is likeliest one that goes by its path.
+				// Of the clusters around it, one with its path is likeliest its own.
 				if b.count > 1 && b.end >= want.end && b.longest >= want.busy && (merged < 0 || b.path == want.path) {
 					merged = row
 				}

@@ -63,10 +63,7 @@ const (
 
 // listNodes fills the columns.
 func (p *page) listNodes(t *tree.Tree) {
-	count := 0
-	for range t.All() {
-		count++
-	}
+	count := report.Paths(t)
 	p.listNames(t, count)
 	c := &p.overview.Nodes
 	c.Parent, c.Flags, c.Count = make([]int32, 0, count), make([]int32, 0, count), make([]int64, 0, count)

@@ -60,7 +60,7 @@ func (p *page) leftOut(format string, args ...any) {
 func (p *page) listFacts(t *tree.Tree) {
 	fact := func(name, value string, known bool) {
 		if known {
-			p.overview.Facts = append(p.overview.Facts, [2]string{name, value})
+			p.overview.Facts = append(p.overview.Facts, [2]string{name, pretty.Text(value)})
 		}
 	}
 	info := t.Info

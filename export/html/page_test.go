@@ -118,6 +118,7 @@ func testFlame(t *testing.T, open opener) {
 	b.click(inView + ".group :nth-child(3)")
 	assert.Equal(t, []string{"load", "100.0%"}, b.hover(100, secondLevel)[:2])
 	assert.Equal(t, "Left out: 1 path for which this is unknown", b.status())
+	assert.Equal(t, "≥29.000ms", eval[string](b, `views.current.view.caption(-1)`))
 	b.do(chromedp.Evaluate[chromedp.Void](`location.hash = 'view=flame&by=cpu'`))
 	b.choose("build")
 	b.press(kb.ArrowDown, kb.ArrowRight, kb.Enter)
@@ -277,4 +278,6 @@ func testOpen(t *testing.T, open opener) {
 	assert.Equal(t, []string{"open"}, b.texts(".rows .tag"))
 	assert.Equal(t, []string{"≥0.000us"}, b.texts(".slowest b"))
 	assert.Contains(t, b.texts("#notes")[0], "the program stopped in hung")
+	b.press("2")
+	assert.Equal(t, "≥0.000us", eval[string](b, `views.current.view.caption(-1)`), "the sum of all frames")
 }

@@ -141,9 +141,9 @@ func (h *LiveHandler) serveOutdated(w http.ResponseWriter, req *http.Request) {
 
 // withReading answers a request for a part of one reading. If that is gone, the page
 // must start again from another's overview.
-func (h *LiveHandler) withReading(answer func(*reading, *numbers) (any, error)) http.HandlerFunc {
+func (h *LiveHandler) withReading(answer func(*reading, *parameters) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
-		q := &numbers{query: req.URL.Query()}
+		q := &parameters{query: req.URL.Query()}
 		var part any
 		err := errGone
 		if r := h.follower.find(q.query.Get("reading")); r != nil {
@@ -162,7 +162,7 @@ func (h *LiveHandler) withReading(answer func(*reading, *numbers) (any, error)) 
 	}
 }
 
-func serveTimeline(r *reading, q *numbers) (any, error) {
+func serveTimeline(r *reading, q *parameters) (any, error) {
 	from := q.get("from", -2*maxTime, 2*maxTime)
 	to := q.get("to", from, 2*maxTime)
 	columns := q.get("columns", 1, maxColumns)
@@ -174,7 +174,7 @@ func serveTimeline(r *reading, q *numbers) (any, error) {
 	return r.strips(r.rows[first:last], from+r.origin, to+r.origin, (to-from)/columns), nil
 }
 
-func serveLabel(r *reading, q *numbers) (any, error) {
+func serveLabel(r *reading, q *parameters) (any, error) {
 	name := int32(q.get("name", 0, int64(len(r.names)-1)))
 	if q.err != nil {
 		return nil, q.err
@@ -182,13 +182,13 @@ func serveLabel(r *reading, q *numbers) (any, error) {
 	return r.label(name)
 }
 
-// numbers reads integers from a query, and keeps the first error.
-type numbers struct {
+// parameters reads integers from a query, and keeps the first error.
+type parameters struct {
 	query url.Values
 	err   error
 }
 
-func (q *numbers) get(key string, low, high int64) int64 {
+func (q *parameters) get(key string, low, high int64) int64 {
 	v, err := strconv.ParseInt(q.query.Get(key), 10, 64)
 	if q.err == nil && (err != nil || v < low || v > high) {
 		q.err = fmt.Errorf("%s must be an integer from %d to %d", key, low, high)

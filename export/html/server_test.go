@@ -62,6 +62,23 @@ func TestSchedulerTimeStandsInOnlyIfEverySpanHasIt(t *testing.T) {
 	assert.Equal(t, `none\x1b\xff`, o.Names[2])
 }
 
+func TestTextCannotReorderThePage(t *testing.T) {
+	const text, escaped = "a\u202e\nb", `a\u202e\nb`
+	src := newScript(func(p *player) { p.leaf(text, ms, labels.String(text, text)) })
+	h := handlerOf(t, programmed{src, text}, Options{Notes: []string{text}})
+	o := getJSON[overview](t, h, "/overview")
+	assert.Equal(t, []string{escaped, escaped, escaped}, []string{o.Title, o.Names[0], o.Notes[0]})
+	assert.Contains(t, o.Facts, [2]string{"program", escaped})
+	assert.Equal(t, [][2]string{{escaped, escaped}}, getJSON[label](t, h, "/label?name=0").Slowest[0].Attrs)
+}
+
+type programmed struct {
+	script
+	program string
+}
+
+func (p programmed) Info() labels.Info { return labels.Info{Paths: p.paths, Program: p.program} }
+
 func TestLabel(t *testing.T) {
 	h := handlerOf(t, newScript(func(p *player) {
 		for _, parent := range []string{"a", "b"} {
@@ -139,14 +156,14 @@ func TestDiff(t *testing.T) {
 	assert.Equal(t, change{
 		Name: "parse", Under: "build", Node: 1, Status: "slower", Changed: true,
 		Cells: []string{"10.000ms", "15.000ms", "+5.000ms", "+50.0%", "+5.000ms", "+50.0%", "1", "10.000ms -> 15.000ms (+50.0%)", "more CPU"},
-		Medians: []median{
+		Medians: [][3]string{
 			{"wall", "10.000ms", "15.000ms"}, {"self wall", "10.000ms", "15.000ms"},
 			{"cpu", "10.000ms", "15.000ms"}, {"self cpu", "10.000ms", "15.000ms"},
 		},
 	}, d.Changes[0])
 	assert.Equal(t, []any{"link", "vanished", int32(-1)}, []any{d.Changes[1].Name, d.Changes[1].Status, d.Changes[1].Node})
 	request := slices.IndexFunc(d.Changes, func(c change) bool { return c.Name == "request" })
-	assert.Equal(t, median{"cpu", unknown, unknown}, d.Changes[request].Medians[2])
+	assert.Equal(t, [3]string{"cpu", "-", "-"}, d.Changes[request].Medians[2])
 	assert.False(t, d.TellsNoise)
 }
 

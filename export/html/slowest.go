@@ -105,7 +105,7 @@ func linesOf(spans []slowSpan) ([]string, error) {
 func pairs(attrs labels.Attrs) [][2]string {
 	list := [][2]string{}
 	for a := range attrs.All() {
-		list = append(list, [2]string{a.Key, a.Text()})
+		list = append(list, [2]string{pretty.Text(a.Key), pretty.Text(a.Text())})
 	}
 	return list
 }

@@ -6,7 +6,7 @@ import "math"
 type strip struct {
 	// Bars has six numbers for each: its distance from the end of the one before
 	// (or from 0), length, node (or name, for a mark), count, CPU time (or busy
-	// time, for a run) and flags.
+	// time, for a cluster) and flags.
 	Bars  []int64             `json:"bars"`
 	Attrs map[int][][2]string `json:"attrs,omitempty"` // by the index of a bar
 }

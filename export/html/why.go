@@ -31,7 +31,7 @@ type explanations struct {
 }
 
 // explain returns nil for a label of which the trace can tell nothing, such as the collector's.
-func (p *page) explain(name string, of *spread) (*why, error) {
+func (p *page) explain(name string, spans *spread) (*why, error) {
 	if !p.sums.Info().HasCode {
 		return nil, nil
 	}
@@ -44,11 +44,13 @@ func (p *page) explain(name string, of *spread) (*why, error) {
 		p.explanations = &explanations{byLabel, census.Tree}
 	}
 	e := p.explanations.byLabel[name]
-	if e == nil && !of.sums.Metrics().Has(labels.Running) {
+	if e == nil && !spans.sums.Metrics().Has(labels.Running) {
 		return nil, nil
 	}
-	answer := explain.NewAnswer(cmp.Or(e, new(explain.Explanation)), explain.Subject{Label: name}, p.explanations.tree, func(other string) bool { return other == name })
-	w := &why{Heading: pretty.Text(answer.Heading()), Tables: []whyTable{}, Notes: append([]string{}, answer.Notes(of.onlySummed)...)}
+	isLabel := func(other string) bool { return other == name }
+	answer := explain.NewAnswer(cmp.Or(e, new(explain.Explanation)), explain.Subject{Label: name}, p.explanations.tree, isLabel)
+	w := &why{Heading: pretty.Text(answer.Heading()), Tables: []whyTable{}, Notes: []string{}}
+	w.Notes = append(w.Notes, answer.Notes(spans.onlySummed)...)
 	for _, t := range answer.Tables(explain.DefaultLimit) {
 		for _, row := range t.Rows {
 			row[len(row)-1] = pretty.Text(row[len(row)-1])

@@ -89,6 +89,25 @@ func Columns(r *diff.Report, rows []*diff.Change) (columns []Column) {
 	return append(columns, Column{pretty.Column{Title: "cause", Left: true}, causeCell})
 }
 
+// Times returns the wall and CPU times of a path: a name, the old figure and the new.
+func Times(c *diff.Change) [][3]string {
+	row := func(name, mark string, of func(diff.Figures) float64) [3]string {
+		text := func(side diff.Figures) string {
+			if math.IsNaN(of(side)) {
+				return "-"
+			}
+			return bound(side) + mark + amount(labels.Nanoseconds, of(side))
+		}
+		return [3]string{name, text(c.Old), text(c.New)}
+	}
+	return [][3]string{
+		row("wall", "", func(f diff.Figures) float64 { return f.Wall }),
+		row("self wall", "", func(f diff.Figures) float64 { return f.Self }),
+		row("cpu", running(c), func(f diff.Figures) float64 { return f.CPU }),
+		row("self cpu", running(c), func(f diff.Figures) float64 { return f.SelfCPU }),
+	}
+}
+
 func callsCell(c *diff.Change) string {
 	number := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 	before, after := c.Calls()

@@ -129,11 +129,7 @@ class Canvas {
 
 /** The colour of a label, the same in every view and every trace. @param {string} name */
 function labelColour(name) {
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < name.length; i++) {
-    hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-  }
-  return `label${(hash >>> 0) % 11}`;
+  return `label${hash(name, 0) % 11}`;
 }
 
 /**

@@ -84,7 +84,7 @@ class DiffView {
       const shareRoom = isChange ? room(at + 1) + 2 : 0;
       const changeCell = (/** @type {number} */ i) => {
         const {changed, status, cells} = changes[i];
-        const tone = changed && status !== 'open' ? toneOf(valueOf(text(i))) : '';
+        const tone = changed && status !== 'open' ? toneOf(sortValue(text(i))) : '';
         const cell = el('span', 'pair', el('span', tone, text(i)), el('span', tone, cells[at + 1]));
         cell.style.gridTemplateColumns = `1fr ${shareRoom}px`;
         return cell;
@@ -93,7 +93,7 @@ class DiffView {
         key: title.replaceAll(' ', '-'), title: metricTitle({name: title}), hint: 'As timingview diff prints it',
         width: Math.max(room(at) + shareRoom, 7 * title.length + 14) + 20,
         cell: isChange ? changeCell : text,
-        value: title === 'cause' ? text : (/** @type {number} */ i) => valueOf(text(i)),
+        value: title === 'cause' ? text : (/** @type {number} */ i) => sortValue(text(i)),
       }];
     });
   }
@@ -103,7 +103,7 @@ class DiffView {
 const unitSizes = {us: 1e3, ms: 1e6, s: 1e9, kB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12};
 
 /** What a cell sorts by: its figure, or the step between its two. @param {string} text */
-function valueOf(text) {
+function sortValue(text) {
   const [first, second] = [...text.matchAll(/(-?[\d.]+)([a-zA-Z]*)/g)].map(([, number, unit]) =>
     Number(number) * (unitSizes[unit] ?? 1));
   return second === undefined ? first ?? NaN : second - first;

@@ -85,6 +85,7 @@ class FlameView {
     const wallWeight = new Float64Array(size);
     let all = 0;
     let unknown = 0;
+    let atLeast = false;
     for (let node = size - 1; node >= 0; node--) {
       const total = by.total(node);
       wallWeight[node] = Math.max(wall[node], wallWeight[node] + Math.max(self[node], 0));
@@ -97,12 +98,14 @@ class FlameView {
       unknown += Number(total < 0 && by.self(node) < 0 && spans[node] > 0);
       if (parent[node] < 0) {
         all += weight[node];
+        atLeast ||= by.text(node).startsWith('≥');
       } else {
         weight[parent[node]] += weight[node];
         wallWeight[parent[node]] += wallWeight[node];
       }
     }
-    return {of: (/** @type {number} */ node) => node < 0 ? all : weight[node], unknown};
+    const of = (/** @type {number} */ node) => node < 0 ? all : weight[node];
+    return {of, unknown, atLeast: atLeast || unknown > 0};
   }
 
   /** @param {Measure} by @param {number} root @param {number} width */
@@ -179,7 +182,8 @@ class FlameView {
     const weight = this.weights(this.by).of;
     const share = `${(100 * weight(node) / weight(-1)).toFixed(1)}%`;
     /** @type {Pairs} */
-    const other = this.measures.slice(3).map(({title, text}) => [title.toLowerCase(), text(node)]);
+    const other = this.measures.filter(({key}) => this.trace.metrics.some(({name}) => name === key))
+      .map(({title, text}) => [title.toLowerCase(), text(node)]);
     showTip(event, this.trace.name(node), [['share', share], ...this.trace.summary(node), ...other]);
   }
 
@@ -232,7 +236,7 @@ class FlameView {
     const {by} = this;
     const weight = this.weights(by).of(node);
     if (node < 0) {
-      return amount(by.unit, weight);
+      return bound(this.weights(by).atLeast, weight) + amount(by.unit, weight);
     }
     const widened = weight > Math.max(by.total(node), 0) * 1.01;
     return by.text(node) + (widened ? `, widened to ${amount(by.unit, weight)} by its children` : '');

@@ -158,7 +158,7 @@ function heading(text, aside) {
 /** @param {Diff} diff @param {Change} change */
 function medians(diff, change) {
   /** @type {Pairs} */
-  const pairs = change.medians.map(([name, old, recent]) => [name, `${old} → ${recent}`]);
+  const pairs = change.medians.map(([name, old, recent]) => [name, `${symbols(old)} → ${symbols(recent)}`]);
   return [
     heading(Math.max(...diff.runs) > 1 ? 'Medians of the runs' : 'The change', 'old → new'),
     pairList([...pairs, ['cause', change.cells[diff.columns.indexOf('cause')]]], 'metrics'),

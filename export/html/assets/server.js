@@ -101,15 +101,16 @@ class Server {
 
   /** Returns undefined for a reading that is gone. @param {string} path @param {Record<string, string>} query */
   async ask(path, query) {
-    const response = await fetch(`${path}?${new URLSearchParams(query)}`).catch(() => {
+    const lost = () => {
       this.unreachable = true;
       throw new Error('The server does not answer. Is timingview web still running?');
-    });
+    };
+    const response = await fetch(`${path}?${new URLSearchParams(query)}`).catch(lost);
     const gone = 410;
     if (!response.ok && response.status !== gone) {
       throw new Error(await response.text());
     }
-    return response.ok ? response.json() : undefined;
+    return response.ok ? JSON.parse(await response.text().catch(lost)) : undefined;
   }
 
   tick() {

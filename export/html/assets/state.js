@@ -97,21 +97,3 @@ function load(work) {
 function showBusy() {
   byId('main').ariaBusy = String(framePending || loads > 0);
 }
-
-/**
- * Remembers the last result of a function.
- * @template {unknown[]} A
- * @template R
- * @param {(...args: A) => R} compute
- * @returns {(...args: A) => R}
- */
-function memo(compute) {
-  /** @type {{args: A, result: R} | undefined} */
-  let last;
-  return (...args) => {
-    if (!last || last.args.some((arg, i) => arg !== args[i])) {
-      last = {args, result: compute(...args)};
-    }
-    return last.result;
-  };
-}

@@ -11,7 +11,7 @@ class Strip {
 
   /**
    * `what` is a node, or for a mark a name. `used` is the CPU time of a span,
-   * or the sum of the lengths in a run.
+   * or the sum of the lengths in a cluster of spans that were merged.
    * @param {number} i
    */
   bar(i) {

@@ -190,7 +190,7 @@ class TimelineView {
       }
       const x = Math.max(axis.x(bar.start), TimeAxis.gutter);
       const width = Math.min(axis.x(bar.end), canvas.width + 2) - x;
-      // A run is the paler the less of it is taken up.
+      // A cluster is the paler the less of it is taken up.
       canvas.pen.globalAlpha = bar.count > 1 && width > 1 ? .5 + .5 * bar.used / (bar.end - bar.start) : 1;
       canvas.box(colour(trace.nameOf[bar.what]), x, y, width, bar.count === 1 || width > 26);
       canvas.pen.globalAlpha = 1;

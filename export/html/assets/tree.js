@@ -249,7 +249,7 @@ class TreeView {
       ...metrics,
     ];
     const room = (/** @type {number} */ n) =>
-      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + (trace.nodes.flags[n] % FigureFlag.wallAtLeast ? 70 : 0);
+      40 + 16 * trace.depth[n] + 8 * trace.name(n).length + (trace.nodes.flags[n] & anyTag ? 70 : 0);
     const name = {
       key: 'name', title: 'Label', hint: 'A third click gives the order of recording',
       width: Math.min(wall.reduce((most, _, n) => Math.max(most, room(n)), 160), 480),
