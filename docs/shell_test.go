@@ -45,8 +45,8 @@ var standIns = map[string]string{
 var profileWindow = regexp.MustCompile(`(seconds[ =])\d+`)
 
 func TestShellBlocks(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds programs")
+	if os.Getenv("TIMINGVIEW_CI") == "" {
+		t.Skip("builds the module again in a copy; set TIMINGVIEW_CI=1")
 	}
 	need(t, "bash")
 	bin := t.TempDir()
@@ -57,9 +57,6 @@ func TestShellBlocks(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(p.name), func(t *testing.T) {
-			if p.name != "README.md" && os.Getenv("TIMINGVIEW_CI") == "" {
-				t.Skip("takes long; set TIMINGVIEW_CI=1")
-			}
 			s := newShell(t, dir, bin)
 			for _, b := range p.blocks {
 				s.runBlock(b)
@@ -146,7 +143,7 @@ func (s *shell) runBlock(b block) {
 	}
 	for _, line := range b.commands() {
 		line = strings.TrimSpace(line)
-		switch reason := s.reasonToSkip(line); {
+		switch reason := reasonToSkip(line); {
 		case reason != "":
 			s.t.Logf("%s: not running %q: %s", b.place, line, reason)
 		case strings.HasPrefix(line, "jaeger "):
@@ -162,21 +159,11 @@ func (s *shell) runBlock(b block) {
 	flush()
 }
 
-func (s *shell) reasonToSkip(line string) string {
+func reasonToSkip(line string) string {
 	for pattern, reason := range notRun {
 		if regexp.MustCompile(pattern).MatchString(line) {
 			return reason
 		}
-	}
-	if os.Getenv("TIMINGVIEW_CI") != "" {
-		return ""
-	}
-	if _, err := exec.LookPath("curl"); err != nil && strings.Contains(line, "curl ") {
-		return "curl is not on PATH"
-	}
-	needsJaeger := strings.HasPrefix(line, "jaeger ") || strings.Contains(line, ":"+jaegerUI)
-	if needsJaeger && os.Getenv("TIMINGVIEW_JAEGER") == "" {
-		return "TIMINGVIEW_JAEGER is not set"
 	}
 	return ""
 }

@@ -127,8 +127,8 @@ func TestDiffOfGoTestsPackages(t *testing.T) {
 
 func TestTheManualsRecipeForCI(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("bash"); err != nil {
-		t.Skip(err)
+	if os.Getenv("TIMINGVIEW_CI") == "" {
+		t.Skip("links sixteen programs; set TIMINGVIEW_CI=1")
 	}
 	page, err := os.ReadFile("../../docs/diff.md")
 	require.NoError(t, err)

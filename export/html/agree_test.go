@@ -233,6 +233,10 @@ func testFilters(browser context.Context, t *testing.T, c command) {
 		"--metric=alloc_bytes": "call", "--metric=cpu --min-share=2% --ignore=sort": "", "--invert --focus=sieve --ignore=sort": "",
 	} {
 		t.Run(flags, func(t *testing.T) {
+			// A quick run has those that also check the slowest spans, or combine filters.
+			if slowest == "" && !strings.Contains(flags, " ") && os.Getenv("TIMINGVIEW_CI") != "1" {
+				t.Skip("set TIMINGVIEW_CI")
+			}
 			args := append(strings.Fields(flags), trace)
 			address, _ := c.web(t, args...)
 			b := openTab(browser, t, address)

@@ -19,6 +19,9 @@ import (
 )
 
 func TestArchiveRunsOutsideTheCheckout(t *testing.T) {
+	if os.Getenv("TIMINGVIEW_CI") == "" {
+		t.Skip("compiles everything with the release's flags; set TIMINGVIEW_CI=1")
+	}
 	need(t, "go", "tar")
 	dist := t.TempDir()
 	var printed bytes.Buffer
