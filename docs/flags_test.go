@@ -23,7 +23,7 @@ var (
 // readHelp maps each command to its flags, short and long. The root's name is empty.
 func readHelp(t *testing.T) map[string][]string {
 	timingview := filepath.Join(t.TempDir(), "timingview.exe")
-	output(t, "go", "build", "-o", timingview, "./cmd/timingview")
+	output(t, "go", "build", "-ldflags=-s", "-o", timingview, "./cmd/timingview")
 	names := []string{""}
 	for _, m := range helpCommand.FindAllStringSubmatch(string(output(t, timingview, "--help")), -1) {
 		names = append(names, m[1])

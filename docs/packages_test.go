@@ -47,10 +47,16 @@ type pkg struct {
 	GoFiles, IgnoredGoFiles, TestGoFiles, XTestGoFiles []string
 }
 
+// listed keeps the answer of "go list" for the other tests.
+var listed []byte
+
 func packages(t *testing.T) []pkg {
 	t.Helper()
+	if listed == nil {
+		listed = output(t, "go", "list", "-json", "./...")
+	}
 	var all []pkg
-	for d := json.NewDecoder(bytes.NewReader(output(t, "go", "list", "-json", "./..."))); d.More(); {
+	for d := json.NewDecoder(bytes.NewReader(listed)); d.More(); {
 		var p pkg
 		require.NoError(t, d.Decode(&p))
 		all = append(all, p)
