@@ -2,7 +2,9 @@ package timing_test
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/timingtest"
+	"github.com/timingview/timingview/timing/tree"
 )
 
 // These tests are of subtrees and views that read chunks which are still open.
@@ -181,16 +184,131 @@ type spanCounter struct {
 
 func (c *spanCounter) End(*labels.Span) { *c.count++ }
 
-func TestSubtreesTakeNoRoomInTheFile(t *testing.T) {
+func TestSubtreesAndTakesNeedNoRoomInTheFile(t *testing.T) {
 	const spans = 20_000
 	clock := timingtest.NewClock()
 	rec := create(t, timing.WithClock(clock))
-	track := rec.WallTrack("main")
+	track, view := rec.WallTrack("main"), rec.View()
 	for range spans {
 		gc := track.Begin("gc")
 		gc.End()
 		gc.Subtree()
+		view.Take()
 	}
 	require.NoError(t, rec.Close())
 	require.Less(t, size(t, rec.Path()), int64(10*spans))
+}
+
+// A view reads a chunk in parts. Then that is sealed, and perhaps folded, while the view
+// keeps up or is overtaken.
+func TestViewsAtRandomCountEverythingOnce(t *testing.T) {
+	t.Parallel()
+	eachScene(t, func(t *testing.T, s *scene) {
+		filler := s.rec.WallTrack("filler")
+		often, seldom, neverTaken := s.rec.View(), s.rec.View(), s.rec.View()
+		takenOften, takenSeldom := new(tree.Tree), new(tree.Tree)
+		for step := range 1500 {
+			s.step()
+			switch choice := s.IntN(200); {
+			case step%700 == 600:
+				takenSeldom.Merge(seldom.Take())
+				neverTaken.Snapshot()
+				s.step()
+				fillHistory(filler, []int{pastHistory, pastHistory / 20}[s.IntN(2)])
+			case choice < 100:
+				takenOften.Merge(often.Take())
+			case choice < 104:
+				takenSeldom.Merge(seldom.Take())
+			case choice < 108:
+				neverTaken.Snapshot()
+			}
+		}
+		takenOften.Merge(often.Take())
+		takenSeldom.Merge(seldom.Take())
+		whole := neverTaken.Snapshot()
+		want := fold(t, s.rec.Events())
+		require.Equal(t, sumsOf(want), sumsOf(whole))
+		for _, taken := range []*tree.Tree{takenOften, takenSeldom} {
+			require.Equal(t, finishedCounts(want), finishedCounts(taken))
+			require.Equal(t, want.Marks.Count("mark"), taken.Marks.Count("mark"))
+			for n := range want.All() {
+				require.Equal(t, n.Wall, taken.Find(n.Path()...).Wall)
+			}
+		}
+	})
+}
+
+// A slow track writes to an old segment, which is folded before a view has seen that. The
+// view then starts again, and finds newer chunks of which it has counted a part.
+func TestAnOvertakenViewGoesOnWhereItWas(t *testing.T) {
+	needMappedFiles(t)
+	rec := create(t, fileOptions("ring")...)
+	slow, filler := rec.WallTrack("slow"), rec.WallTrack("filler")
+	view, whole := rec.View(), rec.View()
+	for round := range 60 {
+		if round%20 == 0 {
+			spin(slow, "burst", 5000)
+		}
+		rec.Events() // seals the chunks, and each track keeps the room that is left
+		stillOpen, sealed := rec.WallTrack("open"), rec.WallTrack("sealed")
+		spin(stillOpen, "early", 1)
+		spin(sealed, "early", 1)
+		require.EqualValues(t, 2, countAt(view.Take(), "early"))
+		whole.Snapshot()
+
+		spin(slow, "slow", 1)
+		fillHistory(filler, 100<<10)
+		spin(stillOpen, "late", 1)
+		spin(sealed, "late", 100)
+		require.Equal(t, map[string]int64{"/slow": 1, "/filler": 25, "/late": 101}, finishedCounts(view.Take()))
+		require.EqualValues(t, 101*(round+1), countAt(whole.Snapshot(), "late"))
+		require.EqualValues(t, 2*(round+1), countAt(whole.Snapshot(), "early"))
+		stillOpen.Close()
+		sealed.Close()
+	}
+}
+
+func TestTakeKeepsGauges(t *testing.T) {
+	rec := timing.New(timing.WithGCStats())
+	view := rec.View()
+	require.NoError(t, rec.Close())
+	first := view.Take().Gauges
+	require.NotEmpty(t, first)
+	require.Equal(t, first, view.Take().Gauges)
+}
+
+func TestATakenTreeIsTheCallersOwn(t *testing.T) {
+	rec, track, clock := fake()
+	view := rec.View()
+	var taken []*tree.Tree
+	for range 3 {
+		work(track, clock, "kept", 1)
+		work(track, clock, "kept", 2)
+		work(track, clock, "other", 4)
+		taken = append(taken, view.Take("kept"))
+	}
+	requireOutline(t, taken[0], "kept 3/3 x2", "other 4/4 x1")
+	requireOutline(t, taken[1], "kept 6/6 x4", "other 4/4 x1")
+	require.Equal(t, map[float64]int64{1: 1, 2: 1}, maps.Collect(taken[0].Find("kept").Histogram()))
+	taken[2].Merge(taken[0])
+	require.Equal(t, map[float64]int64{1: 3, 2: 3}, maps.Collect(view.Take().Find("kept").Histogram()))
+}
+
+func TestOpenChunksOfAFileThatIsEmptied(t *testing.T) {
+	needMappedFiles(t)
+	rec := create(t)
+	track, view := rec.WallTrack("main"), rec.View()
+	spin(track, "before", 1)
+	require.EqualValues(t, 1, countAll(view.Take()))
+	lost := track.Begin("lost")
+	lost.End()
+	require.NoError(t, os.Truncate(rec.Path(), 0))
+
+	got := view.Take()
+	require.Zero(t, countAll(got))
+	require.Contains(t, notes(got), "recording to "+rec.Path())
+	require.Positive(t, noteSum(got, "lost from the file"))
+	require.Contains(t, notes(fold(t, lost.Subtree())), "too old or too large")
+	spin(track, "after", 5)
+	require.EqualValues(t, 5, countAt(view.Take(), "after"))
 }

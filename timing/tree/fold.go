@@ -168,10 +168,11 @@ func (f *Fold) Finish(info labels.Info) *Tree {
 	// Ids rise in order of first appearance, and each node goes before its siblings.
 	slices.Sort(f.seen)
 	for _, path := range slices.Backward(f.seen) {
+		n := f.nodes[path]
+		f.nodes[path] = nil
 		if path == labels.Root {
 			continue
 		}
-		n := f.nodes[path]
 		n.Name = info.Paths.Name(path)
 		if parent := info.Paths.Parent(path); parent == labels.Root {
 			t.Roots = append(t.Roots, n)
@@ -181,6 +182,9 @@ func (f *Fold) Finish(info labels.Info) *Tree {
 		}
 	}
 	slices.Reverse(t.Roots)
+	// With its lists, the next tree costs nothing for the paths that it does not have.
+	nodes, seen := f.nodes, f.seen[:0]
 	*f = f.emptied()
+	f.nodes, f.seen = nodes, seen
 	return t
 }

@@ -4,28 +4,33 @@ import (
 	"time"
 
 	"github.com/timingview/timingview/timing/internal/hook"
+	"github.com/timingview/timingview/timing/internal/store"
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-// Readers see only sealed chunks. This file seals the open ones.
+// This file brings the open chunks to a reader: it shows them to a view, or seals them.
 
-// flush seals every chunk, and reads the clocks of the tracks with open spans.
-func (r *Recorder) flush() wire.Readings {
-	readings := wire.Readings{}
+// flush is a store.Flush. Without readings it reads no clock.
+func (r *Recorder) flush(readings wire.Readings, v *store.View) {
 	for _, p := range r.liveParts() {
-		p.flush(readings)
+		p.flush(readings, v)
 	}
-	return readings
+}
+
+func (w *writer) showOrSeal(v *store.View) {
+	if !v.Show(&w.chunk, w.index.First) {
+		w.seal(true)
+	}
 }
 
 // flush implements part.
-func (t *track) flush(readings wire.Readings) {
+func (t *track) flush(readings wire.Readings, v *store.View) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var now wire.Reading
 	read := false
 	one := func(s *stack) {
-		s.seal(true)
+		s.showOrSeal(v)
 		if readings == nil || len(s.frames) == 0 {
 			return
 		}
@@ -42,10 +47,10 @@ func (t *track) flush(readings wire.Readings) {
 }
 
 // flush implements part.
-func (ln *lane) flush(readings wire.Readings) {
+func (ln *lane) flush(readings wire.Readings, v *store.View) {
 	ln.mu.Lock()
 	defer ln.mu.Unlock()
-	ln.seal(true)
+	ln.showOrSeal(v)
 	if readings == nil {
 		return
 	}
@@ -74,9 +79,7 @@ func (r *Recorder) chunkStarted() {
 		time.AfterFunc(streamDelay, func() {
 			hook.Reenter()
 			r.flushDue.Store(false)
-			for _, p := range r.liveParts() {
-				p.flush(nil)
-			}
+			r.flush(nil, nil)
 		})
 	}
 }

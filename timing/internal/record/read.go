@@ -12,11 +12,14 @@ import (
 )
 
 // Snapshot returns the tree of the whole run so far.
-func (r *Recorder) Snapshot() *tree.Tree { return r.snapshot(r.whole, nil) }
+func (r *Recorder) Snapshot() *tree.Tree { return r.snapshot(r.whole) }
 
-func (r *Recorder) snapshot(v *store.View, keep func(labels.PathID) bool) *tree.Tree {
+func (r *Recorder) snapshot(v *store.View) *tree.Tree {
 	r.settle(false)
-	fold := r.store.Snapshot(v, r.flush, keep)
+	return r.finish(r.store.Snapshot(v, r.flush))
+}
+
+func (r *Recorder) finish(fold *tree.Fold) *tree.Tree {
 	// Only a reader of the file can put the mark in their names.
 	for _, path := range r.store.Partial() {
 		kindPartial.Send(fold, r.names.paths.Name(path), 1)
@@ -41,21 +44,26 @@ func (r *Recorder) View() *View {
 }
 
 // Snapshot returns the tree since the baseline. A nil or zero view is empty.
-func (v *View) Snapshot() *tree.Tree { return v.snapshot(nil) }
-
-// Take is Snapshot, and moves the baseline to now for all but the labels to keep.
-func (v *View) Take(keep []string) *tree.Tree {
-	return v.snapshot(func(path labels.PathID) bool {
-		return len(keep) > 0 && slices.Contains(keep, v.rec.names.paths.Name(path))
-	})
-}
-
-func (v *View) snapshot(keep func(labels.PathID) bool) *tree.Tree {
+func (v *View) Snapshot() *tree.Tree {
 	if v == nil || v.rec == nil {
 		return new(tree.Tree)
 	}
 	defer runtime.KeepAlive(v)
-	return v.rec.snapshot(v.view, keep)
+	return v.rec.snapshot(v.view)
+}
+
+// Take is Snapshot, and moves the baseline to now for all but the labels to keep.
+func (v *View) Take(keep []string) *tree.Tree {
+	if v == nil || v.rec == nil {
+		return new(tree.Tree)
+	}
+	defer runtime.KeepAlive(v)
+	r, keeps := v.rec, func(labels.PathID) bool { return false }
+	if len(keep) > 0 {
+		keeps = func(path labels.PathID) bool { return slices.Contains(keep, r.names.paths.Name(path)) }
+	}
+	r.settle(false)
+	return r.store.Take(v.view, r.flush, keeps, r.finish)
 }
 
 // Copy returns all that r holds now.

@@ -49,6 +49,7 @@ type Recorder struct {
 	config    Config
 	info      labels.Info
 	parts     map[part]struct{}
+	listed    []part // the parts, or nil if they have changed since liveParts
 	devices   map[part]Device
 	gcStats   *gcStats
 	stopTrace func()
@@ -60,8 +61,8 @@ type Recorder struct {
 
 // A part is a track or a lane.
 type part interface {
-	// flush seals its chunks. If readings is not nil, it adds those of its open spans.
-	flush(readings wire.Readings)
+	// flush is [Recorder.flush] for its own chunks and open spans.
+	flush(wire.Readings, *store.View)
 	// sweep frees what the program no longer uses.
 	sweep()
 	// shutDown closes it for good.
@@ -210,7 +211,7 @@ func (r *Recorder) register(p part) bool {
 	if r.closed.Load() {
 		return false
 	}
-	r.parts[p] = struct{}{}
+	r.parts[p], r.listed = struct{}{}, nil
 	r.sweepIfOver(len(r.parts))
 	return true
 }
@@ -229,12 +230,17 @@ func (r *Recorder) unregister(p part) {
 	defer r.mu.Unlock()
 	delete(r.parts, p)
 	delete(r.devices, p)
+	r.listed = nil
 }
 
+// liveParts returns a list that is only for reading.
 func (r *Recorder) liveParts() []part {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.AppendSeq(make([]part, 0, len(r.parts)), maps.Keys(r.parts))
+	if r.listed == nil {
+		r.listed = slices.AppendSeq(make([]part, 0, len(r.parts)), maps.Keys(r.parts))
+	}
+	return r.listed
 }
 
 // Parts returns how many tracks and lanes r holds on to.

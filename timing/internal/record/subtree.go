@@ -72,11 +72,11 @@ func (w *writer) sealedSubtree(top store.Top) *store.Subtree {
 	top.Shared = w.shared.Load() >= uint64(top.ID)
 	if open || top.Shared || top.InLane {
 		top.Readings = wire.Readings{}
-		w.part.flush(top.Readings)
+		w.part.flush(top.Readings, nil)
 	}
 	if top.Shared {
 		for p := range w.rec.linked.parts() {
-			p.flush(top.Readings)
+			p.flush(top.Readings, nil)
 		}
 	}
 	return w.rec.store.Subtree(w.rec.Info(), top)

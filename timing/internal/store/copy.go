@@ -24,11 +24,14 @@ type Copy struct {
 	readings wire.Readings
 }
 
-// Copy returns all that the store holds. flush is as for Snapshot, and info is
-// called after it.
-func (s *Store) Copy(info func() labels.Info, flush func() wire.Readings) *Copy {
-	defer s.lockFold()()
-	c := &Copy{readings: flush(), base: s.base.Clone(), decoder: s.decoder.Clone()}
+// Copy returns all that the store holds. info is called after flush.
+func (s *Store) Copy(info func() labels.Info, flush Flush) *Copy {
+	s.lockFold()
+	defer s.unlockFold()
+	readings := wire.Readings{}
+	flush(readings, nil)
+	c := &Copy{readings: readings, base: s.base.Clone(), decoder: s.decoder.Clone()}
+	s.checkFile()
 	s.noteFailure(c.base)
 	s.mu.Lock()
 	c.entries, c.kept, c.partial = slices.Clone(s.log), s.kept.slowestFirst(), s.partial

@@ -179,7 +179,11 @@ func (s *Store) foldIntoBase(e entry) {
 		sink = &events.Tee{sink, s.pastCap}
 	}
 	for v := range s.views {
-		if e.number >= v.next {
+		switch {
+		case e.number < v.next:
+		case v.begun[e.first] != nil:
+			s.readRest(v, &e)
+		default:
 			v.overtaken = true
 			if v.wasReset {
 				sink = &events.Tee{sink, v.sink()}

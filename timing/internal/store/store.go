@@ -102,6 +102,7 @@ type Store struct {
 	decoder  *wire.Decoder
 	views    map[*View]struct{}
 	scratch  []byte
+	checkDue int64        // see takesCheckEvery
 	reading  atomic.Int32 // snapshots that hold or want foldMu
 }
 

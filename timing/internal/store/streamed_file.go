@@ -45,7 +45,8 @@ func (f *streamedFile) close(whole bool) (err error) {
 // sendTotalsPastCap ends a streamed file that is full with the totals of the events
 // that it lacks.
 func (s *Store) sendTotalsPastCap() {
-	defer s.lockFold()()
+	s.lockFold()
+	defer s.unlockFold()
 	s.mu.Lock()
 	entries := slices.Clone(s.log)
 	s.mu.Unlock()

@@ -68,10 +68,10 @@ func (s *Store) Subtree(info labels.Info, top Top) *Subtree {
 	t := &Subtree{info: info, top: top}
 	if !s.gather(t) {
 		// Only what was folded knows the attributes of the top, and that it is open.
-		unlock := s.lockFold()
+		s.lockFold()
 		s.gather(t)
 		t.start = s.decoder.CloneTrack(top.Track)
-		unlock()
+		s.unlockFold()
 	}
 	return t
 }

@@ -4,17 +4,16 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/timingview/timingview/internal/events"
-	"github.com/timingview/timingview/internal/notes"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing/internal/wire"
 	"github.com/timingview/timingview/timing/tree"
 )
 
-// A View folds the log ahead of the base, so that each snapshot pays only for
-// what is new. Store.foldMu guards it.
+// A View folds the log ahead of the base, and the open chunks ahead of the log, so that
+// each snapshot pays only for what is new. Store.foldMu guards it.
 type View struct {
 	fold    *tree.Fold
+	spare   *tree.Fold // empty, and the next after a Take
 	decoder *wire.Decoder
 	next    uint64 // the first entry that it has not seen
 
@@ -26,10 +25,32 @@ type View struct {
 
 	// counted holds what open spans had run at the last reset.
 	counted map[labels.SpanID]labels.Span
+
+	// begun has the chunks of which it has read a part, by their first ids.
+	begun map[labels.SpanID]*progress
+
+	// These are of the snapshot that is being made.
+	readings wire.Readings
+	shown    []*progress
+	fileIsOK bool
+	reset    reset
 }
 
+// A progress is how far a view has got in a chunk that was open.
+type progress struct {
+	cursor wire.Cursor // the decoder's, which is behind the fold after it was overtaken
+	folded int
+	unread OpenEvents
+}
+
+// A Flush reads the clocks of the tracks with open spans, and seals every chunk but those
+// that it can show to the view, which may be nil.
+type Flush func(wire.Readings, *View)
+
 // NewView returns a view of the whole run.
-func (s *Store) NewView() *View { return &View{overtaken: true} }
+func (s *Store) NewView() *View {
+	return &View{overtaken: true, begun: map[labels.SpanID]*progress{}, readings: wire.Readings{}}
+}
 
 // Drop stops the store from keeping v up to date.
 func (s *Store) Drop(v *View) {
@@ -63,87 +84,123 @@ func (r remainder) End(s *labels.Span) {
 	r.At(s.Path).AddRest(s, &before)
 }
 
-// lockFold takes foldMu for a reader, and returns the function that frees it.
-func (s *Store) lockFold() (unlock func()) {
+// lockFold takes foldMu for a reader.
+func (s *Store) lockFold() {
 	s.reading.Add(1)
 	s.foldMu.Lock()
-	return func() {
-		s.foldMu.Unlock()
-		s.reading.Add(-1)
-	}
 }
 
-// catchUp decodes the entries that v has not seen.
-func (s *Store) catchUp(v *View) {
+func (s *Store) unlockFold() {
+	s.foldMu.Unlock()
+	s.reading.Add(-1)
+}
+
+// Show lets v read a chunk as it is now, once the owner has let go of its lock. It
+// reports false if the chunk has to be sealed instead.
+func (v *View) Show(c *Chunk, first labels.SpanID) bool {
+	if v == nil || c.Used() == 0 || c.mapped && !v.fileIsOK {
+		return false
+	}
+	p := v.begun[first]
+	if p == nil {
+		p = new(progress)
+		v.begun[first] = p
+	}
+	if unread := c.Events().From(p.cursor.Offset); unread.Len() > 0 {
+		p.unread, v.shown = unread, append(v.shown, p)
+	}
+	return true
+}
+
+// A map that has held more than fewReadings is not reused, since it stays slow to clear.
+const fewReadings = 8
+
+// catchUp gives v the events that it has not seen, and new readings.
+func (s *Store) catchUp(v *View, flush Flush) {
 	from := v.next
 	if v.overtaken {
-		s.views[v] = struct{}{}
-		v.decoder, v.overtaken, from = s.decoder.Clone(), false, 0
-		if !v.wasReset {
-			v.fold, v.next = s.base.Clone(), 0
-		}
+		s.restart(v)
+		from = 0
 	}
+	_, v.fileIsOK = s.fileSize()
+	if len(v.readings) > fewReadings {
+		v.readings = wire.Readings{}
+	}
+	clear(v.readings)
+	flush(v.readings, v)
+
+	var entries []entry
 	s.mu.Lock()
-	entries := slices.Clone(s.log[sort.Search(len(s.log), func(i int) bool { return s.log[i].number >= from }):])
+	if from < s.sealed {
+		entries = slices.Clone(s.log[sort.Search(len(s.log), func(i int) bool { return s.log[i].number >= from }):])
+	}
 	sealed := s.sealed
 	s.mu.Unlock()
-	for _, e := range entries {
-		if e.number < v.next {
+	for i := range entries {
+		switch e := &entries[i]; {
+		case e.number < v.next:
 			e.decode(v.decoder, s.reader(), &s.scratch, labels.Discard{})
-		} else {
+		case v.begun[e.first] != nil:
+			s.readRest(v, e)
+		default:
 			e.decode(v.decoder, s.reader(), &s.scratch, v.sink())
 		}
 	}
 	v.next = sealed
+	for _, p := range v.shown {
+		s.readShown(v, p)
+	}
+	clear(v.shown)
+	v.shown = v.shown[:0]
 }
 
-// Snapshot returns a copy of v's fold, with the open spans run up to the
-// readings that flush returns after sealing every chunk. If keep is not nil, v
-// then forgets all but the paths to keep.
-func (s *Store) Snapshot(v *View, flush func() wire.Readings, keep func(labels.PathID) bool) *tree.Fold {
-	defer s.lockFold()()
-	readings := flush()
-	s.catchUp(v)
-	fold := v.fold.Clone()
-	s.noteFailure(fold)
-	v.decoder.EndOpen(readings, 0, remainder{fold, v.counted})
-	if keep != nil {
-		v.fold.Reset(keep)
-		v.wasReset = true
-		counted := map[labels.SpanID]labels.Span{}
-		v.decoder.EndOpen(readings, 0, events.OnEnd(func(sp *labels.Span) {
-			if !keep(sp.Path) {
-				counted[sp.ID] = sp.Clone()
-			} else if before, ok := v.counted[sp.ID]; ok {
-				counted[sp.ID] = before
-			}
-		}))
-		v.counted = counted
+// restart takes v's decoder back to the base.
+func (s *Store) restart(v *View) {
+	s.views[v] = struct{}{}
+	v.decoder, v.overtaken = s.decoder.Clone(), false
+	if !v.wasReset {
+		v.fold, v.next = s.base.Clone(), 0
+		clear(v.begun)
 	}
-	return fold
+	for _, p := range v.begun {
+		p.cursor = wire.Cursor{}
+	}
 }
 
-// OpenSpans sends sink the spans that are open, as Snapshot counts them.
-func (s *Store) OpenSpans(v *View, flush func() wire.Readings, sink labels.Sink) {
-	defer s.lockFold()()
-	readings := flush()
-	s.catchUp(v)
-	v.decoder.BeginOpen(sink)
-	v.decoder.EndOpen(readings, 0, sink)
+func (s *Store) readShown(v *View, p *progress) {
+	b := p.unread.bytes
+	if b == nil {
+		return // the chunk has been sealed since, and read as an entry
+	}
+	if p.unread.mapped {
+		s.scratch = s.AppendEvents(s.scratch[:0], p.unread)
+		b = s.scratch
+	}
+	if b == nil {
+		s.Lost()
+	}
+	v.read(p, b, p.cursor.Offset+p.unread.Len())
 }
 
-// noteFailure needs foldMu, which keeps the file open.
-func (s *Store) noteFailure(sink labels.Sink) {
-	var err error
-	if size, mapped := s.fileSize(); mapped {
-		err = s.file.check(size)
+// readRest finishes a chunk that v began while it was open.
+func (s *Store) readRest(v *View, e *entry) {
+	p := v.begun[e.first]
+	delete(v.begun, e.first)
+	b := e.payload(s.reader(), &s.scratch)
+	if b != nil {
+		b = b[p.cursor.Offset:]
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil {
-		s.fail(err)
+	v.read(p, b, int(e.used))
+}
+
+// read decodes a chunk's bytes from p's cursor up to an offset. They are nil if they are lost.
+func (v *View) read(p *progress, b []byte, end int) {
+	again := p.folded - p.cursor.Offset
+	whole := b != nil && v.decoder.DecodeMore(&p.cursor, b[:again], labels.Discard{}) &&
+		v.decoder.DecodeMore(&p.cursor, b[again:], v.sink())
+	if !whole {
+		noteLostBytes.Send(v.fold, "", int64(end-p.folded))
+		p.cursor = wire.Cursor{Offset: end}
 	}
-	if s.err != nil {
-		notes.Say(sink, "write-failed", s.err.Error(), "")
-	}
+	p.folded, p.unread = end, OpenEvents{}
 }

@@ -113,23 +113,59 @@ func (d *Decoder) renumberedPath(id uint64) labels.PathID {
 // sense. It ignores kinds that hold none. Set growing for a chunk that may have
 // been appended to since it was read.
 func (d *Decoder) Decode(kind Kind, payload []byte, growing bool, sink labels.Sink) bool {
-	if len(payload) == 0 || kind != KindRecords && kind != KindEvents {
-		return true
-	}
-	if !d.ofFile {
-		d.known = uint64(d.paths.Len()) - 1
-	}
-	r := reader{b: payload}
-	if kind == KindRecords {
+	switch {
+	case len(payload) == 0:
+	case kind == KindEvents:
+		return d.decodePart(new(Cursor), payload, growing, sink)
+	case kind == KindRecords:
+		d.learnPaths()
+		r := reader{b: payload}
 		d.decodeRecords(&r, sink)
 		return !r.bad
 	}
+	return true
+}
+
+func (d *Decoder) learnPaths() {
+	if !d.ofFile {
+		d.known = uint64(d.paths.Len()) - 1
+	}
+}
+
+// A Cursor is a decoder's place in a chunk of events. The zero value is the start.
+type Cursor struct {
+	Offset int
+	track  *track // nil past the start if the rest cannot be read
+}
+
+// DecodeMore is Decode for the bytes that follow a cursor, up to a place where their
+// writer could have sealed the chunk. It moves the cursor.
+func (d *Decoder) DecodeMore(c *Cursor, more []byte, sink labels.Sink) bool {
+	return len(more) == 0 || d.decodePart(c, more, false, sink)
+}
+
+func (d *Decoder) decodePart(c *Cursor, part []byte, growing bool, sink labels.Sink) bool {
+	d.learnPaths()
 	d.closeGap(sink)
 	if d.census != nil {
 		sink = &events.Tee{sink, d.census}
 	}
-	if t := d.resume(&r, sink); t != nil {
-		d.endChunk(d.decodeEvents(t, &r, math.MaxInt64, sink), growing)
+	r, t := reader{b: part}, c.track
+	switch {
+	case c.Offset == 0:
+		t = d.resume(&r, sink)
+	case t == nil:
+		r.fail()
+	case t.ended:
+		t = d.nextTrack(t, &r)
+	}
+	if t != nil {
+		t = d.decodeEvents(t, &r, math.MaxInt64, sink)
+		d.endChunk(t, growing)
+	}
+	*c = Cursor{c.Offset + len(part), t}
+	if r.bad {
+		c.track = nil
 	}
 	return !r.bad
 }
