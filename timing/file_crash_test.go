@@ -127,11 +127,11 @@ func recordUntilKilled(t *testing.T, kind, path string) {
 	go func() {
 		for n := uint64(1); ; n++ {
 			_, s := timing.Start(ctx, fmt.Sprint("request ", n%400), labels.Int64("n", int64(n)))
+			if n%5000 == 0 {
+				s.Subtree() // of an open span, which seals its chunk
+			}
 			s.End()
 			arch.Publish64((*[8]byte)(done[8:]), n)
-			if n%5000 == 0 {
-				rec.Snapshot()
-			}
 		}
 	}()
 	for n := uint64(1); ; n++ {

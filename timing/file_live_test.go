@@ -42,7 +42,7 @@ func readWhileBeingWritten(t *testing.T, kind string) {
 				mixedSpans(rec, track, burst)
 				recorded.Add(13 * burst)
 				if round%20 == id {
-					rec.Snapshot()
+					rec.Events() // seals the chunks
 				}
 			}
 		})

@@ -83,7 +83,7 @@ func TestSubtreeOfAContextSpan(t *testing.T) {
 	ctx, server := timing.Start(background(rec), "server")
 	for range 3 {
 		_, sibling := timing.Start(ctx, "request")
-		rec.Snapshot()
+		rec.Events() // seals the chunks
 		inner, request := timing.Start(ctx, "request")
 		clock.Wait(1)
 		_, query := timing.Start(inner, "query")
@@ -166,7 +166,7 @@ func TestSubtreeAmongManyOpenContextSpans(t *testing.T) {
 	for range scale(10_000, 100_000) {
 		timing.Start(ctx, "waiting")
 	}
-	rec.Snapshot()
+	rec.Events() // seals the chunks
 	_, request := timing.Start(ctx, "request")
 	clock.Wait(3)
 	request.End()

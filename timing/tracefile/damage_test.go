@@ -45,7 +45,7 @@ func recordings(t testing.TB) map[string][]byte {
 			job := rec.WallTrack("job")
 			job.Begin("job").End()
 			job.Close()
-			rec.Snapshot()
+			rec.Events() // seals the chunks
 		}
 	}
 	files := map[string][]byte{}
