@@ -13,12 +13,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/timing"
 )
 
 // receiverCommand is "receiver MOOD": it starts an OTLP receiver that answers in
 // that way, and sets $URL.
 func receiverCommand(ts *testscript.TestScript, _ bool, args []string) {
+	if args[0] == "gone" {
+		ts.Setenv("URL", "http://"+steadytest.FreePort(ts.Value("t").(testing.TB)).String())
+		return
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_, _ = io.Copy(io.Discard, req.Body)
 		switch args[0] {
@@ -32,9 +37,7 @@ func receiverCommand(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}))
 	ts.Setenv("URL", server.URL)
-	if ts.Defer(server.Close); args[0] == "gone" {
-		server.Close()
-	}
+	ts.Defer(server.Close)
 }
 
 func TestExportToATerminal(t *testing.T) {

@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			// Under -race each process would otherwise sleep a second as it exits.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Values["t"] = env.T()
 			folder, err := filepath.Abs("testdata")
 			env.Setenv("TESTDATA", folder)
 			return err

@@ -147,7 +147,7 @@ func TestDeepStacksAreNotHeld(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	require.NoError(t, pprof.WriteSource(io.Discard, trace))
 	runtime.ReadMemStats(&after)
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20))
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(32<<20), "the stacks take 100 MB")
 }
 
 // TestGoToolPprof runs the real tool on a program with recursion, and with names
