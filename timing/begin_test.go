@@ -175,11 +175,12 @@ func TestGoroutinesThatLiveForOneSpanLeaveNothing(t *testing.T) {
 		var wg sync.WaitGroup
 		for i := range goroutines / 2 {
 			wg.Go(func() { timing.Begin("job").End() })
-			if i%5000 == 0 {
+			if i%1000 == 0 {
 				wg.Wait()
 			}
 		}
 		wg.Wait()
+		collectUntil(t, func() bool { return parts(rec) <= 256 })
 		return heapInUse()
 	}
 	first := half()

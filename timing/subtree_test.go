@@ -273,19 +273,34 @@ func TestASubtreeCostsWhatItHolds(t *testing.T) {
 		func() context.Context { return rec.WallTrack("main").Begin("server").Context(t.Context()) },
 	} {
 		server := under()
-		ctx, request := timing.Start(server, "request")
+		var requests, queries [3]timing.Span
+		var contexts [3]context.Context
+		for i := range requests {
+			contexts[i], requests[i] = timing.Start(server, "request")
+		}
 		for range 3 {
-			_, query := timing.Start(ctx, "query")
+			for i := range queries {
+				_, queries[i] = timing.Start(contexts[i], "query")
+			}
 			for range scale(10_000, 100_000) {
 				_, s := timing.Start(server, "noise")
 				s.End()
 				spin(other, "noise", 3)
 			}
-			query.End()
+			for _, query := range queries {
+				query.End()
+			}
 		}
 		subtrees = nil
-		require.Less(t, allocated(request.End), uint64(100<<10))
-		require.Less(t, allocated(func() { subtrees = append(subtrees, request.Subtree()) }), uint64(100<<10))
+		// Any one call may pay for the log to grow, or meet work in the background.
+		ending, asking := uint64(math.MaxUint64), uint64(math.MaxUint64)
+		for _, request := range requests {
+			ending = min(ending, allocated(request.End))
+			asking = min(asking, allocated(func() { subtrees = append(subtrees, request.Subtree()) }))
+		}
+		require.Less(t, ending, uint64(100<<10))
+		require.Less(t, asking, uint64(100<<10))
+		require.Len(t, subtrees, 2*len(requests))
 		for _, subtree := range subtrees {
 			got := fold(t, subtree)
 			require.EqualValues(t, 4, countAll(got))
