@@ -63,7 +63,7 @@ func (s *Store) grow() {
 // write as events, and up to two segments are never used, so it is a small part of
 // the file.
 func nextStep(size int64) int64 {
-	return min(max(size/8&^(firstFileSegment-1), min(size, 4*firstFileSegment)), fileSegment)
+	return min(max(size/8&^(firstFileSegment-1), min(size, 8*firstFileSegment)), fileSegment)
 }
 
 // addRing ends a growing file with a ring. It needs growMu.
