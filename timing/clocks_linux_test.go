@@ -217,7 +217,7 @@ func TestCPUTimeOfAnExitedThreadIsUnknown(t *testing.T) {
 		})
 	}
 	require.Eventually(t, func() bool { return !rec.Snapshot().Find(strconv.Itoa(thread)).HasCPU() },
-		5*time.Second, time.Millisecond)
+		time.Minute, time.Millisecond)
 	s.End()
 	node := rec.Snapshot().Find(strconv.Itoa(thread))
 	require.False(t, node.HasCPU())

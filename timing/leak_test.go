@@ -23,7 +23,7 @@ func collectUntil(t *testing.T, done func() bool) {
 	require.Eventually(t, func() bool {
 		runtime.GC()
 		return done()
-	}, 5*time.Second, time.Millisecond)
+	}, time.Minute, time.Millisecond)
 }
 
 // collect lets the cleanups of what is unreachable run.

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 // func getg() unsafe.Pointer
@@ -13,12 +14,15 @@ TEXT ·TSC(SB), NOSPLIT, $0-16
 	MOVQ (TLS), CX
 	MOVQ CX, caller_g+8(FP)
 	CMPL ·tscInUse(SB), $0
-	JEQ  done
+	JEQ  unused
 	RDTSC
 	SHLQ $32, DX
 	ORQ  DX, AX
+	MOVQ AX, ticks+0(FP)
+	RET
 
-done:
+unused:
+	MOVQ $const_NoTicks, AX
 	MOVQ AX, ticks+0(FP)
 	RET
 

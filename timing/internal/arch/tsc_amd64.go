@@ -13,6 +13,7 @@ var tscInUse atomic.Uint32
 func UseTSC() { tscInUse.Store(1) }
 
 // TSC returns [Self] and, once UseTSC has been called, the processor's time-stamp counter.
+// Until then it returns NoTicks.
 func TSC() (ticks uint64, caller Caller)
 
 // Ticks reads the time-stamp counter. Being assembly, it is safe on any stack, whatever

@@ -8,8 +8,8 @@ const HasTSC = false
 // UseTSC does nothing.
 func UseTSC() {}
 
-// TSC returns no ticks.
-func TSC() (ticks uint64, caller Caller) { return 0, Self() }
+// TSC returns NoTicks and [Self].
+func TSC() (ticks uint64, caller Caller) { return NoTicks, Self() }
 
 // Ticks is never called without HasTSC.
 func Ticks() int64 { return 0 }

@@ -46,14 +46,15 @@ type Clock struct {
 	// HasCPU is whether OffCPU means anything. Once false, it stays so until Open.
 	HasCPU bool
 
-	window window
-	life   uint64 // the ticks for which the anchor serves wall time
-	src    *Source
-	pin    *Pin
-	thread thread // that lag is of
-	lag    int64  // wall time less CPU time, at the last true reading
-	hasLag bool
-	called bool // a system call was made since Open
+	window   window
+	life     uint64 // the ticks for which the anchor serves wall time
+	src      *Source
+	pin      *Pin
+	thread   thread // that lag is of
+	lag      int64  // wall time less CPU time, at the last true reading
+	hasLag   bool
+	lastCall int64 // how long the last audit's system call took
+	called   bool  // a system call was made since Open
 
 	byGoroutine bool // see goroutine.go
 	followed    hook.Ref
@@ -115,9 +116,14 @@ func (c *Clock) DropCPU() {
 
 // Counter reads the cheap counter.
 func (c *Clock) Counter() uint64 {
+	tsc, _ := arch.TSC()
+	return c.Ticks(tsc)
+}
+
+// Ticks returns a result of [arch.TSC] if that is c's counter, and otherwise reads it.
+func (c *Clock) Ticks(tsc uint64) uint64 {
 	if c.TSC {
-		tick, _ := arch.TSC()
-		return tick
+		return tsc
 	}
 	return uint64(monotonic())
 }
@@ -127,15 +133,23 @@ func (c *Clock) Counter() uint64 {
 // call it. It is small enough to be inlined.
 func (c *Clock) Carry(tick uint64, starting *Trust) bool {
 	wall := c.wallAt(tick)
-	if tick-c.tick < c.until && uint64(wall-c.Wall) < c.safeGap && (c.window.unaudited == 0 || starting.trusted()) {
+	if tick-c.tick >= c.until || uint64(wall-c.Wall) >= c.safeGap {
+		return false
+	}
+	if c.window.unaudited == 0 || starting.limit.Load() != 0 {
 		c.Wall = wall
 		return true
 	}
 	return false
 }
 
-// CarryTrusted is Carry for any other gap that needs no system call.
+// CarryTrusted is Carry for any gap that needs no system call. It reads the counter
+// itself, if tick is [arch.NoTicks].
 func (c *Clock) CarryTrusted(tick uint64, ending, starting *Trust) bool {
+	if c.until == 0 {
+		return false
+	}
+	tick = c.Ticks(tick)
 	if tick-c.tick >= c.until {
 		return false
 	}
@@ -146,6 +160,25 @@ func (c *Clock) CarryTrusted(tick uint64, ending, starting *Trust) bool {
 		c.window.add(ending, gap)
 	default:
 		return false
+	}
+	c.Wall = max(c.Wall, wall)
+	return true
+}
+
+// TryRead is Carry for a clock that reads the true clocks at every event. It reports
+// false, and leaves c alone, if the thread has waited.
+//
+// A kernel may wipe the processor's record of calls, so that each function that is open
+// during a system call costs as much as half a span. Here they are few.
+func (c *Clock) TryRead() bool {
+	if !c.src.everyEvent || hook.On {
+		return false
+	}
+	wall := monotonic() - c.src.origin
+	if c.HasCPU {
+		if cpu, ok := ownCPU(); !ok || !c.hasLag || wall-cpu > c.lag {
+			return false
+		}
 	}
 	c.Wall = max(c.Wall, wall)
 	return true
@@ -190,8 +223,7 @@ func (c *Clock) tryCarry(ending, starting *Trust) bool {
 	if c.until == 0 || c.HasCPU && !c.pin.Mine() {
 		return false
 	}
-	tick := c.Counter()
-	return c.Carry(tick, starting) || c.CarryTrusted(tick, ending, starting)
+	return c.CarryTrusted(c.Counter(), ending, starting)
 }
 
 // read updates Wall and OffCPU from the true clocks.
@@ -233,15 +265,20 @@ func (c *Clock) read(ending, starting *Trust) {
 func (c *Clock) audit(wall, cpu int64, ending, starting *Trust) {
 	done := c.readWall()
 	// The kernel looked at its clock about half way through the call.
-	lag := wall + min(done-wall, maxUnbrokenCall)/2 - cpu
+	call := min(done-wall, maxUnbrokenCall)
+	lag := wall + call/2 - cpu
 	waited, next := int64(0), auditEvery
 	if c.hasLag {
-		waited, next = c.window.close(c.gapUpTo(wall), lag-c.lag, ending)
+		missing := lag - c.lag
+		if missing < (call+c.lastCall)/2 { // it may be all in where the two calls looked
+			missing = 0
+		}
+		waited, next = c.window.close(c.gapUpTo(wall), missing, ending)
 	}
 	starting.noteEntry()
 	c.hasLag = true
 	c.advance(wall, waited)
-	c.lag = lag
+	c.lag, c.lastCall = lag, call
 	if done-wall <= maxUnbrokenCall && c.rate != 0 {
 		c.callEnd, c.until = done, min(c.life, uint64(done-c.anchor+next)<<rateShift/c.rate)
 	}

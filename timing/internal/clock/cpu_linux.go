@@ -16,7 +16,7 @@ const processClock, threadClock = 2, 3
 
 func readClock(id int32) (int64, bool) {
 	var ts syscall.Timespec
-	_, _, errno := syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&ts)), 0)
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&ts)), 0, 0, 0, 0)
 	return ts.Nano(), errno == 0
 }
 

@@ -26,11 +26,14 @@ type Pin struct {
 	locks     int
 }
 
-var pins struct {
+var pins = struct {
 	mu          arch.Lock
 	byGoroutine map[uint64]*Pin
-	swept       int64
-}
+	// spare was released last, and is still in the map. So a short track needs no
+	// allocation, and one that follows another of its goroutine no change to the map.
+	spare *Pin
+	swept int64
+}{byGoroutine: map[uint64]*Pin{}}
 
 // NewPin locks the caller to its thread for another reason than CPU time. It returns
 // nil if too many goroutines are pinned.
@@ -46,25 +49,50 @@ func newPin(guess thread) (_ *Pin, guessed bool) {
 	g := arch.Current()
 	pins.mu.Lock()
 	defer pins.mu.Unlock()
-	p := pins.byGoroutine[g.ID]
-	if p == nil && len(pins.byGoroutine) >= MaxPins && !freeExitedPins() {
+	p := pinOf(g)
+	if p == nil {
 		return nil, false
 	}
 	runtime.LockOSThread()
 	number := arch.Self().Thread()
 	guessed = number != 0 && number == guess.number
-	if p == nil {
+	if p.locks == 0 {
+		p.thread = guess
 		if !guessed {
-			guess = thread{number, threadID()}
+			p.thread = thread{number, threadID()}
 		}
-		if pins.byGoroutine == nil {
-			pins.byGoroutine = map[uint64]*Pin{}
-		}
-		p = &Pin{thread: guess, goroutine: g}
-		pins.byGoroutine[g.ID] = p
 	}
 	p.locks++
 	return p, guessed
+}
+
+// pinOf returns the pin of a goroutine, which has no locks if it is new, or nil if there
+// is no room for another.
+func pinOf(g arch.Goroutine) *Pin {
+	spare := pins.spare
+	if spare != nil && spare.goroutine == g {
+		pins.spare = nil
+		return spare
+	}
+	if p := pins.byGoroutine[g.ID]; p != nil {
+		return p
+	}
+	dropSpare()
+	if len(pins.byGoroutine) >= MaxPins && !freeExitedPins() {
+		return nil
+	}
+	if spare == nil {
+		spare = new(Pin)
+	}
+	spare.goroutine, pins.byGoroutine[g.ID] = g, spare
+	return spare
+}
+
+func dropSpare() {
+	if pins.spare != nil {
+		delete(pins.byGoroutine, pins.spare.goroutine.ID)
+		pins.spare = nil
+	}
 }
 
 // freeExitedPins frees the pins of goroutines that have exited, and reports whether
@@ -91,14 +119,17 @@ func (p *Pin) ThreadID() int64 { return p.thread.id }
 
 // Mine reports whether the caller is the pinned goroutine.
 func (p *Pin) Mine() bool {
-	if !arch.CheapIDs() && p.thread.id != 0 {
+	switch {
+	case arch.CheapIDs():
+		return arch.Self().ID() == p.goroutine.ID
+	case p.thread.id != 0:
 		return threadID() == p.thread.id
 	}
 	return arch.Current().ID == p.goroutine.ID
 }
 
 // Release undoes one pinning and reports true, if the caller is the pinned
-// goroutine. No other can unlock it.
+// goroutine. No other can unlock it. After that, the caller must forget p.
 func (p *Pin) Release() bool {
 	if !p.Mine() {
 		return false
@@ -107,7 +138,8 @@ func (p *Pin) Release() bool {
 	defer pins.mu.Unlock()
 	p.locks--
 	if p.locks == 0 {
-		delete(pins.byGoroutine, p.goroutine.ID)
+		dropSpare()
+		pins.spare = p
 	}
 	runtime.UnlockOSThread()
 	return true

@@ -21,8 +21,8 @@ import (
 //     That bounds its error.
 const (
 	safeGap       = int64(time.Microsecond)
-	maxTrustedGap = int64(100 * time.Microsecond)
-	auditEvery    = int64(500 * time.Microsecond)
+	maxTrustedGap = int64(400 * time.Microsecond)
+	auditEvery    = int64(maxAnchorAge)
 	gapsToLearn   = 16
 
 	// A label earns a nanosecond of credit for this many of its CPU time.

@@ -24,11 +24,11 @@ func (h *Handle) Begin(name string, attrs []labels.Attr, orGeneral bool) Span {
 	s := t.running
 	var l *label
 	if s.guess == nil {
-		l = t.rec.names.cached(s.inner.path, name)
+		l, _, _ = t.rec.names.probe(s.inner.path, name)
 	} else {
 		l = s.takeGuess(name)
 	}
-	if l == nil || h.running == nil || !t.topmost.Load() || len(s.frames) == cap(s.frames) ||
+	if !l.confirms(name) || h.running == nil || !t.topmost.Load() || len(s.frames) == cap(s.frames) ||
 		!s.tryWrite(tick, caller, l.begin, l) {
 		exit.Leave()
 		return h.beginOtherwise(name, nil, orGeneral)
@@ -118,7 +118,8 @@ func (t *track) tryNext(span Span, name string) (sibling Span) {
 		return Span{}
 	}
 	if s := span.Handle.stack; s.endsAlone(span.ID, span.Index()) && t.topmost.Load() {
-		if l := t.rec.names.cached(s.inner.parent, name); l != nil && s.tryWrite(tick, caller, l.begin.AfterEnd(), l) {
+		l, _, _ := t.rec.names.probe(s.inner.parent, name)
+		if l.confirms(name) && s.tryWrite(tick, caller, l.begin.AfterEnd(), l) {
 			s.pop()
 			sibling = s.push(span.Handle, l)
 		}

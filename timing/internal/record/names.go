@@ -2,6 +2,7 @@ package record
 
 import (
 	"math/bits"
+	"math/rand/v2"
 	"sync/atomic"
 
 	"github.com/timingview/timingview/labels"
@@ -11,7 +12,12 @@ import (
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
-const cacheBits = 14
+const (
+	cacheBits = 14
+	// Later paths are cached at their second use. A cache full of those that had only
+	// one would send every search to memory.
+	cachedAtOnce = 1 << cacheBits / 8
+)
 
 // names turns a parent and a name into a path. A cache that all tracks read
 // without a lock stands before the table. It goes by content, so that names
@@ -42,10 +48,15 @@ type label struct {
 }
 
 type key struct {
-	head, tail uint64 // of name: with its length, all of a name up to 16 bytes
-	parent     labels.PathID
-	name       string
+	digest digest
+	parent labels.PathID
+	name   string
 }
+
+// A digest is a hash of a name. With the length, it is all of one up to wholeInDigest bytes.
+type digest struct{ head, tail uint64 }
+
+const wholeInDigest = 16
 
 func (n *names) init(paths *labels.Paths, s *store.Store, watches map[string]*watch) {
 	n.paths, n.store, n.watches, n.defined = paths, s, watches, labels.Root+1
@@ -72,14 +83,23 @@ func word32(s string) uint64 {
 	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
 }
 
-// cached returns the label of name under parent, or nil if the cache lacks it.
-func (n *names) cached(parent labels.PathID, name string) *label {
-	return n.search(parent, name, false)
-}
-
 // find returns the label of name under parent. Past a cap that is an overflow
 // node, and within one it is parent itself.
-func (n *names) find(parent labels.PathID, name string) *label { return n.search(parent, name, true) }
+func (n *names) find(parent labels.PathID, name string) *label {
+	l, d, hash := n.probe(parent, name)
+	if l.confirms(name) {
+		return l
+	}
+	l, isNew := n.lookUp(parent, name, d)
+	if l.key == (key{d, parent, name}) && (!isNew || l.path < cachedAtOnce) {
+		slot, other := n.slot(hash), n.slot(hash>>32)
+		if slot.Load() != nil && (other.Load() == nil || rand.N(2) == 0) {
+			slot = other
+		}
+		slot.Store(l)
+	}
+	return l
+}
 
 // follow is find for a stack. A tree too large for the cache tends to be walked
 // again in the order in which it was made, so after a miss it tries the next path
@@ -88,70 +108,59 @@ func (n *names) follow(guess *label, parent labels.PathID, name string) (found, 
 	if guess != nil && guess.isNamed(parent, name) {
 		return guess, guess.next.Load()
 	}
-	if l := n.cached(parent, name); l != nil {
+	if l, _, _ := n.probe(parent, name); l.confirms(name) {
 		return l, nil
 	}
 	found = n.find(parent, name)
 	return found, found.next.Load()
 }
 
-func (n *names) search(parent labels.PathID, name string, fill bool) *label {
-	var head, tail, middle uint64
-	switch size := len(name); {
+// probe looks in the cache for a label with a name's digest, which [label.confirms] must
+// then check. A name has two slots, so that those which collide settle apart.
+func (n *names) probe(parent labels.PathID, name string) (_ *label, d digest, hash uint64) {
+	size := len(name)
+	switch {
 	case size >= 8:
-		head, tail, middle = word64(name), word64(name[size-8:]), word64(name[size/2-4:])
+		d = digest{word64(name), word64(name[size-8:])}
+		for rest := name[8:]; len(rest) > 8; rest = rest[8:] {
+			d.head = bits.RotateLeft64(d.head*0x9e3779b97f4a7c15, 29) + word64(rest)
+		}
 	case size >= 4:
-		head, tail = word32(name), word32(name[size-4:])
+		d = digest{word32(name), word32(name[size-4:])}
 	case size > 0:
-		head = uint64(name[0]) | uint64(name[size/2])<<8 | uint64(name[size-1])<<16
+		d.head = uint64(name[0]) | uint64(name[size/2])<<8 | uint64(name[size-1])<<16
 	}
-	hi, lo := bits.Mul64(head+middle*3^0xa0761d6478bd642f, tail+uint64(parent)<<20^0xe7037ed1a0b428db)
-	slot := (hi ^ lo) % (1 << cacheBits)
-	l := n.cache[slot].Load()
-	if !l.hasKey(parent, head, tail, len(name)) || len(name) > 16 {
-		return n.searchOn(key{head, tail, parent, name}, slot, fill)
+	hi, lo := bits.Mul64(d.head^0xa0761d6478bd642f, d.tail+uint64(parent)<<20^0xe7037ed1a0b428db)
+	hash = hi ^ lo
+	if l := n.slot(hash).Load(); l != nil && l.digest == d && l.parent == parent && len(l.name) == size {
+		return l, d, hash
 	}
-	return l
+	if l := n.slot(hash >> 32).Load(); l != nil && l.digest == d && l.parent == parent && len(l.name) == size {
+		return l, d, hash
+	}
+	return nil, d, hash
 }
+
+func (n *names) slot(hash uint64) *atomic.Pointer[label] { return &n.cache[hash%(1<<cacheBits)] }
 
 func (l *label) isNamed(parent labels.PathID, name string) bool {
 	return l.parent == parent && l.name == name
 }
 
-func (l *label) hasKey(parent labels.PathID, head, tail uint64, size int) bool {
-	return l != nil && l.head == head && l.tail == tail && l.parent == parent && len(l.name) == size
+// confirms reports whether a label that probe returned has the name.
+func (l *label) confirms(name string) bool {
+	return l != nil && (len(name) <= wholeInDigest || l.name == name)
 }
 
-// searchOn looks in both of a name's slots, and then in the table. Two slots
-// keep a few names that collide from evicting each other.
-func (n *names) searchOn(k key, slot uint64, fill bool) *label {
-	for way := range uint64(2) {
-		if l := n.cache[slot^way].Load(); l.hasKey(k.parent, k.head, k.tail, len(k.name)) && l.name == k.name {
-			return l
-		}
-	}
-	if !fill {
-		return nil
-	}
-	l := n.lookUp(k.parent, k.name, k.head, k.tail)
-	if l.key == k {
-		if n.cache[slot].Load() != nil && (n.cache[slot^1].Load() == nil || l.path%2 == 0) {
-			slot ^= 1
-		}
-		n.cache[slot].Store(l)
-	}
-	return l
-}
-
-func (n *names) lookUp(parent labels.PathID, name string, head, tail uint64) *label {
+func (n *names) lookUp(parent labels.PathID, name string, d digest) (_ *label, isNew bool) {
 	path := n.paths.Child(parent, name)
 	if l := n.of(path); l != nil {
-		return l
+		return l, false
 	}
 	// This is outside the lock, since the collector may keep an allocation waiting.
 	kept, above := n.paths.Name(path), n.paths.Parent(path)
 	l := &label{
-		key: key{head, tail, above, kept}, path: path, begin: wire.BeginBody(path),
+		key: key{d, above, kept}, path: path, begin: wire.BeginBody(path),
 		outer: n.of(above), watch: n.watches[kept],
 	}
 	n.mu.LockSoon()
@@ -161,13 +170,13 @@ func (n *names) lookUp(parent labels.PathID, name string, head, tail uint64) *la
 		n.store.Table(n.record)
 	}
 	if first := n.of(path); first != nil {
-		return first
+		return first, false
 	}
 	n.add(l)
 	if before := n.of(path - 1); before != nil && before != &n.root {
 		before.next.Store(l)
 	}
-	return l
+	return l, true
 }
 
 // add needs the lock.

@@ -172,10 +172,7 @@ func (ln *lane) tryCallersCPU(tick uint64) (int64, bool) {
 	if !ln.track.HasCPU {
 		return 0, true
 	}
-	if !ln.clock.TSC {
-		tick = ln.counter()
-	}
-	return hook.TryCPU(tick)
+	return hook.TryCPU(ln.clock.Ticks(tick))
 }
 
 // startUsage follows the beginning of the span in a slot, when the caller had used cpu.
@@ -203,9 +200,7 @@ func (ln *lane) usedBy(index int, wall, cpu int64) (waited int64, allocated wire
 // the same again, and the reader takes the later.
 func (ln *lane) tryEndUsage(tick uint64, caller arch.Caller, index int) bool {
 	cpu, ok := ln.tryCallersCPU(tick)
-	if !ln.clock.TSC {
-		tick = ln.counter()
-	}
+	tick = ln.clock.Ticks(tick)
 	u := &ln.usages[index]
 	if !ok || !u.owner.IsCaller() || u.apart || !ln.clock.Carry(tick, &ln.inner.trust) {
 		return false

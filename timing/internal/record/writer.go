@@ -129,14 +129,14 @@ func (w *writer) forbidDirect() { w.user, w.userMask = math.MaxUint64, math.MaxU
 //
 // A call would add a twentieth to a span, so this is all one function.
 func (w *writer) tryWrite(tick uint64, caller arch.Caller, body wire.Body, starting *label) (ok bool) {
-	if !w.clock.TSC {
-		tick = w.counter()
-	}
 	c := w.clock
 	if (caller.ID()^w.user)&w.userMask != 0 || w.chunk.Free() < beginRoom {
 		return false
 	}
-	if !c.Carry(tick, &starting.trust) && !c.CarryTrusted(tick, &w.inner.trust, &starting.trust) {
+	if hook.On {
+		tick = c.Ticks(tick)
+	}
+	if !c.Carry(tick, &starting.trust) && !c.CarryTrusted(tick, &w.inner.trust, &starting.trust) && !c.TryRead() {
 		return false
 	}
 	if hook.On && w.usage.owner != (hook.Ref{}) {
@@ -166,16 +166,6 @@ func (w *writer) tryWrite(tick uint64, caller arch.Caller, body wire.Body, start
 		w.usage.unwritten = wire.Allocations{}
 	}
 	return true
-}
-
-// counter reads that of a clock without the TSC, unless the direct path is closed.
-//
-//go:noinline
-func (w *writer) counter() uint64 {
-	if !w.mayWriteDirect() {
-		return 0
-	}
-	return w.clock.Counter()
 }
 
 // write is the general path: it writes any event, at a moment. It needs room.

@@ -13,18 +13,14 @@ func prefault(b []byte) {
 }
 
 // allocateFor returns memory that lasts as long as s. A large piece comes from the
-// kernel with its pages in place, and huge if it has those: that costs a twentieth
-// of faulting them in.
+// kernel with its pages in place, at a third of the cost of faulting them in.
 func allocateFor(s *Store, size int) []byte {
-	const hugePage = 2 << 20
-	if size >= hugePage/2 {
-		whole := (size + hugePage - 1) &^ (hugePage - 1)
-		b, err := syscall.Mmap(-1, 0, whole, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	if size >= 1<<20 {
+		const flags = syscall.MAP_ANON | syscall.MAP_PRIVATE | syscall.MAP_POPULATE
+		b, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, flags)
 		if err == nil {
-			_ = syscall.Madvise(b, syscall.MADV_HUGEPAGE)
-			prefault(b)
 			runtime.AddCleanup(s, unmapFile, b)
-			return b[:size]
+			return b
 		}
 	}
 	return make([]byte, size)

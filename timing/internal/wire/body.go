@@ -60,12 +60,12 @@ const MaxGap = 1 << 20
 // size in bytes. It is small enough to be inlined.
 func (b Body) After(nanoseconds uint64) (word uint64, size int) {
 	head := nanoseconds<<1 | uint64(b&endBit)
-	word, size = uint64(b>>8), int(uint8(b)>>1)+1
-	if head >= 1<<14 {
-		word, size, head = word<<8|head>>14, size+1, head&(1<<14-1)|1<<14
-	}
+	word, size = uint64(b&^0xff), int(uint8(b)>>1)+1
 	if head >= 1<<7 {
-		word, size, head = word<<8|head>>7, size+1, head&0x7f|0x80
+		if head >= 1<<14 {
+			word, size, head = (word|head>>14)<<8, size+1, head&(1<<14-1)|1<<14
+		}
+		word, size, head = (word|head>>7)<<8, size+1, head&0x7f|0x80
 	}
-	return word<<8 | head, size
+	return word | head, size
 }

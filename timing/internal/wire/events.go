@@ -150,6 +150,8 @@ func (e *Event) appendFields(b []byte) []byte {
 	numbers, texts := e.Numbers, e.Texts
 	for _, f := range eventTable[e.Kind].fields {
 		switch f.form {
+		case uintForm:
+			b, numbers = binary.AppendUvarint(b, numbers[0]), numbers[1:]
 		case textForm:
 			b, texts = AppendText(b, texts[0]), texts[1:]
 		case intForm:
