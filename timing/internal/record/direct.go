@@ -28,14 +28,17 @@ func (h *Handle) Begin(name string, attrs []labels.Attr, orGeneral bool) Span {
 	} else {
 		l = s.takeGuess(name)
 	}
-	if !l.confirms(name) || h.running == nil || !t.topmost.Load() || len(s.frames) == cap(s.frames) ||
-		!s.tryWrite(tick, caller, l.begin, l) {
+	switch { // which compiles to less than one condition would
+	case !l.confirms(name):
+	case h.running == nil || len(s.frames) == cap(s.frames):
+	case !t.topmost.Load():
+	case s.tryWrite(tick, caller, l.begin, l):
+		span := s.push(h.running, l)
 		exit.Leave()
-		return h.beginOtherwise(name, nil, orGeneral)
+		return span
 	}
-	span := s.push(h.running, l)
 	exit.Leave()
-	return span
+	return h.beginOtherwise(name, nil, orGeneral)
 }
 
 func (h *Handle) beginOtherwise(name string, attrs []labels.Attr, orGeneral bool) Span {

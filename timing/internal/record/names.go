@@ -149,7 +149,13 @@ func (l *label) isNamed(parent labels.PathID, name string) bool {
 
 // confirms reports whether a label that probe returned has the name.
 func (l *label) confirms(name string) bool {
-	return l != nil && (len(name) <= wholeInDigest || l.name == name)
+	if l == nil {
+		return false
+	}
+	if len(name) <= wholeInDigest {
+		return true
+	}
+	return l.name == name
 }
 
 func (n *names) lookUp(parent labels.PathID, name string, d digest) (_ *label, isNew bool) {

@@ -10,8 +10,8 @@ import (
 	"github.com/timingview/timingview/timing/tree"
 )
 
-// mappedSegments is how many segments of a growing file stay mapped.
-const mappedSegments = 2
+// mappedBytes is how much of a growing file stays mapped, besides its spare segment.
+const mappedBytes = 2 * fileSegment
 
 // wake starts a goroutine that makes room ahead of need. It exits when it is
 // done, so an idle or forgotten recorder has none.
@@ -49,7 +49,8 @@ func (s *Store) surplus() bool {
 	case s.segments[0].inRing:
 		return int64(len(s.segments)) > wire.RingSegments-ringSlack
 	}
-	return len(s.segments) > mappedSegments
+	newest := s.segments[len(s.segments)-1]
+	return newest.inRing || newest.offset+int64(len(newest.buf))-s.segments[0].offset > mappedBytes
 }
 
 // MakeRoom does the work that a failed Open needs. The caller holds no lock.
