@@ -4,6 +4,7 @@ package bench_test
 
 import (
 	"io"
+	"math/rand/v2"
 	"runtime/trace"
 	"testing"
 	"time"
@@ -104,7 +105,7 @@ func work(steps int, x uint64) uint64 {
 func BenchmarkAround(b *testing.B) {
 	perStep := job(func(n int) { sink += work(n, 3) }).cost(1 << 24)
 	for _, length := range []time.Duration{
-		100, 500, 1000, 2000, 4000, 7000, 20_000, 50_000, 90_000, 120_000, time.Millisecond, 10 * time.Millisecond,
+		100, 500, 1000, 2000, 4000, 7000, 20_000, 50_000, 120_000, 300_000, 450_000, time.Millisecond, 10 * time.Millisecond,
 	} {
 		b.Run(length.String(), func(b *testing.B) {
 			must(0, trace.Start(io.Discard))
@@ -135,10 +136,14 @@ func around(b *testing.B, t *timing.Track, steps, count int) {
 			r.End()
 		}
 	})
+	jobs := [...]job{spans(nil), spans(t), inRegions}
 	var ours, peer []float64
 	for b.Loop() {
-		withSpans, bare := spans(t).cost(count), spans(nil).cost(count)
-		ours, peer = append(ours, withSpans-bare), append(peer, inRegions.cost(count)-bare)
+		var costs [len(jobs)]float64
+		for _, i := range rand.Perm(len(jobs)) { // since each leaves the machine in another state
+			costs[i] = jobs[i].cost(count)
+		}
+		ours, peer = append(ours, costs[1]-costs[0]), append(peer, costs[2]-costs[0])
 	}
 	report(b, median(ours), median(peer))
 }

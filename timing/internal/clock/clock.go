@@ -37,9 +37,10 @@ type Clock struct {
 	tick    uint64 // the counter at the anchor
 	anchor  int64  // wall time at the anchor
 	rate    uint64 // nanoseconds a tick, shifted left by rateShift
-	until   uint64 // the ticks after the anchor from which a true reading is needed
+	until   uint64 // the ticks after the anchor from which a new anchor or an audit is needed
 	safeGap uint64 // a gap shorter than this needs no look at CPU time
 	callEnd int64  // the thread was on its processor up to then, which may be past Wall
+	auditAt int64  // the wall time from which a reading of CPU time is needed
 
 	// TSC is whether the counter is [arch.TSC].
 	TSC bool
@@ -150,13 +151,17 @@ func (c *Clock) CarryTrusted(tick uint64, ending, starting *Trust) bool {
 		return false
 	}
 	tick = c.Ticks(tick)
-	if tick-c.tick >= c.until {
-		return false
-	}
 	wall := c.wallAt(tick)
+	if tick-c.tick >= c.until {
+		wall = c.readWall()
+		c.carryUpToAudit(wall)
+		if c.until == 0 {
+			return false
+		}
+	}
 	switch gap := c.gapUpTo(wall); {
 	case gap < int64(c.safeGap) && (c.window.unaudited == 0 || starting.trusted()):
-	case ending.covers(gap) && starting.trusted():
+	case c.window.takes(ending, gap) && starting.trusted():
 		c.window.add(ending, gap)
 	default:
 		return false
@@ -182,6 +187,14 @@ func (c *Clock) TryRead() bool {
 	}
 	c.Wall = max(c.Wall, wall)
 	return true
+}
+
+// carryUpToAudit follows a reading of wall time, and sets until.
+func (c *Clock) carryUpToAudit(wall int64) {
+	c.until = 0
+	if wall < c.auditAt && c.rate != 0 {
+		c.until = min(c.life, uint64(c.auditAt-c.anchor)<<rateShift/c.rate)
+	}
 }
 
 // gapUpTo returns for how long the thread may have been off its processor unseen.
@@ -228,7 +241,7 @@ func (c *Clock) tryCarry(ending, starting *Trust) bool {
 
 // read updates Wall and OffCPU from the true clocks.
 func (c *Clock) read(ending, starting *Trust) {
-	c.until = 0
+	c.until, c.auditAt = 0, 0
 	if c.src.custom != nil {
 		c.follow(c.src.custom())
 		return
@@ -267,7 +280,7 @@ func (c *Clock) audit(wall, cpu int64, ending, starting *Trust) {
 	// The kernel looked at its clock about half way through the call.
 	call := min(done-wall, maxUnbrokenCall)
 	lag := wall + call/2 - cpu
-	waited, next := int64(0), auditEvery
+	waited, next := int64(0), maxWindow
 	if c.hasLag {
 		missing := lag - c.lag
 		if missing < (call+c.lastCall)/2 { // it may be all in where the two calls looked
@@ -280,7 +293,8 @@ func (c *Clock) audit(wall, cpu int64, ending, starting *Trust) {
 	c.advance(wall, waited)
 	c.lag, c.lastCall = lag, call
 	if done-wall <= maxUnbrokenCall && c.rate != 0 {
-		c.callEnd, c.until = done, min(c.life, uint64(done-c.anchor+next)<<rateShift/c.rate)
+		c.callEnd, c.auditAt = done, done+next
+		c.carryUpToAudit(done)
 	}
 }
 

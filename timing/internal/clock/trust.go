@@ -14,7 +14,8 @@ import (
 //  2. A new label's gaps are read exactly. Once gapsToLearn in a row held no wait,
 //     it is trusted with gaps a little longer than those. A longer gap is still read.
 //  3. A trusted gap counts as all CPU time, and joins a window. One call audits the
-//     window after auditEvery, and before any gap of a label that is not trusted.
+//     window before any gap of a label that is not trusted, and once it is too long
+//     for a label: a fiftieth of that label's audited time, within limits.
 //  4. Time that an audit finds missing is doubt against every label in the window.
 //     So is a wait that was read, if trust would have hidden it.
 //  5. A label is trusted only while its doubt is under a hundredth of its time.
@@ -22,7 +23,9 @@ import (
 const (
 	safeGap       = int64(time.Microsecond)
 	maxTrustedGap = int64(400 * time.Microsecond)
-	auditEvery    = int64(maxAnchorAge)
+	minWindow     = int64(500 * time.Microsecond)
+	maxWindow     = int64(4 * time.Millisecond)
+	timePerWindow = 50
 	gapsToLearn   = 16
 
 	// A label earns a nanosecond of credit for this many of its CPU time.
@@ -30,7 +33,7 @@ const (
 	// Credit is capped, so that a label that begins to block is soon found out. Debt
 	// is capped at more than a window can hide, so that one that stops is forgiven.
 	maxCredit = int64(50 * time.Microsecond)
-	maxDebt   = 2 * auditEvery
+	maxDebt   = 2 * maxWindow
 
 	// Less missing time than this is an error of reading two clocks in turn.
 	noise = 700 + cpuResolution
@@ -44,6 +47,9 @@ type Trust struct {
 	reach  atomic.Int32 // how much longer than safeGap its gaps tend to be, at most
 	clean  atomic.Int32 // gaps in a row without a wait, up to gapsToLearn
 	credit atomic.Int32
+	// patience is how much longer than minWindow a window with its gaps may be. So the
+	// waits that one can hide are a small part of its time, however short that is.
+	patience atomic.Int32
 }
 
 func (t *Trust) trusted() bool { return t.limit.Load() != 0 }
@@ -64,6 +70,8 @@ func (t *Trust) earn(credit int64) {
 	limit := int64(0)
 	if credit >= 0 && t.clean.Load() >= gapsToLearn {
 		limit = safeGap + int64(t.reach.Load())
+	} else {
+		set(&t.patience, 0)
 	}
 	set(&t.limit, limit)
 }
@@ -128,6 +136,11 @@ type share struct {
 	time  int64
 }
 
+// takes reports whether a gap of a label may join the window, with no audit.
+func (w *window) takes(t *Trust, gap int64) bool {
+	return t.covers(gap) && w.unaudited < minWindow+int64(t.patience.Load())
+}
+
 func (w *window) add(t *Trust, gap int64) {
 	w.unaudited += gap
 	w.lastGap = gap
@@ -147,7 +160,7 @@ func (w *window) close(gap, missing int64, t *Trust) (waited, next int64) {
 	if missing < noise {
 		missing = 0
 	}
-	waited, next = min(missing, gap), auditEvery
+	waited, next = min(missing, gap), maxWindow
 	switch {
 	case gap < safeGap:
 		w.judge(missing)
@@ -180,6 +193,7 @@ func (w *window) judge(missing int64) {
 	w.shares[len(w.shares)-1].trust.narrow(w.lastGap)
 	for _, s := range w.shares {
 		s.trust.earn(s.time / timePerCredit)
+		set(&s.trust.patience, min(int64(s.trust.patience.Load())+s.time/timePerWindow, maxWindow-minWindow))
 	}
 	if missing > 0 {
 		times := map[*Trust]int64{}

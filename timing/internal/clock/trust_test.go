@@ -36,7 +36,7 @@ func (s *simulation) gap(l, next *madeUpLabel, work, wait int64) {
 	s.hidden, s.dueIn = s.hidden+wait, s.dueIn-gap
 	switch {
 	case s.dueIn > 0 && gap < safeGap && (s.unaudited == 0 || next.trust.trusted()):
-	case s.dueIn > 0 && l.trust.covers(gap) && next.trust.trusted():
+	case s.dueIn > 0 && s.takes(&l.trust, gap) && next.trust.trusted():
 		s.add(&l.trust, gap)
 	default:
 		var waited int64
