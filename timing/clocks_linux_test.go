@@ -67,16 +67,18 @@ type bracket struct {
 	spans           int
 }
 
-func (b *bracket) time(track *timing.Track, name string, body func()) {
+// time also returns the wall time between the inside readings.
+func (b *bracket) time(track *timing.Track, name string, body func()) (wall time.Duration) {
 	before := threadCPU()
 	s := track.Begin(name)
-	start := threadCPU()
+	began, start := time.Now(), threadCPU()
 	body()
-	end := threadCPU()
+	wall, end := time.Since(began), threadCPU()
 	s.End()
 	b.outside += threadCPU() - before
 	b.inside += end - start
 	b.spans++
+	return wall
 }
 
 func (b *bracket) check(t *testing.T, name string, got time.Duration) {

@@ -18,8 +18,8 @@ const (
 	// maxAnchorAge bounds how far an error in the counter's rate can add up.
 	maxAnchorAge = time.Millisecond
 
-	// A system call slower than this may have been preempted.
-	maxUnbrokenCall = int64(3 * time.Microsecond)
+	// A system call slower than this may have been preempted. One with cold caches takes half.
+	maxUnbrokenCall = int64(8 * time.Microsecond)
 
 	never = 1<<63 - 1
 )

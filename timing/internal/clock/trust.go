@@ -114,11 +114,11 @@ func (t *Trust) learn(gap, waited int64) {
 	t.earn(credit)
 }
 
-// narrow lets reach sink towards a gap that it covered. The less it has to spare,
-// the fewer waits can hide.
-func (t *Trust) narrow(gap int64) {
+// narrow lets reach sink towards the last gap of a window, the further the longer that
+// window was. The less it has to spare, the fewer waits can hide.
+func (t *Trust) narrow(gap, window int64) {
 	reach := int64(t.reach.Load())
-	set(&t.reach, min(reach, max(reach-reach/32, reachFor(gap))))
+	set(&t.reach, min(reach, max(reach-reach/32*max(window/minWindow, 1), reachFor(gap))))
 }
 
 // A window holds the trusted gaps since the last true reading.
@@ -190,7 +190,7 @@ func (w *window) judge(missing int64) {
 		return
 	}
 	w.hidden += (min(float64(missing)/float64(w.unaudited), 1) - w.hidden) / 64
-	w.shares[len(w.shares)-1].trust.narrow(w.lastGap)
+	w.shares[len(w.shares)-1].trust.narrow(w.lastGap, w.unaudited)
 	for _, s := range w.shares {
 		s.trust.earn(s.time / timePerCredit)
 		set(&s.trust.patience, min(int64(s.trust.patience.Load())+s.time/timePerWindow, maxWindow-minWindow))
