@@ -128,8 +128,8 @@ type Info struct {
 	CPUClock  string
 
 	// SpanCost is what the recorder measured one Begin and End to cost.
-	// LongSpanCost is the same for spans over a microsecond, which may each need
-	// a system call.
+	// LongSpanCost is the same for spans over a microsecond. It is higher only in a trace
+	// of version 1, whose recorder might make a system call for each of those.
 	SpanCost     time.Duration
 	LongSpanCost time.Duration
 }

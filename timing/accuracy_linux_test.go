@@ -14,7 +14,6 @@ import (
 
 	"github.com/timingview/timingview/internal/events"
 	"github.com/timingview/timingview/labels"
-	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/internal/clock"
 	"github.com/timingview/timingview/timing/internal/sandbox"
 )

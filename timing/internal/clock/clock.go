@@ -54,7 +54,7 @@ type Clock struct {
 	thread   thread // that lag is of
 	lag      int64  // wall time less CPU time, at the last true reading
 	hasLag   bool
-	lastCall int64 // how long the last audit's system call took
+	lastCall int64 // how long an audit's system call last took, unbroken
 	called   bool  // a system call was made since Open
 
 	byGoroutine bool // see goroutine.go
@@ -278,7 +278,10 @@ func (c *Clock) read(ending, starting *Trust) {
 func (c *Clock) audit(wall, cpu int64, ending, starting *Trust) {
 	done := c.readWall()
 	// The kernel looked at its clock about half way through the call.
-	call := min(done-wall, maxUnbrokenCall)
+	call := done - wall
+	if call > maxUnbrokenCall {
+		call = c.lastCall
+	}
 	lag := wall + call/2 - cpu
 	waited, next := int64(0), maxWindow
 	if c.hasLag {

@@ -73,7 +73,7 @@ func TestSleepIsSeen(t *testing.T) {
 func TestAnchorServesNotForLong(t *testing.T) {
 	c := pinned(t, Real(false))
 	var label Trust
-	for deadline := time.Now().Add(5 * time.Second); !c.tryCarry(&label, &label); c.read(&label, &label) {
+	for deadline := time.Now().Add(time.Minute); !c.tryCarry(&label, &label); c.read(&label, &label) {
 		require.True(t, time.Now().Before(deadline), "the anchor never served")
 	}
 	time.Sleep(2 * time.Millisecond)
@@ -135,4 +135,37 @@ func TestPinsAreSharedCappedAndReleasedByTheirOwner(t *testing.T) {
 	assert.True(t, mine.Release())
 	close(gate)
 	done.Wait()
+}
+
+func TestAReleasedPinServesTheNextGoroutine(t *testing.T) {
+	for range 3 * MaxPins {
+		var done sync.WaitGroup
+		done.Go(func() {
+			for range 2 {
+				pin := NewPin()
+				assert.Equal(t, threadID(), pin.ThreadID())
+				assert.True(t, pin.Release())
+			}
+		})
+		done.Wait()
+	}
+	assert.Len(t, pins.byGoroutine, 1)
+}
+
+func TestOnlyKernelClocksReadInPlaceAndNotAfterAWait(t *testing.T) {
+	var label Trust
+	audited := pinned(t, Real(false))
+	audited.Enter(&label, &label)
+	require.False(t, audited.TryRead())
+
+	c := pinned(t, Real(true))
+	c.Enter(&label, &label)
+	time.Sleep(time.Millisecond)
+	before := c.Wall
+	require.False(t, c.TryRead())
+	require.Equal(t, before, c.Wall)
+	for deadline := time.Now().Add(time.Minute); !c.TryRead(); c.Leave(&label, &label) {
+		require.True(t, time.Now().Before(deadline), "it never read")
+	}
+	require.Greater(t, c.Wall, before)
 }

@@ -101,8 +101,26 @@ func TestLabelsThatDoNotBlockNeedFewCalls(t *testing.T) {
 	never := between(0, 0)
 	for _, preemptionEvery := range []int64{0, 3_000_000} {
 		steady := &madeUpLabel{oneIn: 1, work: between(3900, 4100), wait: never}
-		assert.Less(t, simulate(1, preemptionEvery, steady), 0.015)
+		assert.Less(t, simulate(1, preemptionEvery, steady), 0.005)
 		uneven := &madeUpLabel{oneIn: 1, work: between(1000, 7000), wait: never}
 		assert.Less(t, simulate(1, preemptionEvery, uneven), 0.02)
+	}
+}
+
+func TestWhatALabelCanHideFollowsItsAge(t *testing.T) {
+	const gap = 20_000
+	for _, age := range []int64{1e6, 20e6, 100e6, 2e9} {
+		s := simulation{rand: rand.New(rand.NewPCG(1, 0))}
+		outer, l := new(madeUpLabel), new(madeUpLabel)
+		for l.truth < age {
+			s.gap(outer, l, 40, 0)
+			s.gap(l, outer, gap, 0)
+		}
+		// From here on it waits for as long as it used to work, which is the best hiding place.
+		for range 1000 {
+			s.gap(outer, l, 40, 0)
+			s.gap(l, outer, 0, gap)
+		}
+		assert.LessOrEqual(t, l.shown-l.truth, min(minWindow+age/timePerWindow, maxWindow)+5*gap, "after %d ns", age)
 	}
 }
