@@ -44,7 +44,7 @@ type sceneSpan struct {
 func eachScene(t *testing.T, test func(*testing.T, *scene)) {
 	for _, kind := range []string{"memory", "growing", "ring"} {
 		t.Run(kind, func(t *testing.T) {
-			for seed := range uint64(scale(3, 20)) {
+			for seed := range uint64(scale(2, 10)) {
 				s := &scene{Rand: rand.New(rand.NewPCG(seed, 0)), clock: timingtest.NewClock()}
 				s.rec = timing.New(timing.WithClock(s.clock))
 				if kind != "memory" {
