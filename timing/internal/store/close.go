@@ -61,9 +61,9 @@ func (s *Store) finishFile() {
 	_ = f.claim.Close()
 }
 
-// releaseFile closes the file. Snapshots work afterwards, so its newest events are
-// copied to memory and the others folded. A program that is about to exit should
-// not wait for much of that, so a large file is released by a goroutine.
+// releaseFile closes the file. Snapshots work afterwards, so its events are copied to
+// memory. Of a large file only the newest are, and the others folded: a goroutine does
+// that, since a program that is about to exit should not wait for it.
 func (s *Store) releaseFile() {
 	if s.file == nil {
 		return
@@ -72,19 +72,19 @@ func (s *Store) releaseFile() {
 	size := sizeOf(s.log)
 	s.mu.Unlock()
 	if size <= 2*maxWindow {
-		s.foldAndRelease(size)
+		s.foldAndRelease(size, size)
 	} else {
-		go s.foldAndRelease(size)
+		go s.foldAndRelease(size, maxWindow)
 	}
 }
 
-func (s *Store) foldAndRelease(size int64) {
+func (s *Store) foldAndRelease(size, keep int64) {
 	s.foldMu.Lock()
 	defer s.foldMu.Unlock()
 	s.mu.Lock()
 	entries := s.log
 	s.mu.Unlock()
-	for ; size > maxWindow; entries = entries[1:] {
+	for ; size > keep; entries = entries[1:] {
 		s.foldIntoBase(entries[0])
 		size -= int64(entries[0].used)
 	}
