@@ -100,7 +100,7 @@ func TestAKnownPathCostsNoMemory(t *testing.T) {
 			f.End(span)
 		}
 	}
-	assert.Zero(t, testing.AllocsPerRun(1, many))
+	assert.Zero(t, testing.AllocsPerRun(10, many))
 }
 
 func TestResetWithoutAChoiceKeepsNothing(t *testing.T) {
