@@ -223,12 +223,15 @@ func TestEachPackagesTestsGetAFile(t *testing.T) {
 	sums, err := os.ReadFile("../go.sum")
 	require.NoError(t, err)
 	const test = `package util
-import ("testing"; "github.com/timingview/timingview/timing")
+import ("os"; "os/exec"; "testing"; "github.com/timingview/timingview/timing")
 func TestMain(m *testing.M) {
 	defer timing.FromEnv().Close()
 	m.Run()
 }
-func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }`
+func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }
+func TestStartsItself(t *testing.T) {
+	if os.Getenv("START_ITSELF") != "" && exec.Command(os.Args[0], "-test.run=Work").Run() != nil { t.Fail() }
+}`
 	module := t.TempDir()
 	require.NoError(t, os.CopyFS(module, fstest.MapFS{
 		"go.mod": {Data: []byte("module example.com/m\ngo 1.26.0\nrequire github.com/timingview/timingview v0.0.0\n" +
@@ -240,6 +243,9 @@ func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }
 	run := func(trace string) (programs []string) {
 		cmd := exec.Command("go", "test", "-mod=mod", "-vet=off", "-count=1", "./...")
 		cmd.Dir, cmd.Env = module, append(os.Environ(), "TIMING_TRACE="+trace, "TIMING_TRACE_OWNER=")
+		if strings.HasSuffix(trace, "/") {
+			cmd.Env = append(cmd.Env, "START_ITSELF=1")
+		}
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)
 		files, err := filepath.Glob(filepath.Join(module, filepath.Dir(trace), "*.bin"))
@@ -257,5 +263,8 @@ func TestWork(t *testing.T) { t.Chdir(t.TempDir()); timing.Begin("work").End() }
 	if longRuns {
 		require.Equal(t, []string{a, b}, run("traces/"))
 		require.Equal(t, []string{a, a, b, b}, run("traces/"))
+		started, err := filepath.Glob(filepath.Join(module, "traces", "*", "*.bin"))
+		require.NoError(t, err)
+		require.Len(t, started, 4, "the processes that the tests started are apart")
 	}
 }

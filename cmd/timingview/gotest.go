@@ -79,7 +79,7 @@ func countTraces(folder string) (count int) {
 }
 
 func (a *app) recordTest(command []string, recording child.Recording) error {
-	end, err := recording.RunApart(exec.Command(command[0], command[1:]...))
+	end, _, err := recording.Run(exec.Command(command[0], command[1:]...))
 	if err != nil {
 		return err
 	}

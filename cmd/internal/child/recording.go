@@ -1,7 +1,6 @@
 package child
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -95,27 +94,6 @@ func (r Recording) Run(program *exec.Cmd) (end End, trace string, err error) {
 	return end, trace, nil
 }
 
-// RunApart is like Run, for a Trace that is a folder of runs. Only the program's own trace
-// goes there. Those of the processes that it starts are no runs, and get a subfolder.
-func (r Recording) RunApart(program *exec.Cmd) (End, error) {
-	runs := r.Trace
-	if err := os.MkdirAll(runs, 0o777); err != nil {
-		return End{}, err
-	}
-	unique := strings.ToLower(rand.Text()[:8])
-	r.Trace = filepath.Join(runs, filepath.Base(program.Path)+"."+unique) + string(filepath.Separator)
-	defer os.Remove(r.Trace) // only if it is empty
-	end, trace, err := r.Run(program)
-	if trace == "" {
-		return end, err
-	}
-	run := filepath.Join(runs, filepath.Base(trace))
-	if _, err := os.Lstat(run); err == nil { // in a container, each run may have the same process id
-		run = strings.TrimSuffix(run, ".bin") + "." + unique + ".bin"
-	}
-	return end, os.Rename(trace, run)
-}
-
 // find returns the file of a process that has ended, or "". before is what was at
 // r.Trace when it started, which is no trace of this run.
 func (r Recording) find(pid string, before os.FileInfo) string {
@@ -125,14 +103,22 @@ func (r Recording) find(pid string, before os.FileInfo) string {
 	if err == nil && after.IsDir() {
 		folder = path
 	}
-	// In a folder, or beside a file that another recorder holds, its name has its id.
+	// In a folder, or beside a file that another recorder holds, its name has its id. So
+	// may those of earlier runs.
+	var newest os.FileInfo
 	entries, _ := os.ReadDir(folder)
 	for _, e := range entries {
 		name := e.Name()
 		ours := folder == path || strings.HasPrefix(name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))+".")
-		if ours && strings.HasSuffix(strings.TrimSuffix(name, filepath.Ext(name)), "."+pid) {
-			return filepath.Join(folder, name)
+		if !ours || e.IsDir() || !strings.HasSuffix(strings.TrimSuffix(name, filepath.Ext(name)), "."+pid) {
+			continue
 		}
+		if file, err := e.Info(); err == nil && (newest == nil || file.ModTime().After(newest.ModTime())) {
+			newest = file
+		}
+	}
+	if newest != nil {
+		return filepath.Join(folder, newest.Name())
 	}
 	if err != nil || !after.Mode().IsRegular() || before != nil && after.ModTime().Equal(before.ModTime()) {
 		return ""

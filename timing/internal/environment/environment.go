@@ -102,7 +102,7 @@ func ownPath(name string) string {
 	program := strings.ReplaceAll(record.Program(), "/", "_")
 	switch stat, err := os.Stat(path); {
 	case os.IsPathSeparator(path[len(path)-1]) || err == nil && stat.IsDir():
-		return filepath.Join(strings.ReplaceAll(path, "%p", pid), program+"."+pid+".bin")
+		return inFolder(strings.ReplaceAll(path, "%p", pid), program, pid)
 	case strings.Contains(name, "%p"):
 		return strings.ReplaceAll(path, "%p", pid)
 	case os.Getenv(ownerVariable) == name:
@@ -113,6 +113,25 @@ func ownPath(name string) string {
 		return store.Beside(path, program)
 	}
 	return path
+}
+
+// inFolder returns a new file in a folder of runs.
+func inFolder(folder, program, pid string) string {
+	stem := filepath.Join(folder, program+"."+pid)
+	// In a container, each run may have the same process id.
+	for run := 2; exists(stem + ".bin"); run++ {
+		stem = filepath.Join(folder, program+"."+strconv.Itoa(run)+"."+pid)
+	}
+	if testFolder != "" {
+		// The processes that a test starts are no runs of its package.
+		_ = os.Setenv(traceVariable, stem+string(filepath.Separator))
+	}
+	return stem + ".bin"
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // testFolder is the package's folder if "go test" started the program. That runs
