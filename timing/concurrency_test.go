@@ -131,7 +131,9 @@ func TestReadingsDuringRecordingLoseNothing(t *testing.T) {
 		require.Equal(t, want, finishedCounts(whole))
 		require.Equal(t, want, finishedCounts(parts))
 		require.Empty(t, whole.Notes())
-		require.InEpsilon(t, whole.Total("outer"), parts.Total("outer"), 0.001)
+		// An End may have read its clock, and been kept waiting while a Take read a later one.
+		// So the parts may be longer than the whole; tests on a fake clock hold them to it.
+		require.GreaterOrEqual(t, parts.Total("outer"), whole.Total("outer"))
 	})
 }
 

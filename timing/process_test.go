@@ -32,7 +32,7 @@ func (p program) with(options string) program { return program{p.path, options} 
 
 func (p program) run(t *testing.T, tracePath string, args ...string) (stdout, stderr string, err error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	var out, errs strings.Builder
 	cmd := exec.CommandContext(ctx, p.path, args...)

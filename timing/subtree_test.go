@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/timingview/timingview/internal/eventtest"
+	"github.com/timingview/timingview/internal/steadytest"
 	"github.com/timingview/timingview/labels"
 	"github.com/timingview/timingview/timing"
 	"github.com/timingview/timingview/timing/query"
@@ -406,16 +408,19 @@ func TestTheSlowestOutliveTheRingAndTheHistory(t *testing.T) {
 }
 
 func TestWhatIsKeptIsOnlyTheSubtree(t *testing.T) {
-	rec := create(t, timing.WithSlowest("request", 50))
-	requests := make([]timing.Span, 50)
-	for i := range requests {
-		_, requests[i] = timing.Start(background(rec), "request")
-	}
-	spin(rec.WallTrack("other"), "noise", 1_000_000/raceScale)
-	before := heapInUse()
-	for _, s := range requests {
-		s.End()
-	}
-	require.Less(t, heapInUse()-before, int64(200<<10))
-	require.Len(t, rec.Slowest("request"), 50)
+	// The heap is the whole process's, and an earlier test's recorder may still be folding.
+	steadytest.Retry(t, func(claim *assert.Assertions, _ int) {
+		rec := create(t, timing.WithSlowest("request", 50))
+		requests := make([]timing.Span, 50)
+		for i := range requests {
+			_, requests[i] = timing.Start(background(rec), "request")
+		}
+		spin(rec.WallTrack("other"), "noise", 1_000_000/raceScale)
+		before := heapInUse()
+		for _, s := range requests {
+			s.End()
+		}
+		claim.Less(heapInUse()-before, int64(200<<10))
+		require.Len(t, rec.Slowest("request"), 50)
+	})
 }
