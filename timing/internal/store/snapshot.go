@@ -36,7 +36,7 @@ func (s *Store) Take(v *View, flush Flush, keep func(labels.PathID) bool, finish
 	}
 	s.catchUp(v, flush)
 	if !v.wasReset {
-		v.wasReset, v.spare, v.counted = true, new(tree.Fold), map[labels.SpanID]labels.Span{}
+		v.wasReset, v.spare = true, new(tree.Fold)
 	}
 	taken := v.fold
 	v.fold, v.spare = v.spare, taken
@@ -45,7 +45,7 @@ func (s *Store) Take(v *View, flush Flush, keep func(labels.PathID) bool, finish
 	taken.ReplayTotals(&v.reset)
 	s.noteFailure(taken)
 	v.decoder.EndOpen(v.readings, 0, &v.reset)
-	v.reset = reset{}
+	v.counted, v.reset = v.reset.counted, reset{}
 	return finish(taken)
 }
 
@@ -56,6 +56,9 @@ type reset struct {
 	taken remainder
 	next  *tree.Fold
 	keep  func(labels.PathID) bool
+
+	// counted is the view's next. It is made anew, so that it has only spans that are open.
+	counted map[labels.SpanID]labels.Span
 }
 
 func (r *reset) Event(e labels.Event) {
@@ -71,8 +74,13 @@ func (r *reset) Event(e labels.Event) {
 
 func (r *reset) End(s *labels.Span) {
 	r.taken.End(s)
+	if r.counted == nil {
+		r.counted = map[labels.SpanID]labels.Span{}
+	}
 	if !r.keep(s.Path) {
-		r.taken.counted[s.ID] = s.Clone()
+		r.counted[s.ID] = s.Clone()
+	} else if before, ok := r.taken.counted[s.ID]; ok {
+		r.counted[s.ID] = before
 	}
 }
 
