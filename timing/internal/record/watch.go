@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,6 +91,7 @@ func (all watched) reportEach() {
 	for _, s := range all {
 		var subtree *store.Subtree
 		if s.watch.isSlowest(s.wall) {
+			// What is kept must know where in the log its spans are.
 			subtree = s.writer.sealedSubtree(s.top)
 			s.watch.offer(s.writer.rec.store, subtree.Compact(s.wall))
 		} else {
@@ -112,10 +114,7 @@ func (w *watch) offer(s *store.Store, k *store.Kept) {
 	if !w.isSlowest(k.Wall) {
 		return
 	}
-	at := len(w.slowest)
-	for at > 0 && w.slowest[at-1].Wall < k.Wall {
-		at--
-	}
+	at := sort.Search(len(w.slowest), func(i int) bool { return w.slowest[i].Wall < k.Wall })
 	w.slowest = slices.Insert(w.slowest, at, k)
 	var dropped *store.Kept
 	if len(w.slowest) > w.Keep {
