@@ -18,7 +18,8 @@ const (
 	// maxAnchorAge bounds how far an error in the counter's rate can add up.
 	maxAnchorAge = time.Millisecond
 
-	// A system call slower than this may have been preempted. One with cold caches takes half.
+	// A system call slower than this may have been preempted. One with cold caches takes
+	// half as long.
 	maxUnbrokenCall = int64(8 * time.Microsecond)
 
 	never = 1<<63 - 1
@@ -78,8 +79,8 @@ func (c *Clock) UseCustomCPU() { c.HasCPU, c.hasLag = true, false }
 func (c *Clock) Pin() *Pin {
 	// A track that follows closely on another of the same thread can go on from
 	// that one's readings, and so needs no system call at all.
-	tick := c.Counter()
-	if tick-c.tick >= c.until {
+	tsc, _ := arch.TSC()
+	if c.Ticks(tsc)-c.tick >= c.until {
 		c.thread = thread{}
 	}
 	pin, sameThread := newPin(c.thread)
@@ -115,12 +116,6 @@ func (c *Clock) DropCPU() {
 	c.window.reset()
 }
 
-// Counter reads the cheap counter.
-func (c *Clock) Counter() uint64 {
-	tsc, _ := arch.TSC()
-	return c.Ticks(tsc)
-}
-
 // Ticks returns a result of [arch.TSC] if that is c's counter, and otherwise reads it.
 func (c *Clock) Ticks(tsc uint64) uint64 {
 	if c.TSC {
@@ -144,13 +139,13 @@ func (c *Clock) Carry(tick uint64, starting *Trust) bool {
 	return false
 }
 
-// CarryTrusted is Carry for any gap that needs no system call. It reads the counter
-// itself, if tick is [arch.NoTicks].
-func (c *Clock) CarryTrusted(tick uint64, ending, starting *Trust) bool {
+// CarryTrusted is Carry for any gap that needs no system call. It takes a result of
+// [arch.TSC], and reads the counter itself if that is another.
+func (c *Clock) CarryTrusted(tsc uint64, ending, starting *Trust) bool {
 	if c.until == 0 {
 		return false
 	}
-	tick = c.Ticks(tick)
+	tick := c.Ticks(tsc)
 	wall := c.wallAt(tick)
 	if tick-c.tick >= c.until {
 		wall = c.readWall()
@@ -173,8 +168,8 @@ func (c *Clock) CarryTrusted(tick uint64, ending, starting *Trust) bool {
 // TryRead is Carry for a clock that reads the true clocks at every event. It reports
 // false, and leaves c alone, if the thread has waited.
 //
-// A kernel may wipe the processor's record of calls, so that each function that is open
-// during a system call costs as much as half a span. Here they are few.
+// It spares the general path's deep calls. A kernel may make the processor forget where
+// functions return to, and then each return after a system call costs half a span.
 func (c *Clock) TryRead() bool {
 	if !c.src.everyEvent || hook.On {
 		return false
@@ -189,7 +184,8 @@ func (c *Clock) TryRead() bool {
 	return true
 }
 
-// carryUpToAudit follows a reading of wall time, and sets until.
+// carryUpToAudit lets the counter serve from a reading of wall time until the anchor is
+// too old or an audit is due.
 func (c *Clock) carryUpToAudit(wall int64) {
 	c.until = 0
 	if wall < c.auditAt && c.rate != 0 {
@@ -236,7 +232,8 @@ func (c *Clock) tryCarry(ending, starting *Trust) bool {
 	if c.until == 0 || c.HasCPU && !c.pin.Mine() {
 		return false
 	}
-	return c.CarryTrusted(c.Counter(), ending, starting)
+	tsc, _ := arch.TSC()
+	return c.CarryTrusted(tsc, ending, starting)
 }
 
 // read updates Wall and OffCPU from the true clocks.
@@ -286,7 +283,8 @@ func (c *Clock) audit(wall, cpu int64, ending, starting *Trust) {
 	waited, next := int64(0), maxWindow
 	if c.hasLag {
 		missing := lag - c.lag
-		if missing < (call+c.lastCall)/2 { // it may be all in where the two calls looked
+		// Each call may have looked as much as half its length away from its middle.
+		if missing < (call+c.lastCall)/2 {
 			missing = 0
 		}
 		waited, next = c.window.close(c.gapUpTo(wall), missing, ending)

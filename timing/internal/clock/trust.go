@@ -47,8 +47,8 @@ type Trust struct {
 	reach  atomic.Int32 // how much longer than safeGap its gaps tend to be, at most
 	clean  atomic.Int32 // gaps in a row without a wait, up to gapsToLearn
 	credit atomic.Int32
-	// patience is how much longer than minWindow a window with its gaps may be. So the
-	// waits that one can hide are a small part of its time, however short that is.
+	// patience is how much longer than minWindow a window with its gaps may be. It grows
+	// with the label's audited time, so that a window can hide only a small part of that.
 	patience atomic.Int32
 }
 

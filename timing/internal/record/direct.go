@@ -28,7 +28,8 @@ func (h *Handle) Begin(name string, attrs []labels.Attr, orGeneral bool) Span {
 	} else {
 		l = s.takeGuess(name)
 	}
-	switch { // which compiles to less than one condition would
+	// These cases compile to fewer instructions than one long condition would.
+	switch {
 	case !l.confirms(name):
 	case h.running == nil || len(s.frames) == cap(s.frames):
 	case !t.topmost.Load():

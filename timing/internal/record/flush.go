@@ -10,7 +10,7 @@ import (
 
 // This file brings the open chunks to a reader: it shows them to a view, or seals them.
 
-// flush is a store.Flush. Without readings it reads no clock.
+// flush is a [store.Flush]. Given nil for readings, it reads no clock.
 func (r *Recorder) flush(readings wire.Readings, v *store.View) {
 	for _, p := range r.liveParts() {
 		p.flush(readings, v)

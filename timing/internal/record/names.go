@@ -14,8 +14,8 @@ import (
 
 const (
 	cacheBits = 14
-	// Later paths are cached at their second use. A cache full of those that had only
-	// one would send every search to memory.
+	// So many paths are cached at their first use, and later ones at their second. If the
+	// cache filled with labels that are never used again, every search would have to load one.
 	cachedAtOnce = 1 << cacheBits / 8
 )
 

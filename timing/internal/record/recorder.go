@@ -233,7 +233,7 @@ func (r *Recorder) unregister(p part) {
 	r.listed = nil
 }
 
-// liveParts returns a list that is only for reading.
+// liveParts returns a list that all callers share, and none may change.
 func (r *Recorder) liveParts() []part {
 	r.mu.Lock()
 	defer r.mu.Unlock()

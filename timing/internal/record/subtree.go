@@ -24,11 +24,11 @@ func (w *writer) subtree(top store.Top) *store.Subtree {
 // A bookmark is where the last subtree was taken from an open chunk. With a preamble of
 // its own, the events after it are a chunk too, so the next subtree needs none before.
 type bookmark struct {
-	chunk    labels.SpanID // its first id
+	chunk    labels.SpanID // the chunk's first id
 	offset   int           // in its payload
-	nextID   labels.SpanID
+	nextID   labels.SpanID // of the first span after the offset
 	track    uint64
-	preamble []byte
+	preamble []byte // empty at offset 0, where the chunk has its own
 }
 
 // copyRecent returns the events since the bookmark as a chunk, if they hold all of a
@@ -62,7 +62,8 @@ func (w *writer) copyRecent(top *store.Top) []byte {
 	return recent
 }
 
-// sealedSubtree seals only the chunks that may hold a part of it.
+// sealedSubtree reads a subtree from the log. It seals only the chunks that may hold a
+// part of it.
 func (w *writer) sealedSubtree(top store.Top) *store.Subtree {
 	w.lock.Lock()
 	w.seal(true)

@@ -101,8 +101,8 @@ func (s *Store) Lost() {
 	s.fail(errTruncated)
 }
 
-// OpenEvents are some that an open chunk has taken. They never change, but are gone
-// once its segment is retired.
+// OpenEvents are bytes that have been written to an open chunk. They never change, but
+// are gone once its segment is retired.
 type OpenEvents struct {
 	bytes  []byte
 	mapped bool

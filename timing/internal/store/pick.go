@@ -11,6 +11,8 @@ import (
 	"github.com/timingview/timingview/timing/internal/wire"
 )
 
+// This file picks a subtree out of the chunks that subtree.go has gathered.
+
 // Info implements labels.Source.
 func (t *Subtree) Info() labels.Info { return t.info }
 
@@ -22,7 +24,8 @@ func (t *Subtree) Replay(sink labels.Sink) error {
 	return nil
 }
 
-// A replay is the memory that reading a subtree needs. It is larger than most subtrees.
+// A replay is the memory that reading a subtree needs. That is more than most subtrees
+// hold, so it is pooled.
 type replay struct {
 	chunks chunksOf
 	picker picker
@@ -90,7 +93,7 @@ type picker struct {
 	top      *Top
 	takesAll bool      // the subtree has been picked already
 	picked   []idRange // rising
-	open     int       // of the picked spans
+	open     int       // how many of the picked spans have yet to end
 
 	topTrack *labels.Track // nil until the top has begun
 	topDepth int32
@@ -107,9 +110,12 @@ func (p *picker) start(top *Top, to labels.Sink) {
 }
 
 func (p *picker) has(id labels.SpanID) bool {
+	if p.takesAll {
+		return true
+	}
 	last := len(p.picked) - 1
-	if p.takesAll || id >= p.picked[last].first {
-		return p.takesAll || id < p.picked[last].next
+	if id >= p.picked[last].first {
+		return id < p.picked[last].next
 	}
 	return id >= p.picked[sort.Search(last, func(i int) bool { return id < p.picked[i].next })].first
 }

@@ -14,6 +14,8 @@
 //  4. Locks are taken in the order foldMu, a track's, growMu, mu. A track lets
 //     go of its own before it waits for room, since making room takes it.
 //  5. Mapped memory is touched only under a guard: anyone may truncate the file.
+//  6. An open chunk is read only under its owner's lock or under foldMu. Retiring
+//     its segment takes both, so the bytes are not unmapped or reused meanwhile.
 package store
 
 import (

@@ -54,7 +54,7 @@ type Subtree struct {
 	top     Top
 	start   *wire.Decoder // has the top open, if it began before entries
 	entries []entry
-	recent  []byte // a chunk of events that is no entry
+	recent  []byte // in place of entries: events copied from an open chunk
 	whole   bool
 }
 

@@ -13,7 +13,7 @@ import (
 // each snapshot pays only for what is new. Store.foldMu guards it.
 type View struct {
 	fold    *tree.Fold
-	spare   *tree.Fold // empty, and the next after a Take
+	spare   *tree.Fold // empty; it changes places with fold at each Take
 	decoder *wire.Decoder
 	next    uint64 // the first entry that it has not seen
 
@@ -29,22 +29,22 @@ type View struct {
 	// begun has the chunks of which it has read a part, by their first ids.
 	begun map[labels.SpanID]*progress
 
-	// These are of the snapshot that is being made.
+	// These serve one snapshot at a time. They are here to spare it allocations.
 	readings wire.Readings
-	shown    []*progress
+	shown    []*progress // of the open chunks with new events
 	fileIsOK bool
 	reset    reset
 }
 
 // A progress is how far a view has got in a chunk that was open.
 type progress struct {
-	cursor wire.Cursor // the decoder's, which is behind the fold after it was overtaken
-	folded int
-	unread OpenEvents
+	cursor wire.Cursor // how far the decoder has read; a restart takes it back to 0
+	folded int         // the offset up to which the fold has the events
+	unread OpenEvents  // what Show found past the cursor
 }
 
-// A Flush reads the clocks of the tracks with open spans, and seals every chunk but those
-// that it can show to the view, which may be nil.
+// A Flush reads the clocks of the tracks with open spans. It offers each open chunk to
+// [View.Show], and seals those that are refused. A nil view refuses all.
 type Flush func(wire.Readings, *View)
 
 // NewView returns a view of the whole run.
@@ -95,8 +95,9 @@ func (s *Store) unlockFold() {
 	s.reading.Add(-1)
 }
 
-// Show lets v read a chunk as it is now, once the owner has let go of its lock. It
-// reports false if the chunk has to be sealed instead.
+// Show takes note of the events that c has now, for v to read after the owner has let go
+// of its lock. first is the chunk's first id. Show reports false if c has to be sealed
+// instead: in a file that has failed, only a checksum tells whether it is whole.
 func (v *View) Show(c *Chunk, first labels.SpanID) bool {
 	if v == nil || c.Used() == 0 || c.mapped && !v.fileIsOK {
 		return false
@@ -167,6 +168,7 @@ func (s *Store) restart(v *View) {
 	}
 }
 
+// readShown reads the new events of a chunk that is still open.
 func (s *Store) readShown(v *View, p *progress) {
 	b := p.unread.bytes
 	if b == nil {
@@ -193,7 +195,8 @@ func (s *Store) readRest(v *View, e *entry) {
 	v.read(p, b, int(e.used))
 }
 
-// read decodes a chunk's bytes from p's cursor up to an offset. They are nil if they are lost.
+// read decodes b, a chunk's bytes from p's cursor up to the offset end, or nil if they are
+// lost. Those that the fold has already only bring the decoder up to date.
 func (v *View) read(p *progress, b []byte, end int) {
 	again := p.folded - p.cursor.Offset
 	whole := b != nil && v.decoder.DecodeMore(&p.cursor, b[:again], labels.Discard{}) &&

@@ -82,7 +82,12 @@ func (l *trackList) remove(t *track) {
 	}
 }
 
+// clear keeps the room for a few tracks. A map that has held many stays slow to clear.
 func (l *trackList) clear() {
+	const few = 8
+	if cap(l.inOrder) > few {
+		*l = trackList{}
+	}
 	clear(l.byID)
 	clear(l.inOrder)
 	l.inOrder = l.inOrder[:0]
