@@ -26,7 +26,7 @@ func TestAViewForgetsASpanThatWasGivenUp(t *testing.T) {
 		c.Put(events)
 		taken := s.Take(v, func(_ wire.Readings, v *View) { v.Show(&c, first) },
 			func(labels.PathID) bool { return false }, func(f *tree.Fold) *tree.Tree { return f.Finish(info) })
-		return int64(taken.Find("dropped").Wall)
+		return taken.Find("dropped").Wall
 	}
 
 	preamble := wire.Preamble{NextID: first}
