@@ -97,7 +97,7 @@ func (s *Store) foldAndRelease(size, keep int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.log[:len(s.log)-len(copies)] {
-		s.foldedID = max(s.foldedID, e.next)
+		s.folded.add(&e)
 	}
 	s.log = copies
 	if err := s.file.Close(); err != nil {

@@ -163,7 +163,7 @@ func (s *Store) lastToFold() int64 {
 
 // leaveLog takes note of an entry that is about to be folded.
 func (s *Store) leaveLog(e entry) {
-	s.foldedID = max(s.foldedID, e.next)
+	s.folded.add(&e)
 	if e.isHeld() {
 		s.spared.add(s.withOwnBytes(e))
 	}

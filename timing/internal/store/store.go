@@ -84,10 +84,10 @@ type Store struct {
 	partial   []labels.PathID // see MarkPartial
 	opening   []byte          // see SetOpening
 	sealed    uint64          // entries so far
-	foldedID  labels.SpanID   // above every span that has left the log
-	chunks    int64           // of events, so far
-	file      *file           // nil for a recorder in memory
-	mapped    bool            // new chunks go to the file
+	folded    folded
+	chunks    int64 // of events, so far
+	file      *file // nil for a recorder in memory
+	mapped    bool  // new chunks go to the file
 	stream    *stream
 	working   bool // a goroutine is making room
 	closed    bool

@@ -34,6 +34,36 @@ func (s *spared) dropReleased() {
 	})
 }
 
+// folded bounds the ids in the entries that have left the log.
+type folded struct {
+	next labels.SpanID // above every span's
+
+	// Of those with spans under remote parents, the highest parent and the highest newestID.
+	parent, newestID labels.SpanID
+}
+
+func (f *folded) add(e *entry) {
+	f.next = max(f.next, e.next)
+	if e.links != nil && len(e.links.Remote) > 0 {
+		f.parent, f.newestID = max(f.parent, slices.Max(e.links.Remote)), max(f.newestID, e.newestID)
+	}
+}
+
+// mayBeUnder reports whether a part of a subtree may have been folded, given the entries
+// that were found.
+func (f *folded) mayBeUnder(top *Top, found []entry) bool {
+	switch {
+	case f.next > top.ID:
+		return true
+	case f.newestID < top.ID:
+		return false // they were sealed before the top began
+	}
+	// A chunk's ids are reserved when it is opened, so a slow writer's span may have a lower
+	// id than its parent.
+	return f.parent >= top.ID ||
+		slices.ContainsFunc(found, func(e entry) bool { return e.writer != top.Writer && f.parent >= e.first })
+}
+
 // A Top is a span whose subtree is wanted.
 type Top struct {
 	ID, Root      labels.SpanID
@@ -81,7 +111,7 @@ func (s *Store) gather(t *Subtree) (hasFirst bool) {
 	s.mu.Lock()
 	since := sort.Search(len(s.log), func(i int) bool { return s.log[i].newestID >= t.top.ID })
 	t.entries, hasFirst = t.top.choose(s.spared.entries, s.log[since:])
-	t.whole = hasFirst && (!t.top.Shared || s.foldedID <= t.top.ID)
+	t.whole = hasFirst && (!t.top.Shared || !s.folded.mayBeUnder(&t.top, t.entries))
 	s.copying++
 	s.mu.Unlock()
 	for size := sizeOf(t.entries); size > maxWindow; t.entries = t.entries[1:] {
