@@ -2,7 +2,6 @@ package arch
 
 import (
 	"encoding/binary"
-	"sync/atomic"
 	"unsafe"
 )
 
@@ -10,12 +9,12 @@ import (
 func Publish32(b *[4]byte, v uint32) {
 	var little [4]byte
 	binary.LittleEndian.PutUint32(little[:], v)
-	storeRelease((*uint32)(unsafe.Pointer(b)), binary.NativeEndian.Uint32(little[:]))
+	storeMapped32((*uint32)(unsafe.Pointer(b)), binary.NativeEndian.Uint32(little[:]))
 }
 
 // Publish64 stores v, little-endian, in the aligned b after all earlier stores.
 func Publish64(b *[8]byte, v uint64) {
 	var little [8]byte
 	binary.LittleEndian.PutUint64(little[:], v)
-	atomic.StoreUint64((*uint64)(unsafe.Pointer(b)), binary.NativeEndian.Uint64(little[:]))
+	storeMapped64((*uint64)(unsafe.Pointer(b)), binary.NativeEndian.Uint64(little[:]))
 }
