@@ -49,23 +49,6 @@ func onGoroutines(f func()) job {
 	}
 }
 
-// allAtOnce runs f on n goroutines, each of which waits in it for all the others.
-func allAtOnce(f func(wait func())) job {
-	return func(n int) {
-		var arrived, done sync.WaitGroup
-		arrived.Add(n)
-		for range n {
-			done.Go(func() {
-				f(func() {
-					arrived.Done()
-					arrived.Wait()
-				})
-			})
-		}
-		done.Wait()
-	}
-}
-
 // BenchmarkBegin times timing.Begin and End beside runtime/trace.
 func BenchmarkBegin(b *testing.B) {
 	under := func(open func(*timing.Recorder) (end func())) job {
@@ -96,15 +79,6 @@ func BenchmarkBegin(b *testing.B) {
 			}
 		}), otelWithAttributes},
 		{"goroutine_for_one_span", file().asDefault(onGoroutines(func() { begins(1) })), traced(onGoroutines(taskAndRegion))},
-	})
-	b.Run("50000_goroutines_in_a_span", func(b *testing.B) {
-		versus(b, 50_000, file().asDefault(allAtOnce(func(wait func()) {
-			defer timing.Begin("serve").End()
-			wait()
-		})), traced(allAtOnce(func(wait func()) {
-			defer trace.StartRegion(background, "serve").End()
-			wait()
-		})))
 	})
 }
 

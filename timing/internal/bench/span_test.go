@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"runtime/trace"
+	"sync"
 	"testing"
 	"time"
 
@@ -146,4 +147,33 @@ func around(b *testing.B, t *timing.Track, steps, count int) {
 		ours, peer = append(ours, costs[1]-costs[0]), append(peer, costs[2]-costs[0])
 	}
 	report(b, median(ours), median(peer))
+}
+
+// BenchmarkCrowd times goroutines that are all in a span at once. It comes last, since the
+// runtime keeps their records, which slows the start of every later execution trace.
+func BenchmarkCrowd(b *testing.B) {
+	versus(b, 50_000, file().asDefault(allAtOnce(func(wait func()) {
+		defer timing.Begin("serve").End()
+		wait()
+	})), traced(allAtOnce(func(wait func()) {
+		defer trace.StartRegion(background, "serve").End()
+		wait()
+	})))
+}
+
+// allAtOnce runs f on n goroutines, each of which waits in it for all the others.
+func allAtOnce(f func(wait func())) job {
+	return func(n int) {
+		var arrived, done sync.WaitGroup
+		arrived.Add(n)
+		for range n {
+			done.Go(func() {
+				f(func() {
+					arrived.Done()
+					arrived.Wait()
+				})
+			})
+		}
+		done.Wait()
+	}
 }
