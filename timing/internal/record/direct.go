@@ -16,6 +16,9 @@ func (h *Handle) Begin(name string, attrs []labels.Attr, orGeneral bool) Span {
 	if len(attrs) > 0 || t == nil {
 		return h.beginOtherwise(name, attrs, orGeneral)
 	}
+	if !t.topmost.Load() {
+		return h.beginOtherwise(name, nil, orGeneral)
+	}
 	tick, caller := arch.TSC()
 	exit := t.mu.TryEnter(caller)
 	if exit == nil {
@@ -32,7 +35,6 @@ func (h *Handle) Begin(name string, attrs []labels.Attr, orGeneral bool) Span {
 	switch {
 	case !l.confirms(name):
 	case h.running == nil || len(s.frames) == cap(s.frames):
-	case !t.topmost.Load():
 	case s.tryWrite(tick, caller, l.begin, l):
 		span := s.push(h.running, l)
 		exit.Leave()

@@ -267,6 +267,9 @@ func (g *goroutine) updateTarget(home *Handle) {
 func (r *Recorder) addHome(h *Handle) {
 	g := r.goroutines.lockCaller(r)
 	defer g.mu.Unlock()
+	if last := len(g.homes) - 1; last >= 0 && g.homes[last].track == h.track {
+		g.homes = g.homes[:last] // it was closed, or h would not have its track
+	}
 	g.home()
 	g.homes = append(slices.Delete(g.homes, 0, max(len(g.homes)+1-maxHomes, 0)), h)
 	g.dropTarget()

@@ -30,15 +30,15 @@ type TrackHeader struct {
 }
 
 // numbers returns those of the NextTrack event for h. Its one text is the name.
-func (h *TrackHeader) numbers() [5]uint64 {
+func (h *TrackHeader) numbers() []uint64 {
 	flags := bit(h.Loose) | bit(h.HasCPU)<<1 | bit(h.CoarseCPU)<<2 | bit(h.HasAllocations)<<3
-	return [...]uint64{h.ID, flags, uint64(h.Thread), uint64(h.Parent), uint64(h.Root)}
+	return []uint64{h.ID, flags, uint64(h.Thread), uint64(h.Parent), uint64(h.Root)}
 }
 
 // AppendEvent encodes the NextTrack event for h.
 func (h *TrackHeader) AppendEvent(b []byte) []byte {
-	numbers := h.numbers()
-	e := Event{Kind: NextTrack, Numbers: numbers[:], Texts: [][]byte{[]byte(h.Name)}}
+	var e Event // filled in place, since a copy would wait for these stores
+	e.Kind, e.Numbers, e.Texts = NextTrack, h.numbers(), [][]byte{[]byte(h.Name)}
 	return e.Append(b, 0)
 }
 
@@ -79,8 +79,8 @@ type Frame struct {
 // Append encodes p, after its length.
 func (p *Preamble) Append(b []byte) []byte {
 	b = append(b, 0)
-	start, numbers := len(b), p.numbers()
-	header := Event{Kind: NextTrack, Numbers: numbers[:], Texts: [][]byte{[]byte(p.Name)}}
+	start := len(b)
+	header := Event{Kind: NextTrack, Numbers: p.numbers(), Texts: [][]byte{[]byte(p.Name)}}
 	b = AppendUints(header.appendFields(b), p.Chunk, p.Begun, uint64(p.NextID), p.Goroutine)
 	restated := p.Restated[:min(p.Depth, MaxRestated)]
 	b = AppendUints(AppendInts(b, p.Wall, p.OffCPU), uint64(p.Depth), uint64(len(restated)))
