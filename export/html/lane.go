@@ -143,6 +143,20 @@ func (k *block) unpack(from, to int64, m *merger) {
 	}
 }
 
+// appendPairs appends the length of each two neighbours in the block, with their gap.
+func (k *block) appendPairs(lengths []int64) []int64 {
+	var before bar
+	m := merger{grain: -1, emit: func(b *bar) {
+		if before.count > 0 {
+			lengths = append(lengths, b.end-before.start)
+		}
+		before = *b
+	}}
+	k.unpack(math.MinInt64, math.MaxInt64, &m)
+	m.flush()
+	return lengths
+}
+
 // between emits the bars that touch the time from..to, merged to a grain. A
 // negative grain merges nothing. It unpacks only blocks longer than the grain,
 // so its cost follows the size of the answer and not the number of spans.

@@ -189,7 +189,7 @@ func (t *timeline) rescue() {
 // coarsen merges bars until half of the budget is free, which keeps its cost
 // linear over the whole trace. It ends at the latest when each lane is one bar.
 func (t *timeline) coarsen() {
-	grain := max(t.grain, (t.end-t.start)/int64(t.budget.bars), 1)
+	grain := max(t.grain, (t.end-t.start)/int64(t.budget.bars), 2*t.medianPair(), 1)
 	for ; t.bars > t.budget.bars/2+len(t.lanes); grain += min(grain, math.MaxInt64-grain) {
 		t.grain, t.bars = grain, 0
 		for _, l := range t.lanes {
@@ -198,4 +198,25 @@ func (t *timeline) coarsen() {
 			*l = merged
 		}
 	}
+}
+
+// medianPair returns the median length of two neighbours, in a sample of the blocks, or 0.
+// A grain of that merges only half of them, so coarsen starts at twice as much.
+func (t *timeline) medianPair() int64 {
+	const sampledBlocks = 500
+	var lengths []int64
+	every, seen := t.bars/blockBars/sampledBlocks+1, 0
+	for _, l := range t.lanes {
+		for i := range l.blocks {
+			seen++
+			if seen%every == 0 {
+				lengths = l.blocks[i].appendPairs(lengths)
+			}
+		}
+	}
+	if len(lengths) == 0 {
+		return 0
+	}
+	slices.Sort(lengths)
+	return lengths[len(lengths)/2]
 }
