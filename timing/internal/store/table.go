@@ -6,21 +6,19 @@ import (
 )
 
 // SetInfo records new facts about the recording.
-func (s *Store) SetInfo(info labels.Info) {
-	record := wire.AppendInfo(nil, info)
-	if s.stream != nil {
-		s.stream.push(wire.KindTable, record, 0)
-	}
-	s.Table(record)
-}
+func (s *Store) SetInfo(info labels.Info) { s.addFact(wire.AppendInfo(nil, info)) }
 
 // MarkPartial records that spans with a path's name are recorded no more. Call it at
 // most once for a path.
 func (s *Store) MarkPartial(path labels.PathID) {
-	record := wire.AppendPartial(nil, path)
 	s.mu.Lock()
 	s.partial = append(s.partial, path)
 	s.mu.Unlock()
+	s.addFact(wire.AppendPartial(nil, path))
+}
+
+// addFact is Table for a record that a stream must have too.
+func (s *Store) addFact(record []byte) {
 	if s.stream != nil {
 		s.stream.push(wire.KindTable, record, 0)
 	}
