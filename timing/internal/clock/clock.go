@@ -132,7 +132,7 @@ func (c *Clock) Carry(tick uint64, starting *Trust) bool {
 	if tick-c.tick >= c.until || uint64(wall-c.Wall) >= c.safeGap {
 		return false
 	}
-	if c.window.unaudited == 0 || starting.limit.Load() != 0 {
+	if c.window.unaudited == 0 || starting.trusted() {
 		c.Wall = wall
 		return true
 	}
