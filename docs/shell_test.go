@@ -28,7 +28,6 @@ var notRun = map[string]string{
 	`^(bash )?\.ci/run`:                  "it runs this test",
 	`^(go|timingview) test .*-bench`:     "it takes minutes, and a quiet machine",
 	`^TIMINGVIEW_(SOAK|TRIAL|ACCURACY)=`: "it takes minutes, and a quiet machine",
-	`go test \./timing `:                 "those tests run anyway",
 	`^go run \./cmd/internal/release`:    "it compiles for six systems; its own tests build two",
 	`^go (install .*@latest|get )`:       "it needs the network; TestInstallFromGit runs it offline",
 }
